@@ -1,0 +1,1 @@
+"""Turns a running application into a case."""

@@ -1,0 +1,1 @@
+"""Cases and edits, and how they are read and written."""

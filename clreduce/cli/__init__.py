@@ -1,0 +1,1 @@
+"""The commands and the progress display. No logic."""

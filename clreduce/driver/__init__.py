@@ -1,0 +1,1 @@
+"""Turns a case into an observation, in worker processes. It never judges."""

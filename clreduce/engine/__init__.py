@@ -1,0 +1,1 @@
+"""The search: batches, schedule, cache. It knows nothing of OpenCL."""

@@ -1,0 +1,1 @@
+"""Rewrites a program into the same program with guards or probes."""

@@ -1,0 +1,1 @@
+"""Lists the edits worth trying on a case. A pass runs nothing."""

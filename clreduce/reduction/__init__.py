@@ -1,0 +1,1 @@
+"""The whole job in order: find the failure, calibrate, search, confirm, explain."""

@@ -1,0 +1,1 @@
+"""The output folder: host programs and the report."""

@@ -1,0 +1,1 @@
+"""OpenCL C as tokens, macros, a typed tree and text edits."""

@@ -1,0 +1,1 @@
+"""Benchmarks of clreduce and of its peers."""

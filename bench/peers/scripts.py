@@ -1,0 +1,88 @@
+"""Writes the test scripts that the peers call.
+
+The tuned script is a careful user's. It looks for the word `kernel`, asks clang, and only then
+starts `host.c`, which must die in the right phase. The host takes its arguments from the
+candidate's signature, so a peer may drop parameters and rename the kernel. It exits when PoCL has
+finished compiling and is about to run the kernel, so neither a wild pointer nor an endless loop
+can pass for the bug. A hang is 2 s of CPU time in the launch.
+
+The plain script is most users': a fresh Python builds and launches through PyOpenCL with fixed
+arguments, and any segfault will do.
+"""
+
+import json
+import re
+import shlex
+import subprocess
+import sys
+import sysconfig
+from dataclasses import dataclass
+from pathlib import Path
+
+import jinja2
+
+from bench.peers.source import SYNTAX_CHECK
+
+_HERE = Path(__file__).parent
+_EXIT_STATUS = {"segfault": 139, "hang": 124}
+_NUMPY_TYPES = {"int": "np.int32", "float": "np.float32"}
+
+
+@dataclass(frozen=True)
+class Script:
+    """A test script, and the log where it notes each call and each candidate that compiled."""
+
+    path: Path
+    log: Path
+
+    def count(self, event: str) -> int:
+        return self.log.read_text().count(event)
+
+
+def write_script(kind: str, case: Path, candidate: str, folder: Path) -> Script:
+    """Sets up, in `folder`, the `kind` of script that tests the file named `candidate`."""
+    about = json.loads((case / "about.json").read_text())
+    script = Script(folder / "test.sh", folder / "calls.log")
+    host, vendors, cache = folder / "host", folder / "vendors", folder / "pocl-cache"
+    vendors.mkdir()
+    cache.mkdir()
+    values = {
+        "cache": cache,
+        "candidate": candidate,
+        "host": host,
+        "launch": about["big"] if "kernel" in about["big"] else None,
+        "log": script.log,
+        "python": sys.executable,
+        "status": _EXIT_STATUS[about["failure"]],
+        "syntax_check": shlex.join(SYNTAX_CHECK),
+        "vendors": vendors,
+    }
+    if kind == "tuned":
+        (pocl,) = Path(sysconfig.get_path("platlib")).glob("pyopencl/.libs/libpocl*.so")
+        (vendors / "pocl.icd").write_text(f"{pocl}\n")
+        compile_host = ["cc", "-O2", "-rdynamic", str(_HERE / "host.c"), "-o", str(host)]
+        subprocess.run([*compile_host, "-lOpenCL", "-ldl"], check=True)
+    else:
+        host.write_text(_render("plain.py.j2", values))
+    script.path.write_text(_render(f"{kind}.sh.j2", values))
+    script.path.chmod(0o755)
+    script.log.touch()
+    return script
+
+
+def _render(template: str, values: dict[str, object]) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_HERE / "templates"),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(quote=lambda path: shlex.quote(str(path)), numpy=_numpy_argument)
+    return environment.get_template(template).render(values)
+
+
+def _numpy_argument(spec: str) -> str:
+    """`int=4` becomes `np.int32(4)`, and `int[8]=ones` becomes `buffer(np.ones(8, np.int32))`."""
+    element, *length, value = re.split(r"\[|\]?=", spec)
+    dtype = _NUMPY_TYPES[element]
+    return f"buffer(np.{value}({length[0]}, {dtype}))" if length else f"{dtype}({value})"

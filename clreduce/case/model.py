@@ -1,6 +1,6 @@
 """A case: the whole experiment, as one immutable value."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from clreduce.case.memory import Data, Memory
 from clreduce.case.steps import Launch, Step
@@ -53,6 +53,8 @@ class Case:
     """What the kernels should print, in any order of lines."""
     predicates: tuple[str, ...] = ()
     """How the case is known to fail. Built-in predicates only: opening a case runs no code."""
+    driver_macros: tuple[tuple[str, str], ...] | None = field(default=None, compare=False)
+    """What the driver defines, once it has been asked. It is not stored."""
 
     @property
     def launches(self) -> tuple[Launch, ...]:

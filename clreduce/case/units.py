@@ -1,0 +1,50 @@
+"""The parsed form of a case's programs, shared so that each is parsed once."""
+
+from functools import lru_cache
+
+from clreduce.case.model import Case
+from clreduce.case.steps import Build, Compile, Launch, Link
+from clreduce.syntax.source import Source
+from clreduce.syntax.tree import Function
+from clreduce.syntax.unit import Unit, parse
+
+
+def options_of(case: Case, program: str) -> str:
+    """The options with which the program is first built or compiled."""
+    builds = (step for step in case.steps if isinstance(step, Build | Compile))
+    return next((step.options for step in builds if step.program == program), "")
+
+
+def unit_of(case: Case, program: str) -> Unit:
+    files = case.program(program).files
+    # Equal text can stem from different lines, which equality of sources ignores.
+    marks = tuple(file.marks for file in files)
+    return _parse(files, marks, options_of(case, program), case.driver_macros)
+
+
+@lru_cache(maxsize=4)
+def _parse(
+    files: tuple[Source, ...],
+    _marks: object,
+    options: str,
+    macros: tuple[tuple[str, str], ...] | None,
+) -> Unit:
+    return parse(files, options, None if macros is None else dict(macros))
+
+
+def sources_of(case: Case, program: str) -> tuple[str, ...]:
+    """The programs whose source ends up in `program`: itself, or what was linked into it."""
+    for step in case.steps:
+        if isinstance(step, Link) and step.program == program:
+            return tuple(name for part in step.inputs for name in sources_of(case, part))
+    return (program,)
+
+
+def kernel_of(case: Case, launch: Launch) -> tuple[Unit, Function] | None:
+    """The definition of the kernel that the launch runs, if we can find it."""
+    for program in sources_of(case, launch.program):
+        unit = unit_of(case, program)
+        for kernel in unit.kernels:
+            if kernel.name == launch.kernel:
+                return unit, kernel
+    return None

@@ -1,0 +1,58 @@
+"""What a reduction found out, as the report needs it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from clreduce.case.model import Case
+from clreduce.driver.observation import Observation
+from clreduce.oracle.failure import Failure, Rate
+
+
+@dataclass(frozen=True)
+class Cure:
+    """A change that was tried, and whether the failure went away."""
+
+    change: str
+    """A phrase in Markdown, such as "build with `-cl-opt-disable`"."""
+    cures_result: bool
+    cures_original: bool | None = None
+    """None where it was not tried on the input."""
+
+
+@dataclass(frozen=True)
+class Findings:
+    case: Case
+    failure: Failure
+    observation: Observation | None
+    """A failing run of `case`. None where a script judged it and no driver ran."""
+    input_name: str
+    tokens_before: int
+    rate_before: Rate | None = None
+    rate_after: Rate | None = None
+    reference: str | None = None
+    """The device that gave the right answers."""
+    checked: tuple[str, ...] = ()
+    """Sentences on what was checked for undefined behaviour and validity."""
+    notes: tuple[str, ...] = ()
+    """Sentences that the reader must not miss, such as that the kernel never ends."""
+    warnings: str = ""
+    """A compiler's warnings about the result."""
+    confirmed: str = ""
+    """A sentence on how the result was confirmed."""
+    backtrace: str | None = None
+    """A debugger's."""
+    cures: tuple[Cure, ...] = ()
+    vendor: str | None = None
+    """Whose tracker the report is for. None chooses by the platform."""
+    interrupted: bool = False
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Whether a result fails on one device."""
+
+    platform: str
+    device: str
+    driver_version: str
+    result: Literal["affected", "unaffected", "not tested"]
+    detail: str = ""

@@ -1,0 +1,176 @@
+"""The platforms and devices of this machine, and the selectors that name them."""
+
+import json
+import logging
+import os
+import re
+import threading
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import cache
+
+from clreduce.case.model import Context
+from clreduce.driver.environment import driver_environment
+from clreduce.driver.system import run_command, scratch_folder
+from clreduce.driver.system.loader import embedded_drivers, installed_drivers
+from clreduce.driver.system.processes import cause_of_death, python_running
+from clreduce.errors import InputError
+
+PROBE_SECONDS = 20.0
+_DRIVER_SETTINGS = ("OCL", "OPENCL_", "POCL_", "CUDA_", "RUSTICL_", "LD_")
+
+
+@dataclass(frozen=True)
+class Device:
+    name: str
+    type: str
+    """`GPU`, `CPU` or `accelerator`."""
+    vendor: str
+    version: str
+    driver_version: str
+    c_version: str
+    """As the driver words it: `OpenCL C 1.2 pocl`."""
+    extensions: tuple[str, ...] = field(repr=False)
+    max_work_group_size: int
+    address_bits: int
+    image_support: bool
+
+
+@dataclass(frozen=True)
+class Platform:
+    name: str
+    version: str
+    vendor: str
+    devices: tuple[Device, ...]
+    library: str = ""
+    """The path of an embedded driver. Empty for the system's."""
+    icd: str = ""
+    """The library as the loader is told of it. Empty where the system picks the libraries."""
+
+    @property
+    def is_oclgrind(self) -> bool:
+        return self.name == "Oclgrind"
+
+    @property
+    def is_pocl(self) -> bool:
+        return self.name == "Portable Computing Language"
+
+
+_probing = threading.Lock()
+
+
+def platforms() -> tuple[Platform, ...]:
+    """All platforms that have a device, the system's first."""
+    settings = frozenset(v for v in os.environ.items() if v[0].startswith(_DRIVER_SETTINGS))
+    with _probing:
+        return _platforms_under(settings)
+
+
+@cache
+def _platforms_under(_settings: frozenset[tuple[str, str]]) -> tuple[Platform, ...]:
+    with ThreadPoolExecutor() as threads:
+        found = [p for some in threads.map(_probe, installed_drivers()) for p in some]
+    # A context names its platform by these two, so a second copy could never be chosen.
+    distinct: dict[tuple[str, str], Platform] = {}
+    for platform in found:
+        distinct.setdefault((platform.name, platform.version), platform)
+    return tuple(distinct.values())
+
+
+def _probe(icd: str) -> list[Platform]:
+    with scratch_folder() as scratch:
+        command = python_running("clreduce.driver.probe")
+        finished = run_command(command, scratch, PROBE_SECONDS, driver_environment(icd, scratch))
+        if finished.returncode != 0:
+            _report_left_out(icd, finished.returncode, finished.output)
+            return []
+        described = json.loads((scratch / "platforms.json").read_text())
+    library = icd if icd in embedded_drivers() else ""
+    found = []
+    for entry in described:
+        devices = [d | {"extensions": tuple(d["extensions"])} for d in entry.pop("devices")]
+        if devices:
+            found.append(
+                Platform(
+                    **entry, devices=tuple(Device(**d) for d in devices), library=library, icd=icd
+                )
+            )
+    return found
+
+
+def _report_left_out(icd: str, returncode: int | None, output: str) -> None:
+    if "PLATFORM_NOT_FOUND" in output:
+        return  # A driver without its hardware is nothing unusual.
+    cause = "it hangs" if returncode is None else cause_of_death(returncode)
+    last_words = "".join(f": {line}" for line in output.strip().splitlines()[-1:])
+    logging.getLogger(__name__).warning(
+        "Left out the OpenCL driver %s, which fails to start (%s%s).", icd, cause, last_words
+    )
+
+
+def select(selector: str) -> Context:
+    """The devices that `nvidia` or `portable:0,1` names."""
+    with_indexes = re.fullmatch(r"(.*):(\s*\d+\s*(?:,\s*\d+\s*)*)", selector, re.DOTALL)
+    text = with_indexes[1] if with_indexes else selector
+    match = next(_matches(text), None)
+    if match is None:
+        raise InputError(f"No device matches '{selector}'. {_found()}")
+    platform, first = match
+    indexes = tuple(map(int, with_indexes[2].split(","))) if with_indexes else (first,)
+    if len(set(indexes)) < len(indexes):
+        raise InputError(f"'{selector}' names a device twice. Give each index once.")
+    check_indexes(platform, indexes)
+    return Context(platform.name, platform.version, indexes)
+
+
+def _matches(text: str) -> Iterator[tuple[Platform, int]]:
+    """Names come before versions, as one vendor's version can hold another's name."""
+    text = text.strip().casefold()
+    devices = [(p, index) for p in platforms() for index in range(len(p.devices))]
+    for platform, index in devices:
+        if text in platform.name.casefold() or text in platform.devices[index].name.casefold():
+            yield platform, index
+    for platform, index in devices:
+        if text in f"{platform.name} {platform.version}".casefold():
+            yield platform, index
+
+
+def check_indexes(platform: Platform, indexes: Sequence[int]) -> None:
+    for index in indexes:
+        if not 0 <= index < len(platform.devices):
+            raise InputError(f"{platform.name} has no device {index}. {_found()}")
+
+
+def selector_for(platform: Platform, index: int) -> str:
+    """The shortest run of whole words that picks this device and no other platform's."""
+    name, version = (text.lower().split() for text in (platform.name, platform.version))
+    # Two words of a version, as in `pocl 3.0`, say more than a bare number.
+    runs = [version[i : i + n] for n in range(2, len(version) + 1) for i in range(len(version))]
+    texts = [re.split(r"\W", name[0])[0], " ".join(name)]
+    texts += sorted((" ".join(run) for run in runs if len(run) > 1 and run[0].isalpha()), key=len)
+    unique = (t for t in texts if {match for match, _ in _matches(t)} == {platform})
+    text = next(unique, f"{platform.name} {platform.version}".lower())
+    return f"{text}:{index}" if len(platform.devices) > 1 else text
+
+
+def platform_of(context: Context) -> Platform:
+    """The context's platform, or else another version of it."""
+    named = [platform for platform in platforms() if platform.name == context.platform]
+    if not named:
+        raise InputError(
+            f"This machine has no platform '{context.platform}'. "
+            f"Choose another with --device. {_found()}"
+        )
+    return next((platform for platform in named if platform.version == context.version), named[0])
+
+
+def _found() -> str:
+    devices = [
+        f"'{selector_for(platform, index)}' ({device.name})"
+        for platform in platforms()
+        for index, device in enumerate(platform.devices)
+    ]
+    if not devices:
+        return "Found no OpenCL driver: install your GPU's, or PoCL."
+    return f"Found: {', '.join(devices)}."

@@ -1,0 +1,25 @@
+"""The environment in which a driver is loaded."""
+
+from pathlib import Path
+
+from clreduce.driver.system.loader import only_driver
+
+CACHES_OFF = {
+    "AMD_COMGR_CACHE": "0",
+    "CUDA_CACHE_DISABLE": "1",
+    "MESA_SHADER_CACHE_DISABLE": "true",
+    "NEO_CACHE_PERSISTENT": "0",
+    "POCL_KERNEL_CACHE": "0",
+    "PYOPENCL_NO_CACHE": "1",
+}
+
+
+def driver_environment(icd: str, scratch: Path) -> dict[str, str]:
+    return {
+        **CACHES_OFF,
+        **only_driver(icd, scratch),
+        # PoCL fills this folder even with its cache off.
+        "POCL_CACHE_DIR": str(scratch / "cache"),
+        # NumPy would start a thread for each core.
+        "OPENBLAS_NUM_THREADS": "1",
+    }

@@ -1,0 +1,51 @@
+"""Scratch folders that never stay behind, and folders that only one run may use."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from clreduce.driver.system.guardian import remove_folder
+from clreduce.driver.system.locks import try_lock
+from clreduce.driver.system.processes import family
+from clreduce.errors import InputError
+
+SCRATCH_LIMIT = 4 << 30
+"""The bytes that one worker or command may keep in its scratch folder."""
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """An empty folder that is removed afterwards, even if we are killed."""
+    folder = Path(tempfile.mkdtemp(prefix="", dir=family().scratch))
+    try:
+        yield folder
+    finally:
+        remove_folder(folder)
+
+
+def overflows(folder: Path) -> bool:
+    """Whether this is scratch space, and holds more than its limit."""
+    if not folder.is_relative_to(family().scratch):
+        return False
+    size = 0
+    for parent, _, files in os.walk(folder):
+        for name in files:
+            with suppress(OSError):
+                size += Path(parent, name).lstat().st_size
+    return size > SCRATCH_LIMIT
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Holds an existing folder. The system lets go of it when we end, however that happens."""
+    descriptor = try_lock(Path(folder))
+    if descriptor is None:
+        raise InputError(
+            f"Another clreduce is working in {folder}. Wait for it, or choose another folder."
+        )
+    try:
+        yield
+    finally:
+        os.close(descriptor)

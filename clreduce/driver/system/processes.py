@@ -1,0 +1,141 @@
+"""Child processes that do not outlive us, hear no Ctrl-C and dump no core."""
+
+import atexit
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import IO, Any
+
+from clreduce.driver.system import guardian
+from clreduce.driver.system.locks import try_lock
+
+Child = subprocess.Popen[bytes]
+Stream = int | IO[bytes]
+
+_SCRATCH_PREFIX = "clreduce-scratch-"
+
+if sys.platform == "win32":
+    import ctypes
+
+    _OWN_GROUP: dict[str, Any] = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+
+    def _forbid_core_dumps() -> None:
+        # SEM_FAILCRITICALERRORS | SEM_NOGPFAULTERRORBOX, which children inherit.
+        ctypes.windll.kernel32.SetErrorMode(0x0001 | 0x0002)
+
+else:
+    import resource
+
+    _OWN_GROUP: dict[str, Any] = {"start_new_session": True}
+
+    def _forbid_core_dumps() -> None:
+        resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
+
+
+class Family:
+    """Our children, their scratch space, and the guardian who clears both away."""
+
+    def __init__(self) -> None:
+        _forbid_core_dumps()
+        _remove_abandoned_scratch()
+        self.scratch = Path(tempfile.mkdtemp(prefix=_SCRATCH_PREFIX)).resolve()
+        try_lock(self.scratch)
+        self._mark = f"CLREDUCE_CHILD_{os.urandom(8).hex().upper()}"
+        self._guardian = subprocess.Popen(
+            [sys.executable, "-P", guardian.__file__, self.scratch, self._mark],
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            **_OWN_GROUP,
+        )
+        atexit.register(self._dismiss)
+
+    def start(
+        self,
+        argv: Sequence[str | Path],
+        cwd: Path,
+        environment: Mapping[str, str],
+        streams: tuple[Stream, Stream, Stream],
+    ) -> Child:
+        """Starts a child, with `environment` on top of ours."""
+        stdin, stdout, stderr = streams
+        variables = {**os.environ, **environment, self._mark: "1"}
+        child = subprocess.Popen(
+            argv, cwd=cwd, env=variables, stdin=stdin, stdout=stdout, stderr=stderr, **_OWN_GROUP
+        )
+        self._tell(f"+{child.pid}\n")
+        return child
+
+    def end(self, child: Child) -> None:
+        """Kills the child and what it has started."""
+        guardian.kill_family(child.pid)
+        self._tell(f"-{child.pid}\n")
+        # A process that is stuck in a GPU's kernel module cannot die.
+        with suppress(subprocess.TimeoutExpired):
+            child.wait(10)
+
+    def _tell(self, line: str) -> None:
+        assert self._guardian.stdin
+        with suppress(OSError, ValueError):
+            self._guardian.stdin.write(line.encode())
+
+    def _dismiss(self) -> None:
+        assert self._guardian.stdin
+        self._guardian.stdin.close()
+        with suppress(subprocess.TimeoutExpired):
+            self._guardian.wait(10)
+
+
+_founding = threading.Lock()
+_family = cache(Family)
+
+
+def family() -> Family:
+    with _founding:
+        return _family()
+
+
+def _remove_abandoned_scratch() -> None:
+    """Clears up after runs whose guardian died with them, as in a power cut."""
+    for folder in Path(tempfile.gettempdir()).glob(_SCRATCH_PREFIX + "*"):
+        with suppress(OSError):
+            # A folder that was made just now may not be locked yet.
+            is_old = time.time() - folder.lstat().st_mtime > 60
+            if is_old and not folder.is_symlink() and (lock := try_lock(folder)) is not None:
+                os.close(lock)
+                guardian.remove_folder(folder)
+
+
+def python_running(module: str) -> list[str]:
+    """The command that calls `main` of one of our modules, wherever we were imported from."""
+    path = [os.path.abspath(entry) for entry in sys.path]
+    code = f"import sys; sys.path[:] = {path!a}; from {module} import main; main()"
+    return [sys.executable, "-P", "-c", code]
+
+
+_WINDOWS_STATUSES = {
+    0x80000003: "SIGTRAP",
+    0xC0000005: "SIGSEGV",
+    0xC0000006: "SIGBUS",
+    0xC000001D: "SIGILL",
+    0xC0000094: "SIGFPE",
+    0xC00000FD: "SIGSEGV",
+    0xC0000374: "SIGABRT",
+    0xC0000409: "SIGABRT",
+}
+
+
+def cause_of_death(returncode: int) -> str:
+    """`SIGSEGV` or `exit 1`. Windows' status codes go by the names of their signals."""
+    with suppress(ValueError):
+        return signal.Signals(-returncode).name
+    return _WINDOWS_STATUSES.get(returncode, f"exit {returncode}")

@@ -1,0 +1,215 @@
+"""Refuses a case that contradicts itself, so that no failure is the case's own fault."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from clreduce.case import contents
+from clreduce.case.layout import SCALARS, dtype_of
+from clreduce.case.memory import Buffer, Data, Image, Memory, SubBuffer
+from clreduce.case.model import Case, Expectation
+from clreduce.case.specs import NAME
+from clreduce.case.steps import (
+    Argument,
+    Build,
+    Compile,
+    Copy,
+    Launch,
+    Link,
+    LocalMemory,
+    MemoryArgument,
+    Step,
+    Value,
+    Write,
+)
+from clreduce.errors import InputError
+
+_BUILT_IN_PREDICATE = re.compile(
+    r"auto|segfault|crash|hang|memory|slow|wrong-output|(error|log|output):.*",
+    re.IGNORECASE | re.DOTALL,
+)
+_ALLOWS_PARTIAL_GROUPS = re.compile(r"-cl-std=CL(2|3|C\+\+)", re.IGNORECASE)
+
+_Built = dict[str, Build | Compile | Link]
+"""For each program, the step that made it what it is now."""
+
+
+def check(case: Case) -> None:
+    """Raises InputError at the first inconsistency."""
+    _check_programs(case)
+    _require_distinct((memory.name for memory in case.memory), "memory objects")
+    for memory in case.memory:
+        _check_memory(memory, case)
+    if case.context:
+        devices = case.context.devices
+        _require(bool(devices) and min(devices) >= 0, "The context needs device indexes from 0 up.")
+    built: _Built = {}
+    for number, step in enumerate(case.steps, 1):
+        try:
+            _check_step(step, case, built)
+        except InputError as problem:
+            where = f"The launch of {step.kernel}" if isinstance(step, Launch) else f"Step {number}"
+            raise InputError(f"{where}: {problem}") from None
+    for expectation in case.expectations:
+        _check_expectation(expectation, case)
+    for predicate in case.predicates:
+        _require(
+            bool(_BUILT_IN_PREDICATE.fullmatch(predicate)),
+            f"'{predicate}' is not a built-in predicate, and a case may name no script or "
+            "function. Give those with --predicate.",
+        )
+
+
+def _require(condition: bool, message: str) -> None:
+    if not condition:
+        raise InputError(message)
+
+
+def _require_distinct(names: Iterable[str], what: str) -> None:
+    for name, count in Counter(names).items():
+        _require(count == 1, f"{count} {what} are called '{name}'. Give each its own name.")
+
+
+def _check_programs(case: Case) -> None:
+    _require(bool(case.programs), "The case has no program.")
+    _require_distinct((program.name for program in case.programs), "programs")
+    for program in case.programs:
+        _require(bool(program.files), f"The program '{program.name}' has no source.")
+        headers = [header.name for header in program.files[1:]]
+        _require_distinct(headers, "headers")
+        for name in headers:
+            plain = name not in ("", ".", "..") and not re.search(r"[/\\\0]", name)
+            _require(plain, f"The header '{name}' needs a plain file name, with no folder.")
+
+
+def _find(name: str, case: Case) -> Memory:
+    for memory in case.memory:
+        if memory.name == name:
+            return memory
+    known = ", ".join(memory.name for memory in case.memory) or "none"
+    raise InputError(f"No buffer or image is called '{name}'. The case has: {known}.")
+
+
+def _check_memory(memory: Memory, case: Case) -> None:
+    name = memory.name
+    _require(bool(re.fullmatch(NAME, name)), f"'{name}' cannot name a buffer. Use a plain word.")
+    if isinstance(memory, SubBuffer):
+        parent = _find(memory.parent, case)
+        earlier = isinstance(parent, Buffer) and parent in case.memory[: case.memory.index(memory)]
+        _require(earlier, f"The parent of '{name}' must be a buffer that is listed before it.")
+        _check_range(parent, memory.offset, memory.size)
+        return
+    if isinstance(memory, Image):
+        known = (
+            contents.IMAGE_DIMENSIONS.get(memory.kind) == len(memory.shape)
+            and min(memory.shape) > 0
+            and memory.order in contents.CHANNEL_COUNTS
+            and memory.channel in contents.CHANNEL_SCALARS
+        )
+        _require(known, f"The kind, shape and format of the image '{name}' do not fit together.")
+    size = contents.size_of(memory)
+    _require(size > 0, f"'{name}' has no elements.")
+    contents.check_size(size, f"'{name}'")
+    if isinstance(memory.contents, Data):
+        found = len(memory.contents.raw)
+        _require(found == size, f"'{name}' takes {size:,} bytes, but its data has {found:,}.")
+
+
+def _check_range(memory: Memory, offset: int, size: int) -> None:
+    limit = contents.size_of(memory)
+    _require(
+        0 <= offset < offset + size <= limit,
+        f"Bytes {offset} to {offset + size} are not a part of '{memory.name}', which has {limit}.",
+    )
+
+
+def _check_expectation(expectation: Expectation, case: Case) -> None:
+    size, what = len(expectation.values.raw), f"What is expected of '{expectation.memory}'"
+    _check_range(_find(expectation.memory, case), expectation.offset, size)
+    _require(expectation.type in SCALARS, f"{what} needs a scalar type, as in int[4]=1,2,3,4.")
+    width = dtype_of(expectation.type).itemsize
+    _require(size % width == 0, f"{what} is not a whole number of {expectation.type} values.")
+    usable = expectation.ulps >= 0 and expectation.absolute >= 0
+    _require(usable, f"{what} has a tolerance below 0.")
+
+
+def _check_step(step: Step, case: Case, built: _Built) -> None:
+    if isinstance(step, Build | Compile | Link):
+        _check_build(step, case, built)
+        built[step.program] = step
+    elif isinstance(step, Write):
+        memory, size = _find(step.memory, case), len(step.data.raw)
+        _check_range(memory, step.offset, size)
+        whole = not isinstance(memory, Image) or size == contents.size_of(memory)
+        _require(whole, f"A write must cover the whole image '{memory.name}'.")
+    elif isinstance(step, Copy):
+        for name, offset in (step.source, step.source_offset), (step.target, step.target_offset):
+            memory = _find(name, case)
+            _require(not isinstance(memory, Image), f"Only buffers are copied, not '{name}'.")
+            _check_range(memory, offset, step.size)
+    else:
+        _require(step.program in built, f"No earlier step builds a program '{step.program}'.")
+        if isinstance(step, Launch):
+            _check_launch(step, case, built[step.program])
+
+
+def _check_build(step: Build | Compile | Link, case: Case, built: _Built) -> None:
+    sources = [program.name for program in case.programs]
+    if isinstance(step, Link):
+        _require(step.program not in sources, f"The link's '{step.program}' needs a new name.")
+        _require(bool(step.inputs), "A link needs inputs.")
+        for name in step.inputs:
+            _require(name in built, f"No earlier step compiles a program '{name}'.")
+    else:
+        _require(
+            step.program in sources,
+            f"No program is called '{step.program}'. The case has: {', '.join(sources)}.",
+        )
+    _require("\0" not in step.options, "The options hold a NUL character.")
+    for position in step.devices:
+        _check_device(position, case)
+
+
+def _check_device(position: int, case: Case) -> None:
+    _require(position >= 0, "Devices are counted from 0.")
+    if case.context:
+        count = len(case.context.devices)
+        _require(
+            position < count,
+            f"There is no device {position}: the context has {count}, counted from 0.",
+        )
+
+
+def _check_launch(launch: Launch, case: Case, build: Build | Compile | Link) -> None:
+    _check_device(launch.device, case)
+    _require(
+        not build.devices or launch.device in build.devices,
+        f"It runs on device {launch.device}, which the program is not built for.",
+    )
+    sizes, group = launch.global_size, launch.local_size
+    _require(1 <= len(sizes) <= 3, "The global size needs one to three dimensions.")
+    _require(all(0 < size < 1 << 63 for size in sizes + group), "Sizes must be above 0.")
+    _require(all(0 <= start < 1 << 63 for start in launch.offset), "An offset is out of range.")
+    for what, numbers in ("local size", group), ("offset", launch.offset):
+        _require(
+            len(numbers) in (0, len(sizes)),
+            f"The global size has {len(sizes)} dimensions, but the {what} has {len(numbers)}.",
+        )
+    if not _ALLOWS_PARTIAL_GROUPS.search(build.options):
+        for whole, part in zip(sizes, group, strict=False):
+            _require(
+                whole % part == 0, f"The local size {part} does not divide the global {whole}."
+            )
+    for argument in launch.arguments:
+        _check_argument(argument, case)
+
+
+def _check_argument(argument: Argument, case: Case) -> None:
+    match argument:
+        case MemoryArgument(str(name)):
+            _find(name, case)
+        case Value(type, raw):
+            size = dtype_of(type).itemsize
+            _require(len(raw) == size, f"A {type} takes {size} bytes, not {len(raw)}.")
+        case LocalMemory(size):
+            _require(size > 0, "Local memory needs a size above 0.")

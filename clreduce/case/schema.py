@@ -1,0 +1,49 @@
+"""The names in version 1 of the case format, which its reader and its writer share."""
+
+from clreduce.case import steps
+from clreduce.case.model import Case, Program
+
+VERSION = 1
+CASE_FILE = "case.toml"
+KERNEL_FILE = "kernel.cl"
+DEFAULT_PROGRAM = "main"
+
+STEP_KINDS: dict[str, type[steps.Step]] = {
+    "build": steps.Build,
+    "compile": steps.Compile,
+    "link": steps.Link,
+    "fetch-binaries": steps.FetchBinaries,
+    "reload-binaries": steps.ReloadBinaries,
+    "create-kernel": steps.CreateKernel,
+    "query-kernel": steps.QueryKernel,
+    "write": steps.Write,
+    "copy": steps.Copy,
+    "launch": steps.Launch,
+}
+
+_KEYS = {"global_size": "global", "local_size": "local", "arguments": "args"}
+_HEADER_SUFFIXES = (".h", ".hpp", ".clh", ".cl", ".inc")
+
+
+def key_of(field: str) -> str:
+    """A step's keys are its fields' names, shortened to those of the command line."""
+    return _KEYS.get(field, field)
+
+
+def source_path(case: Case, program: Program) -> str:
+    number = case.programs.index(program) + 1
+    return KERNEL_FILE if number == 1 else f"kernel{number}.cl"
+
+
+def header_folder(case: Case, program: Program) -> str:
+    """Headers lie beside `kernel.cl`, unless one might meet another file of its name there."""
+    names = [header.name.lower() for header in program.files[1:]]
+    harmless = all(name.endswith(_HEADER_SUFFIXES) and name != KERNEL_FILE for name in names)
+    if not names or (harmless and len(case.programs) == 1):
+        return "."
+    return f"headers{case.programs.index(program) + 1}"
+
+
+def header_paths(case: Case, program: Program) -> list[str]:
+    folder = header_folder(case, program)
+    return [f"{folder}/{header.name}".removeprefix("./") for header in program.files[1:]]

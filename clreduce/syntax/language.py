@@ -1,0 +1,116 @@
+"""What OpenCL C has built in, read once from the tables in `grammars/`."""
+
+import itertools
+import re
+import tomllib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from clreduce.syntax.options import language_version, split_options
+from clreduce.syntax.types import Handle, Pointer, Scalar, Type, Vector, Void
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+# The wheel has the tables inside the package, and a checkout has them beside it.
+_FOLDER = (
+    _PACKAGE / "grammars" if (_PACKAGE / "grammars").is_dir() else _PACKAGE.parent / "grammars"
+)
+
+
+def _table(name: str) -> dict[str, Any]:
+    return tomllib.loads((_FOLDER / f"{name}.toml").read_text(encoding="utf-8"))
+
+
+@dataclass(frozen=True)
+class Builtin:
+    """A built-in function. `grammars/functions.toml` explains each field."""
+
+    name: str
+    group: str
+    returns: str
+    pure: bool
+    ulps: float | None
+    """0 where the result is exact, and None where any accuracy is allowed."""
+    since: int
+
+
+def _functions() -> Iterator[Builtin]:
+    groups = _table("functions")
+    parts = groups.pop("parts")
+    for group, entries in groups.items():
+        for entry in entries:
+            ulps = entry.get("ulps", 0)
+            facts = (
+                entry.get("pure", True),
+                None if ulps == "any" else ulps,
+                entry.get("since", 100),
+            )
+            for pattern in entry["names"]:
+                used = re.findall(r"{(\w+)}", pattern)
+                for choice in itertools.product(*(parts[part] for part in used)):
+                    chosen = dict(zip(used, choice, strict=True))
+                    returns = entry["returns"].format(**chosen)
+                    yield Builtin(pattern.format(**chosen), group, returns, *facts)
+
+
+_keywords, _types, _constants, _macros = map(_table, ("keywords", "types", "constants", "macros"))
+
+KEYWORD_SINCE: dict[str, int] = _keywords.pop("since")
+KEYWORD_ROLES: dict[str, str] = {word: role for role in _keywords for word in _keywords[role]}
+KEYWORDS = frozenset(KEYWORD_ROLES)
+
+WIDTHS: tuple[int, ...] = tuple(_types["widths"])
+SCALAR_SIZES: dict[str, int] = _types["scalars"]
+ATOMIC_VALUES: dict[str, str] = _types["atomics"]
+TYPES: dict[str, Type] = {
+    "void": Void(),
+    **{name: Scalar(name) for name in SCALAR_SIZES},
+    **{f"{s}{n}": Vector(Scalar(s), n) for s in SCALAR_SIZES if s != "bool" for n in WIDTHS},
+    **{alias: Scalar(name) for alias, name in _types["aliases"].items()},
+    **{name: Handle(name) for name in (*_types["handles"], *ATOMIC_VALUES)},
+}
+"""Each type that one built-in word names."""
+
+CONSTANT_TYPES: dict[str, Type] = {
+    name: Pointer(TYPES[kind[:-1]]) if kind.endswith("*") else TYPES[kind]
+    for table in _constants.values()
+    for kind, names in table.items()
+    for name in names
+}
+_VALUES: dict[str, int | float] = {
+    name: value % 2**64 if kind == "ulong" else value
+    for kind, values in _constants["values"].items()
+    for name, value in values.items()
+}
+_FUNCTIONS = {function.name: function for function in _functions()}
+_NAMES = frozenset({*KEYWORDS, *TYPES, *CONSTANT_TYPES, *_FUNCTIONS})
+
+STANDARD_MACROS: dict[str, str] = _macros["standard"]
+
+
+def is_builtin(name: str) -> bool:
+    """Whether the name is a keyword, or a type, function or constant that needs no declaration."""
+    return name in _NAMES or name.startswith("__builtin_")
+
+
+def builtin(name: str) -> Builtin | None:
+    """The built-in function of this name."""
+    return _FUNCTIONS.get(name)
+
+
+def constant_value(name: str) -> int | float | None:
+    """The value of a built-in constant, where the specification fixes one."""
+    return _VALUES.get(name)
+
+
+def default_macros(options: str) -> dict[str, str]:
+    """The macros that a typical driver defines under these build options."""
+    version = language_version(options)
+    features = [n for since, ns in _macros["features"].items() if int(since) <= version for n in ns]
+    features += [n for option, n in _macros["options"].items() if option in split_options(options)]
+    return {
+        "__OPENCL_VERSION__": str(max(version, 120)),
+        "__OPENCL_C_VERSION__": str(version),
+        **dict.fromkeys(features, "1"),
+    }

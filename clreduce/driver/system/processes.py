@@ -8,11 +8,11 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NoReturn
 
 from clreduce.driver.system import guardian
 from clreduce.driver.system.locks import try_lock
@@ -120,6 +120,18 @@ def python_running(module: str) -> list[str]:
     path = [os.path.abspath(entry) for entry in sys.path]
     code = f"import sys; sys.path[:] = {path!a}; from {module} import main; main()"
     return [sys.executable, "-P", "-c", code]
+
+
+CAN_FORK = sys.platform == "linux"
+"""macOS has fork too, but its frameworks do not work in the copy."""
+
+
+def in_a_copy(work: Callable[[], NoReturn]) -> int:
+    """Does the work in a forked process, and gives its return code."""
+    assert sys.platform != "win32"
+    if (pid := os.fork()) == 0:
+        work()
+    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
 
 
 _WINDOWS_STATUSES = {

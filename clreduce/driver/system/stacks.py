@@ -101,7 +101,7 @@ class Tracer:
         self._addresses = (ctypes.c_void_p * _DEPTH)()
         self._stacks: list[ctypes.Array[ctypes.c_char]] = []
         self._first = threading.Lock()
-        list(self._frames())  # The first backtrace loads the unwinder.
+        libc.backtrace(self._addresses, 1)  # The first one loads the unwinder.
         libc.sigaltstack(ctypes.byref(self._new_stack()), None)
         fatal = _Action(_Handler(self._on_signal), flags=_SA_SIGINFO | _SA_ONSTACK | _SA_RESETHAND)
         self._actions = {signal.Signals[name]: fatal for name in (*_FATAL, "SIGPROF")}
@@ -179,7 +179,9 @@ class Tracer:
             # PoCL links each kernel into a library with a random name, in our scratch folder.
             in_kernel = file.startswith(self._scratch)
             library = "" if in_kernel else os.path.basename(file)
-            yield Frame(library, address - place.base, os.fsdecode(place.symbol or b""), in_kernel)
+            yield Frame(
+                library, address - place.base, os.fsdecode(place.symbol or b"")[:300], in_kernel
+            )
 
 
 def _is_ours(frame: Frame) -> bool:

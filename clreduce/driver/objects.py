@@ -1,0 +1,89 @@
+"""A case's buffers and images on the device."""
+
+from collections.abc import Callable
+
+import pyopencl as cl
+from pyopencl import _cl
+
+from clreduce.case.contents import initial_bytes, size_of
+from clreduce.case.memory import Buffer, Image, Memory, SubBuffer
+from clreduce.case.steps import Copy, Write
+
+_ORIGIN = (0, 0, 0)
+
+
+class Objects:
+    def __init__(
+        self, queue: cl.CommandQueue, memory: tuple[Memory, ...], enter: Callable[[str], None]
+    ) -> None:
+        """`enter` is told of each call before it is made."""
+        self._queue, self._context, self._enter = queue, queue.context, enter
+        self._described = {item.name: item for item in memory}
+        self._buffers: dict[str, cl.Buffer] = {}
+        self._images: dict[str, cl.Image] = {}
+        for item in memory:
+            if isinstance(item, Buffer):
+                self._buffers[item.name] = self._buffer(item)
+            elif isinstance(item, Image):
+                self._images[item.name] = self._image(item)
+        for item in memory:
+            if isinstance(item, SubBuffer):
+                enter("clCreateSubBuffer")
+                parent = self._buffers[item.parent]
+                self._buffers[item.name] = parent.get_sub_region(item.offset, item.size)
+
+    def __getitem__(self, name: str) -> cl.Buffer | cl.Image:
+        return self._images[name] if name in self._images else self._buffers[name]
+
+    def _buffer(self, item: Buffer | Image) -> cl.Buffer:
+        raw = initial_bytes(item)
+        self._enter("clCreateBuffer")
+        return cl.Buffer(self._context, _access(item) | cl.mem_flags.COPY_HOST_PTR, len(raw), raw)
+
+    def _image(self, item: Image) -> cl.Image:
+        kind = item.kind.removesuffix("_t").removesuffix("_depth")
+        descriptor = cl.ImageDescriptor()
+        descriptor.image_type = getattr(cl.mem_object_type, kind.upper())
+        descriptor.shape = item.shape
+        descriptor.array_size = item.shape[-1] if kind.endswith("array") else 0
+        order = getattr(cl.channel_order, item.order)
+        layout = cl.ImageFormat(order, getattr(cl.channel_type, item.channel))
+        if kind == "image1d_buffer":
+            descriptor.buffer = self._buffers[item.name] = self._buffer(item)
+            flags, raw = _access(item), None
+        else:
+            flags, raw = _access(item) | cl.mem_flags.COPY_HOST_PTR, initial_bytes(item)
+        self._enter("clCreateImage")
+        return cl.Image(self._context, flags, layout, desc=descriptor, hostbuf=raw)
+
+    def write(self, step: Write) -> None:
+        item, raw = self._described[step.memory], step.data.raw
+        if isinstance(item, Image):
+            self._enter("clEnqueueWriteImage")
+            _cl._enqueue_write_image(self._queue, self._images[item.name], _ORIGIN, item.shape, raw)
+        else:
+            self._enter("clEnqueueWriteBuffer")
+            _cl._enqueue_write_buffer(self._queue, self._buffers[item.name], raw, step.offset)
+
+    def copy(self, step: Copy) -> None:
+        self._enter("clEnqueueCopyBuffer")
+        source, target = self._buffers[step.source], self._buffers[step.target]
+        _cl._enqueue_copy_buffer(
+            self._queue, source, target, step.size, step.source_offset, step.target_offset
+        )
+        self._queue.finish()
+
+    def read(self, item: Buffer | Image) -> bytearray:
+        raw = bytearray(size_of(item))
+        if isinstance(item, Image):
+            self._enter("clEnqueueReadImage")
+            _cl._enqueue_read_image(self._queue, self._images[item.name], _ORIGIN, item.shape, raw)
+        else:
+            self._enter("clEnqueueReadBuffer")
+            _cl._enqueue_read_buffer(self._queue, self._buffers[item.name], raw)
+        return raw
+
+
+def _access(item: Buffer | Image) -> int:
+    flag: int = getattr(cl.mem_flags, item.access.upper())
+    return flag

@@ -1,0 +1,188 @@
+"""A driver as the other rooms see it: something that runs cases, many at a time."""
+
+import os
+import shutil
+import threading
+from collections.abc import Mapping
+from dataclasses import replace
+from types import MappingProxyType
+from typing import Self
+
+from clreduce.case.model import Case, Context, Program
+from clreduce.driver.devices import platform_of
+from clreduce.driver.observation import Observation
+from clreduce.driver.protocol import Request, Way
+from clreduce.driver.system import Cancelled as Cancelled
+from clreduce.driver.system import usable_cores
+from clreduce.driver.system.usage import usable_memory
+from clreduce.driver.ways import FRESH, alike, faster_ways, safe_way
+from clreduce.driver.worker import Limits, Unfit, Worker
+from clreduce.errors import InputError
+from clreduce.syntax.source import Source
+
+_ATTEMPTS = 3
+
+
+class Driver:
+    """Up to `jobs` runs at a time on one platform, from any threads. Workers start when needed."""
+
+    def __init__(
+        self, context: Context, jobs: int, environment: Mapping[str, str] = MappingProxyType({})
+    ) -> None:
+        self.context, self.jobs = context, jobs
+        self.platform = platform_of(context)
+        self.runs = 0
+        """The cases that the driver has been given, cancelled ones included."""
+        self.way = self._safe_way = safe_way(self.platform)
+        self._environment = dict(environment)
+        # Runs seldom peak together, so that each may have more than an equal share.
+        self._memory = min(max(usable_memory() // (2 * jobs), 4 << 30), usable_memory() // 2)
+        self._slots = threading.Semaphore(jobs)
+        self._lock = threading.Lock()
+        self._idle: list[Worker] = []
+        self._busy: set[Worker] = set()
+        self._closed = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Ends all workers. Runs that are under way raise `Cancelled`."""
+        with self._lock:
+            self._closed = True
+            idle, self._idle = self._idle, []
+            for worker in self._busy:
+                worker.kill()
+        for worker in idle:
+            worker.close()
+
+    def run(
+        self,
+        case: Case,
+        *,
+        timeout: float,
+        memory: int | None = None,
+        outputs: bool = False,
+        fresh: bool = False,
+        cancel: threading.Event | None = None,
+    ) -> Observation:
+        """`timeout` limits each call, and `memory` the process. `fresh` runs as `repro.c` would."""
+        limits = Limits(timeout, memory or self._memory, cancel)
+        return self._run(case, outputs, limits, FRESH if fresh else None)
+
+    def tune(self, case: Case, observation: Observation, timeout: float) -> bool:
+        """Turns to the fastest way that shows this observation too, and says if there is one."""
+        limits = Limits(timeout, self._memory, None)
+        if observation.outcome == "memory":
+            limits = replace(limits, memory=int(observation.peak_memory * 0.9))
+        for way in faster_ways(self.platform):
+            self._turn_to(way)
+            try:
+                if alike(observation, self._run(case, bool(observation.outputs), limits, None)):
+                    return True
+            except InputError:
+                continue
+        self.untune()
+        return False
+
+    def untune(self) -> None:
+        self._turn_to(self._safe_way)
+
+    @property
+    def is_tuned(self) -> bool:
+        return self.way != self._safe_way
+
+    def _turn_to(self, way: Way) -> None:
+        with self._lock:
+            self.way = way
+            stale = [worker for worker in self._idle if worker.way != way]
+            self._idle = [worker for worker in self._idle if worker.way == way]
+        for worker in stale:
+            worker.close()
+
+    def _run(self, case: Case, outputs: bool, limits: Limits, way: Way | None) -> Observation:
+        request = Request(_essence(case), (case.context or self.context).devices, outputs)
+        with self._slots:
+            for _ in range(_ATTEMPTS):
+                try:
+                    observation = self._attempt(request, limits, way)
+                except Unfit as error:
+                    cause = error
+                    if error.while_warming:
+                        # A driver that fails on every program must fail on the user's, not ours.
+                        self._safe_way = replace(self._safe_way, warm=False, fork=False)
+                        self.untune()
+                else:
+                    self._check_linker(observation)
+                    return observation
+        raise InputError(
+            f"A worker for {self.platform.name} cannot start ({cause}). "
+            "See whether `clreduce devices` lists the device, or try fewer --jobs."
+        )
+
+    def _attempt(self, request: Request, limits: Limits, way: Way | None) -> Observation:
+        self._check_wanted(limits)
+        worker = self._take(request.devices, way)
+        before = worker.runs
+        try:
+            observation = worker.run(request, limits)
+        finally:
+            self._put_back(worker, request.devices, worker.runs - before)
+        self._check_wanted(limits)
+        return observation
+
+    def _check_wanted(self, limits: Limits) -> None:
+        if self._closed or (limits.cancel and limits.cancel.is_set()):
+            raise Cancelled
+
+    def _new_worker(self, devices: tuple[int, ...], way: Way) -> Worker:
+        return Worker(self.platform, devices, way, self._environment)
+
+    def _take(self, devices: tuple[int, ...], way: Way | None) -> Worker:
+        with self._lock:
+            if way or not self._idle:
+                worker = self._new_worker(devices, way or self.way)
+            else:
+                worker = max(self._idle, key=lambda idle: idle.has_started)
+                self._idle.remove(worker)
+            self._busy.add(worker)
+        return worker
+
+    def _put_back(self, worker: Worker, devices: tuple[int, ...], runs: int) -> None:
+        with self._lock:
+            self.runs += runs
+            self._busy.remove(worker)
+            if worker.way == self.way and not self._closed:
+                if worker.reusable:
+                    self._idle.append(worker)
+                    return
+                if runs:
+                    self._start_spares(devices)
+        worker.close()
+
+    def _start_spares(self, devices: tuple[int, ...]) -> None:
+        """Replaces a lost worker at once. Idle cores warm up one more, as losses come in runs."""
+        wanted = min(2 * self.jobs, max(self.jobs, usable_cores()))
+        for _ in range(min(2, wanted - len(self._idle) - len(self._busy))):
+            self._idle.append(self._new_worker(devices, self.way))
+
+    def _check_linker(self, observation: Observation) -> None:
+        path = self._environment.get("PATH", os.environ.get("PATH"))
+        lacks_linker = "linking of kernel" in observation.messages
+        if self.platform.is_pocl and lacks_linker and not shutil.which("ld", path=path):
+            raise InputError(
+                "PoCL needs the system's linker `ld` and libgcc to launch a kernel. "
+                "Install them, on Debian with `apt install binutils gcc`."
+            )
+
+
+def _essence(case: Case) -> Case:
+    """The case without what the driver never sees, which can be large."""
+    programs = tuple(
+        Program(program.name, tuple(Source(file.name, file.text) for file in program.files))
+        for program in case.programs
+    )
+    return Case(programs, case.steps, case.memory)

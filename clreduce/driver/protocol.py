@@ -1,0 +1,52 @@
+"""What we and a worker say to each other.
+
+We send pickles: `Settings` once, then a `Request` after each `ready`. The worker answers in
+short JSON lines, each written at once, so that its death cannot leave half of one:
+
+    ["ready"]                     idle, and warm if it was asked to be
+    ["warming"]                   the context exists, and the warm-up begins
+    ["started", PID]              the process that runs the case
+    ["call", NAME, STEP, TIME]    about to be made
+    ["reading"]                   the steps are over, and the outputs are fetched
+    ["signal", NAME, FRAME]       first with no frame, then once for each
+    ["done", ERROR, TIME]
+    ["ended", RETURNCODE]         the forked process is gone
+    ["failed", TEXT]              our own code could not go on
+
+Whatever may be long goes through files in the worker's scratch folder.
+"""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from clreduce.case.model import Case
+
+
+@dataclass(frozen=True)
+class Way:
+    """How cases are run. The default is safe on every driver."""
+
+    warm: bool = True
+    """The worker builds a program before its first case."""
+    fork: bool = False
+    """Each case runs in a copy of the worker, so that a crash costs only the copy."""
+    launch: bool = False
+    """It also launches that program."""
+    environment: tuple[tuple[str, str], ...] = ()
+    name: str = field(default="warm workers", compare=False)
+
+
+@dataclass(frozen=True)
+class Settings:
+    platform: str
+    version: str
+    devices: tuple[int, ...]
+    way: Way
+    scratch: Path
+
+
+@dataclass(frozen=True)
+class Request:
+    case: Case
+    devices: tuple[int, ...]
+    outputs: bool

@@ -1,0 +1,253 @@
+"""Our side of one worker process: starts it, watches its runs, and ends it."""
+
+import json
+import pickle
+import subprocess
+import threading
+import time
+from collections.abc import Mapping
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass
+from queue import Empty, SimpleQueue
+from typing import Any
+
+import psutil
+
+from clreduce.driver.devices import Platform
+from clreduce.driver.environment import driver_environment
+from clreduce.driver.observation import Observation
+from clreduce.driver.protocol import Request, Settings, Way
+from clreduce.driver.record import Record
+from clreduce.driver.system import Cancelled, scratch_folder
+from clreduce.driver.system.commands import OUTPUT_LIMIT, TICK, temporary_files_in
+from clreduce.driver.system.folders import overflows
+from clreduce.driver.system.processes import cause_of_death, family, python_running
+from clreduce.driver.system.spool import Spool
+from clreduce.driver.system.stacks import ask_for_stack, signal_in_hand
+from clreduce.driver.system.usage import Stopwatch, resident_memory
+from clreduce.errors import InputError
+
+START_SECONDS = 90.0
+"""Sixteen workers that open one GPU at the same time wait for each other."""
+PRINTED_LIMIT = 32 << 20
+_GROWTH_LIMIT = 512 << 20
+_TRACE_SECONDS = 1.0
+_PATIENCE = 1.5
+"""A cancelled run may go on this long, which is about what a new worker would cost."""
+
+Event = list[Any]
+
+
+@dataclass(frozen=True)
+class Limits:
+    seconds: float
+    memory: int
+    cancel: threading.Event | None
+
+
+class Unfit(Exception):
+    """The worker died or hung before it began the case."""
+
+    def __init__(self, cause: str, while_warming: bool) -> None:
+        super().__init__(cause)
+        self.while_warming = while_warming
+
+
+class Worker:
+    def __init__(
+        self, platform: Platform, devices: tuple[int, ...], way: Way, environment: Mapping[str, str]
+    ) -> None:
+        """Starts the process, and does not wait for it."""
+        self.way, self._platform = way, platform
+        self.reusable = True
+        self.has_started = False
+        self.runs = 0
+        self._warming = False
+        self._first_size = 0
+        self._events: SimpleQueue[Event] = SimpleQueue()
+        self._held = ExitStack()
+        scratch = self._scratch = self._held.enter_context(scratch_folder())
+        for name in ("work", "tmp"):
+            (scratch / name).mkdir()
+        self._log, self._printed, self._messages = self._spools = [
+            self._held.enter_context(closing(Spool(scratch / name, limit)))
+            for name, limit in (
+                ("log", OUTPUT_LIMIT),
+                ("printed", PRINTED_LIMIT),
+                ("messages", OUTPUT_LIMIT),
+            )
+        ]
+        variables = {
+            **driver_environment(platform.icd, scratch),
+            **temporary_files_in(scratch / "tmp"),
+            **environment,
+            **dict(way.environment),
+        }
+        streams = (subprocess.PIPE, subprocess.PIPE, self._messages.file)
+        command = python_running("clreduce.driver.serve")
+        self._process = family().start(command, scratch / "work", variables, streams)
+        self._held.callback(family().end, self._process)
+        threading.Thread(target=self._listen, daemon=True).start()
+        self._send(Settings(platform.name, platform.version, devices, way, scratch))
+
+    def kill(self) -> None:
+        """For other threads than the one that runs a case on it."""
+        family().end(self._process)
+
+    def close(self) -> None:
+        self.reusable = False
+        self._held.close()
+        assert self._process.stdin
+        with suppress(OSError):
+            self._process.stdin.close()
+
+    def _listen(self) -> None:
+        assert self._process.stdout
+        with self._process.stdout as lines:
+            for line in lines:
+                # A kernel that writes out of bounds can garble anything in its process.
+                with suppress(ValueError):
+                    event = json.loads(line)
+                    self.has_started |= event == ["ready"]
+                    self._events.put(event)
+        self._events.put(["died", self._process.wait()])
+
+    def _send(self, message: Settings | Request) -> None:
+        assert self._process.stdin
+        with suppress(OSError):  # Its death is reported by `_listen`.
+            pickle.dump(message, self._process.stdin, pickle.HIGHEST_PROTOCOL)
+            self._process.stdin.flush()
+
+    def _next_event(self, seconds: float) -> Event | None:
+        try:
+            event = self._events.get(timeout=seconds)
+        except Empty:
+            return None
+        if event[0] in ("died", "failed"):
+            self.reusable = False
+        if event[0] == "failed":
+            raise InputError(f"Cannot run a case on {self._platform.name}: {event[1]}")
+        return event
+
+    def run(self, request: Request, limits: Limits) -> Observation:
+        self._await("ready", limits.memory, limits.cancel)
+        # From here until the run is over, an exception leaves the worker in the middle of it.
+        self.reusable = False
+        self._send(request)
+        _, pid = self._await("started", limits.memory, None)
+        self.runs += 1
+        record = self._watch(pid, limits)
+        log, printed, messages = (spool.take() for spool in self._spools)
+        outputs = self._take_outputs(request)
+        survived = self.way.fork or self._is_unharmed(record, messages)
+        self.reusable = survived and self._process.poll() is None
+        if record.outcome is None:
+            raise Cancelled
+        return record.observation(log, printed, messages, outputs if record.outcome == "ok" else {})
+
+    def _await(self, kind: str, memory: int, cancel: threading.Event | None) -> Event:
+        stopwatch = Stopwatch(self._process.pid)
+        while True:
+            event = self._next_event(TICK)
+            if event and event[0] == kind:
+                self._warming = False
+                return event
+            if event == ["warming"]:
+                self._warming = True
+            elif event and event[0] == "died":
+                raise self._unfit(cause_of_death(event[1]))
+            elif event and event[0] == "signal" and self._warming:
+                raise self._unfit(event[1])
+            elif cancel and cancel.is_set():
+                raise Cancelled
+            elif event is None:
+                self._trim()
+                if stopwatch.read() > START_SECONDS:
+                    raise self._unfit("it hangs")
+                if resident_memory(self._process.pid) > max(memory, 2 << 30):
+                    raise self._unfit("it eats all memory")
+
+    def _unfit(self, cause: str) -> Unfit:
+        self.reusable = False
+        last_words = self._messages.take().strip()[-500:]
+        return Unfit(f"{cause}: {last_words}" if last_words else cause, self._warming)
+
+    def _trim(self) -> None:
+        for spool in self._spools:
+            spool.trim()
+
+    def _watch(self, pid: int, limits: Limits) -> Record:
+        """Follows a run to its end. The record has no outcome if it was cancelled."""
+        record, stopwatch = Record(), Stopwatch(pid)
+        started = ticked = time.monotonic()
+        patience = 0 if self.way.fork else _PATIENCE
+        record.peak_memory = resident_memory(pid)
+        while not record.outcome:
+            if event := self._next_event(TICK / 4 if limits.cancel else TICK):
+                record.add(event)
+                if event[0] == "call":
+                    stopwatch.restart()
+                continue
+            now = time.monotonic()
+            if limits.cancel and limits.cancel.is_set() and now - started >= patience:
+                self._stop(pid, Record())
+                break
+            if now - ticked >= TICK:
+                measure_scratch, ticked = int(now) > int(ticked), now
+                self._enforce(pid, limits, record, stopwatch, measure_scratch)
+        return record
+
+    def _enforce(
+        self, pid: int, limits: Limits, record: Record, stopwatch: Stopwatch, measure_scratch: bool
+    ) -> None:
+        self._trim()
+        record.peak_memory = max(record.peak_memory, resident_memory(pid))
+        if record.peak_memory > limits.memory or (measure_scratch and overflows(self._scratch)):
+            stopwatch.read()
+            record.close("memory")
+        elif stopwatch.read() > limits.seconds:
+            record.signal = record.signal or signal_in_hand(pid)
+            record.close("crash" if record.signal else "hang")
+        else:
+            return
+        if not (ask_for_stack(pid, stopwatch.busiest) and self._drain(pid, record, _TRACE_SECONDS)):
+            self._stop(pid, record)
+
+    def _stop(self, pid: int, record: Record) -> None:
+        with suppress(psutil.Error):
+            process = psutil.Process(pid)
+            for member in (*process.children(recursive=True), process):
+                member.kill()
+        self._drain(pid, record, 10)
+
+    def _drain(self, pid: int, record: Record, seconds: float) -> bool:
+        """Takes the last events of a run that was told to end, and says whether it has."""
+        stopwatch = Stopwatch(pid)
+        while True:
+            event = self._next_event(TICK)
+            if event is None and stopwatch.read() > seconds:
+                return False
+            if event and event[0] == "signal":
+                record.add(event)
+            if event and event[0] in ("ended", "died"):
+                return True
+
+    def _take_outputs(self, request: Request) -> dict[str, bytes]:
+        outputs = {}
+        for index, item in enumerate(request.case.memory if request.outputs else ()):
+            path = self._scratch / f"output-{index}"
+            if path.exists():
+                outputs[item.name] = path.read_bytes()
+                path.unlink()
+        return outputs
+
+    def _is_unharmed(self, record: Record, messages: str) -> bool:
+        size = resident_memory(self._process.pid)
+        self._first_size = self._first_size or size
+        # Oclgrind counts its reports over the life of the process, and falls silent at 1,000.
+        has_reported = self._platform.is_oclgrind and bool(messages)
+        return (
+            record.left_driver_sound
+            and not has_reported
+            and size < self._first_size + _GROWTH_LIMIT
+        )

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import Any, cast
 
 import pyopencl as cl
 from pyopencl import _cl
@@ -129,8 +130,8 @@ class Host:
     def _binaries(self, name: str) -> dict[cl.Device, bytes]:
         program = self._program(name)
         self._enter("clGetProgramInfo")
-        binaries = program.get_info(cl.program_info.BINARIES)
-        devices = program.get_info(cl.program_info.DEVICES)
+        binaries = cast(list[bytes], program.get_info(cl.program_info.BINARIES))
+        devices = cast(list[cl.Device], program.get_info(cl.program_info.DEVICES))
         return {device: raw for device, raw in zip(devices, binaries, strict=False) if raw}
 
     def _reload(self, name: str) -> None:
@@ -169,9 +170,7 @@ class Host:
         self._enter("clEnqueueNDRangeKernel")
         exact.enqueue(self._session.queues[step.device], kernel, step)
 
-    def _argument(
-        self, argument: steps.Argument
-    ) -> bytes | cl.Buffer | cl.Image | cl.LocalMemory | cl.Sampler | None:
+    def _argument(self, argument: steps.Argument) -> Any:
         match argument:
             case steps.Value():
                 return argument.raw

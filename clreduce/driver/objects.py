@@ -1,6 +1,7 @@
 """A case's buffers and images on the device."""
 
 from collections.abc import Callable
+from typing import cast
 
 import pyopencl as cl
 from pyopencl import _cl
@@ -44,7 +45,7 @@ class Objects:
         kind = item.kind.removesuffix("_t").removesuffix("_depth")
         descriptor = cl.ImageDescriptor()
         descriptor.image_type = getattr(cl.mem_object_type, kind.upper())
-        descriptor.shape = item.shape
+        descriptor.shape = cast("tuple[int, int, int]", item.shape)  # It takes shorter ones too.
         descriptor.array_size = item.shape[-1] if kind.endswith("array") else 0
         order = getattr(cl.channel_order, item.order)
         layout = cl.ImageFormat(order, getattr(cl.channel_type, item.channel))
@@ -84,6 +85,6 @@ class Objects:
         return raw
 
 
-def _access(item: Buffer | Image) -> int:
-    flag: int = getattr(cl.mem_flags, item.access.upper())
+def _access(item: Buffer | Image) -> cl.mem_flags:
+    flag: cl.mem_flags = getattr(cl.mem_flags, item.access.upper())
     return flag

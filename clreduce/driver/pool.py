@@ -78,7 +78,7 @@ class Driver:
         limits = Limits(timeout, self._memory, None)
         if observation.outcome == "memory":
             limits = replace(limits, memory=int(observation.peak_memory * 0.9))
-        for way in faster_ways(self.platform):
+        for way in faster_ways(self.platform, observation):
             self._turn_to(way)
             try:
                 if alike(observation, self._run(case, bool(observation.outputs), limits, None)):

@@ -32,6 +32,8 @@ class Way:
     """Each case runs in a copy of the worker, so that a crash costs only the copy."""
     launch: bool = False
     """It also launches that program."""
+    short_prelude: bool = False
+    """PoCL parses only the built-ins that the case names."""
     environment: tuple[tuple[str, str], ...] = ()
     name: str = field(default="warm workers", compare=False)
 
@@ -40,6 +42,7 @@ class Way:
 class Settings:
     platform: str
     version: str
+    library: str
     devices: tuple[int, ...]
     way: Way
     scratch: Path

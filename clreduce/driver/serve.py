@@ -16,10 +16,11 @@ import pyopencl as cl
 
 from clreduce.case.memory import Buffer, SubBuffer
 from clreduce.case.model import Case, Program
-from clreduce.case.steps import Build, Launch, MemoryArgument
+from clreduce.case.steps import Build, Compile, Launch, MemoryArgument
 from clreduce.driver.exact import CallFailed
 from clreduce.driver.host import Host, Session
 from clreduce.driver.observation import Frame
+from clreduce.driver.prelude import Prelude
 from clreduce.driver.protocol import Request, Settings
 from clreduce.driver.system.guardian import remove_folder
 from clreduce.driver.system.loader import flush_c_streams, hide_other_drivers
@@ -39,7 +40,10 @@ _WARM_UP = Case(
 class Server:
     def __init__(self, settings: Settings, events: int) -> None:
         self._settings, self._events, self._way = settings, events, settings.way
-        self._tracer = Tracer(settings.scratch, self._report_signal)
+        self._tracer = Tracer(settings.scratch / "cache", self._report_signal)
+        self._prelude = (
+            Prelude(settings.library, settings.scratch) if self._way.short_prelude else None
+        )
         self._step = 0
         # A context on a GPU takes seconds to make, and much of the card's memory to keep.
         self._session = lru_cache(maxsize=2)(self._new_session)
@@ -79,6 +83,7 @@ class Server:
 
     def _warm_up(self, session: Session) -> None:
         self._say("warming")
+        self._fit_prelude(_WARM_UP)
         host = Host(session, _WARM_UP, lambda call: None, lambda log: None)
         with suppress(cl.Error, CallFailed):
             # A copy inherits what a launch sets up. Other workers do that work once anyway.
@@ -86,8 +91,14 @@ class Server:
                 host.play(step)
         flush_c_streams()
 
+    def _fit_prelude(self, case: Case) -> None:
+        if self._prelude:
+            options = (step.options for step in case.steps if isinstance(step, Build | Compile))
+            self._prelude.fit(case.programs, " ".join(options))
+
     def _answer(self, request: Request) -> None:
         session = self._session(request.devices)
+        self._fit_prelude(request.case)
         for stream in (1, 2):
             # What starting up has printed is no part of the case.
             os.ftruncate(stream, 0)

@@ -16,6 +16,7 @@ import psutil
 from clreduce.driver.devices import Platform
 from clreduce.driver.environment import driver_environment
 from clreduce.driver.observation import Observation
+from clreduce.driver.prelude import linked_library
 from clreduce.driver.protocol import Request, Settings, Way
 from clreduce.driver.record import Record
 from clreduce.driver.system import Cancelled, scratch_folder
@@ -77,8 +78,9 @@ class Worker:
                 ("messages", OUTPUT_LIMIT),
             )
         ]
+        icd = linked_library(platform.icd, scratch) if way.short_prelude else platform.icd
         variables = {
-            **driver_environment(platform.icd, scratch),
+            **driver_environment(icd, scratch),
             **temporary_files_in(scratch / "tmp"),
             **environment,
             **dict(way.environment),
@@ -88,7 +90,7 @@ class Worker:
         self._process = family().start(command, scratch / "work", variables, streams)
         self._held.callback(family().end, self._process)
         threading.Thread(target=self._listen, daemon=True).start()
-        self._send(Settings(platform.name, platform.version, devices, way, scratch))
+        self._send(Settings(platform.name, platform.version, platform.icd, devices, way, scratch))
 
     def kill(self) -> None:
         """For other threads than the one that runs a case on it."""

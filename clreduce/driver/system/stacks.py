@@ -91,9 +91,9 @@ class Tracer:
     from there.
     """
 
-    def __init__(self, scratch: Path, report: Callable[[str, Frame | None], None]) -> None:
-        """`report` gets the signal's name alone, and then with each frame."""
-        self._scratch, self._report = str(scratch), report
+    def __init__(self, kernels: Path, report: Callable[[str, Frame | None], None]) -> None:
+        """`kernels` is the folder of generated code. `report` gets a signal, then its frames."""
+        self._kernels, self._report = str(kernels), report
         self._actions: dict[int, _Action] = {}
         if sys.platform == "win32" or not hasattr(libc := ctypes.CDLL(None), "backtrace"):
             return
@@ -176,8 +176,8 @@ class Tracer:
                 yield Frame("", 0, in_kernel=True)
                 continue
             file = os.fsdecode(place.file)
-            # PoCL links each kernel into a library with a random name, in our scratch folder.
-            in_kernel = file.startswith(self._scratch)
+            # PoCL links each kernel into a library with a random name.
+            in_kernel = file.startswith(self._kernels)
             library = "" if in_kernel else os.path.basename(file)
             yield Frame(
                 library, address - place.base, os.fsdecode(place.symbol or b"")[:300], in_kernel

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 DIGRAPHS = {"<%": "{", "%>": "}", "<:": "[", ":>": "]", "%:": "#", "%:%:": "##"}
@@ -91,6 +92,19 @@ def token_texts(text: str) -> list[str]:
 
 def count_tokens(text: str) -> int:
     return len(token_texts(text))
+
+
+def has_more_tokens(text: str, count: int) -> bool:
+    """Whether `count_tokens` would exceed `count`, found out with no more work than that."""
+    if len(text) <= count:
+        return False
+    beyond = islice(_TEXTS.finditer(_CONTINUATION.sub("", text)), count, None)
+    return any(match[1] for match in beyond)
+
+
+def is_pragma(token: str) -> bool:
+    """Whether a token of a preprocessed program is a whole pragma."""
+    return token.startswith("#pragma")
 
 
 def kind_of(token: str) -> str:

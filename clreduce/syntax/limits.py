@@ -6,12 +6,17 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-SOURCE_CHARACTERS = 32_000_000
+from clreduce.errors import InputError
+
+SOURCE_CHARACTERS = 16_000_000
 TOKENS = 2_000_000
 """In one file, and in the whole program after preprocessing."""
 BRACKET_DEPTH = 1_000
 INCLUDE_DEPTH = 200
-INCLUDES = 20_000
+TOKENS_READ = 20_000_000
+"""In all files together, counted again each time that a file is included."""
+TOKENS_PER_INCLUDE = 500
+"""What an `#include` counts for besides, so that empty files are not free."""
 MACRO_DEPTH = 500
 """Macro calls within the arguments of macro calls."""
 MACRO_STEPS = 8_000_000
@@ -19,6 +24,20 @@ MACRO_STEPS = 8_000_000
 
 _FRAMES = 100_000
 _lock = threading.RLock()
+
+
+def exceeded(where: str, what: str, limit: int, unit: str) -> InputError:
+    return InputError(
+        f"{where}: {what} more than {limit:,} {unit}, which is the limit. "
+        "Look there for something that repeats without end, or cut the program down first."
+    )
+
+
+def too_large(file: str) -> InputError:
+    return InputError(
+        f"{file} has more than {SOURCE_CHARACTERS:,} characters or {TOKENS:,} tokens, which is the "
+        "limit. Move large tables into buffers, or cut the file down first."
+    )
 
 
 @contextmanager

@@ -20,6 +20,8 @@ def driver_environment(icd: str, scratch: Path) -> dict[str, str]:
         **only_driver(icd, scratch),
         # PoCL fills this folder even with its cache off.
         "POCL_CACHE_DIR": str(scratch / "cache"),
+        # What a driver reads from freed memory should differ between workers as little as can be.
+        "PYTHONHASHSEED": "0",
         # NumPy would start a thread for each core.
         "OPENBLAS_NUM_THREADS": "1",
     }

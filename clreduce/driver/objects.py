@@ -49,11 +49,11 @@ class Objects:
         descriptor.array_size = item.shape[-1] if kind.endswith("array") else 0
         order = getattr(cl.channel_order, item.order)
         layout = cl.ImageFormat(order, getattr(cl.channel_type, item.channel))
+        flags, raw = _access(item), None
         if kind == "image1d_buffer":
             descriptor.buffer = self._buffers[item.name] = self._buffer(item)
-            flags, raw = _access(item), None
         else:
-            flags, raw = _access(item) | cl.mem_flags.COPY_HOST_PTR, initial_bytes(item)
+            flags, raw = cast(cl.mem_flags, flags | cl.mem_flags.COPY_HOST_PTR), initial_bytes(item)
         self._enter("clCreateImage")
         return cl.Image(self._context, flags, layout, desc=descriptor, hostbuf=raw)
 

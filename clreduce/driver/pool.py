@@ -104,11 +104,12 @@ class Driver:
             worker.close()
 
     def _run(self, case: Case, outputs: bool, limits: Limits, way: Way | None) -> Observation:
-        request = Request(_essence(case), (case.context or self.context).devices, outputs)
+        request = Request(_essence(case), outputs)
+        devices = (case.context or self.context).devices
         with self._slots:
             for _ in range(_ATTEMPTS):
                 try:
-                    observation = self._attempt(request, limits, way)
+                    observation = self._attempt(request, devices, limits, way)
                 except Unfit as error:
                     cause = error
                     if error.while_warming:
@@ -123,14 +124,16 @@ class Driver:
             "See whether `clreduce devices` lists the device, or try fewer --jobs."
         )
 
-    def _attempt(self, request: Request, limits: Limits, way: Way | None) -> Observation:
+    def _attempt(
+        self, request: Request, devices: tuple[int, ...], limits: Limits, way: Way | None
+    ) -> Observation:
         self._check_wanted(limits)
-        worker = self._take(request.devices, way)
+        worker = self._take(devices, way)
         before = worker.runs
         try:
             observation = worker.run(request, limits)
         finally:
-            self._put_back(worker, request.devices, worker.runs - before)
+            self._put_back(worker, worker.runs - before)
         self._check_wanted(limits)
         return observation
 
@@ -143,24 +146,28 @@ class Driver:
 
     def _take(self, devices: tuple[int, ...], way: Way | None) -> Worker:
         with self._lock:
-            if way or not self._idle:
+            fitting = [idle for idle in self._idle if idle.devices == devices]
+            if way or not fitting:
                 worker = self._new_worker(devices, way or self.way)
             else:
-                worker = max(self._idle, key=lambda idle: idle.has_started)
+                worker = max(fitting, key=lambda idle: idle.has_started)
                 self._idle.remove(worker)
             self._busy.add(worker)
         return worker
 
-    def _put_back(self, worker: Worker, devices: tuple[int, ...], runs: int) -> None:
+    def _put_back(self, worker: Worker, runs: int) -> None:
         with self._lock:
             self.runs += runs
             self._busy.remove(worker)
             if worker.way == self.way and not self._closed:
                 if worker.reusable:
                     self._idle.append(worker)
-                    return
-                if runs:
-                    self._start_spares(devices)
+                    if len(self._idle) + len(self._busy) <= 2 * self.jobs:
+                        return
+                    # The one unused for longest, whose devices the cases have probably dropped.
+                    worker = self._idle.pop(0)
+                elif runs:
+                    self._start_spares(worker.devices)
         worker.close()
 
     def _start_spares(self, devices: tuple[int, ...]) -> None:

@@ -31,7 +31,7 @@ class Way:
     fork: bool = False
     """Each case runs in a copy of the worker, so that a crash costs only the copy."""
     launch: bool = False
-    """It also launches that program."""
+    """It also launches that program, so that copies inherit what a first launch sets up."""
     short_prelude: bool = False
     """PoCL parses only the built-ins that the case names."""
     environment: tuple[tuple[str, str], ...] = ()
@@ -51,5 +51,4 @@ class Settings:
 @dataclass(frozen=True)
 class Request:
     case: Case
-    devices: tuple[int, ...]
     outputs: bool

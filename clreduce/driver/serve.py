@@ -6,10 +6,8 @@ import os
 import pickle
 import time
 import traceback
-from contextlib import suppress
-from dataclasses import astuple
-from functools import lru_cache
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import BinaryIO, NoReturn
 
 import pyopencl as cl
@@ -22,7 +20,6 @@ from clreduce.driver.host import Host, Session
 from clreduce.driver.observation import Frame
 from clreduce.driver.prelude import Prelude
 from clreduce.driver.protocol import Request, Settings
-from clreduce.driver.system.guardian import remove_folder
 from clreduce.driver.system.loader import flush_c_streams, hide_other_drivers
 from clreduce.driver.system.processes import in_a_copy
 from clreduce.driver.system.stacks import Tracer
@@ -38,47 +35,54 @@ _WARM_UP = Case(
 
 
 class Server:
-    def __init__(self, settings: Settings, events: int) -> None:
-        self._settings, self._events, self._way = settings, events, settings.way
-        self._tracer = Tracer(settings.scratch / "cache", self._report_signal)
+    def __init__(self, settings: Settings, requests: BinaryIO, events: int) -> None:
+        self._settings, self._requests, self._events = settings, requests, events
+        self._way, self._scratch = settings.way, settings.scratch
+        self._tracer = Tracer(self._scratch / "cache", self._report_signal)
         self._prelude = (
-            Prelude(settings.library, settings.scratch) if self._way.short_prelude else None
+            Prelude(settings.library, self._scratch) if self._way.short_prelude else None
         )
         self._step = 0
-        # A context on a GPU takes seconds to make, and much of the card's memory to keep.
-        self._session = lru_cache(maxsize=2)(self._new_session)
 
-    def serve(self, requests: BinaryIO) -> None:
-        self._session(self._settings.devices)
-        while True:
-            self._clear_scratch()
-            flush_c_streams()
-            self._say("ready")
-            self._answer(pickle.load(requests))
+    def serve(self) -> NoReturn:
+        with self._failing_openly():
+            session = self._open_session()
+            if self._way.warm:
+                self._warm_up(session)
+            else:
+                self._tracer.keep_armed()
+            # Otherwise a collection in a copy would touch, and so duplicate, all of Python's pages.
+            gc.freeze()
+            while True:
+                if self._way.fork:
+                    self._say("ended", in_a_copy(lambda: self._answer_once(session)))
+                else:
+                    self._answer(session)
+
+    @contextmanager
+    def _failing_openly(self) -> Iterator[None]:
+        """Our own failures must never be taken for the driver's crashes."""
+        try:
+            yield
+        except Exception as error:
+            expected = isinstance(error, InputError | OSError | cl.Error)
+            self._say("failed", (str(error) if expected else traceback.format_exc())[-2000:])
+            os._exit(1)
 
     def _say(self, *event: object) -> None:
         os.write(self._events, json.dumps(event).encode() + b"\n")
 
     def _report_signal(self, name: str, frame: Frame | None) -> None:
-        self._say("signal", name, frame and astuple(frame))
+        self._say("signal", name, frame and list(vars(frame).values()))
 
-    def _new_session(self, indexes: tuple[int, ...]) -> Session:
-        wanted = (self._settings.platform, self._settings.version)
-        platform = next(
-            p for p in cl.get_platforms() if (p.name.strip(), p.version.strip()) == wanted
-        )
-        devices = platform.get_devices()
-        if max(indexes) >= len(devices):
-            raise InputError(f"it has no device {max(indexes)}")
-        session = Session([devices[index] for index in indexes])
-        if all(device.type == cl.device_type.CPU for device in session.devices):
+    def _open_session(self) -> Session:
+        by_name = {(p.name.strip(), p.version.strip()): p for p in reversed(cl.get_platforms())}
+        devices = by_name[self._settings.platform, self._settings.version].get_devices()
+        if (last := max(self._settings.devices)) >= len(devices):
+            raise InputError(f"it has no device {last}. Choose others with --device.")
+        session = Session([devices[index] for index in self._settings.devices])
+        if all(device.type & cl.device_type.CPU for device in session.devices):
             self._tracer.adopt_threads()
-        if self._way.warm:
-            self._warm_up(session)
-        else:
-            self._tracer.keep_armed()
-        # Otherwise a collection in a copy would touch, and so duplicate, all of Python's pages.
-        gc.freeze()
         return session
 
     def _warm_up(self, session: Session) -> None:
@@ -86,53 +90,45 @@ class Server:
         self._fit_prelude(_WARM_UP)
         host = Host(session, _WARM_UP, lambda call: None, lambda log: None)
         with suppress(cl.Error, CallFailed):
-            # A copy inherits what a launch sets up. Other workers do that work once anyway.
             for step in _WARM_UP.steps[: 2 if self._way.launch else 1]:
                 host.play(step)
-        flush_c_streams()
 
     def _fit_prelude(self, case: Case) -> None:
         if self._prelude:
             options = (step.options for step in case.steps if isinstance(step, Build | Compile))
             self._prelude.fit(case.programs, " ".join(options))
 
-    def _answer(self, request: Request) -> None:
-        session = self._session(request.devices)
-        self._fit_prelude(request.case)
-        for stream in (1, 2):
-            # What starting up has printed is no part of the case.
-            os.ftruncate(stream, 0)
-            os.lseek(stream, 0, os.SEEK_SET)
-        if self._way.fork:
-            self._say("ended", in_a_copy(lambda: self._run_and_exit(session, request)))
-        else:
-            self._run(session, request)
-
-    def _run_and_exit(self, session: Session, request: Request) -> NoReturn:
-        try:
-            self._kept = self._run(session, request)  # Releasing its objects would only take time.
-        except Exception as error:
-            self.give_up(error)
+    def _answer_once(self, session: Session) -> NoReturn:
+        """The copy reads the case itself, so that every copy starts from the same heap."""
+        with self._failing_openly():
+            _unreleased = self._answer(session)
         os._exit(0)
 
-    def _run(self, session: Session, request: Request) -> Host:
+    def _answer(self, session: Session) -> Host:
+        flush_c_streams()
+        self._say("ready")
+        request: Request = pickle.load(self._requests)
+        self._fit_prelude(request.case)
         self._say("started", os.getpid())
-        case, code, self._step = request.case, 0, 0
-        host = Host(session, case, self._enter, self._log)
+        host, code = Host(session, request.case, self._enter, self._log), 0
         try:
-            for self._step, step in enumerate(case.steps):
-                host.play(step)
-            self._say("reading")
-            objects = host.objects
-            if request.outputs:
-                for index, item in enumerate(case.memory):
-                    if not isinstance(item, SubBuffer):
-                        (self._settings.scratch / f"output-{index}").write_bytes(objects.read(item))
+            self._play(host, request)
         except (cl.Error, CallFailed) as error:
             code = error.code
         flush_c_streams()
         self._say("done", code, time.perf_counter())
         return host
+
+    def _play(self, host: Host, request: Request) -> None:
+        self._step = 0
+        for position, step in enumerate(request.case.steps):
+            self._step = position
+            host.play(step)
+        self._say("reading")
+        objects = host.objects
+        for index, item in enumerate(request.case.memory if request.outputs else ()):
+            if not isinstance(item, SubBuffer):
+                (self._scratch / f"output-{index}").write_bytes(objects.read(item))
 
     def _enter(self, call: str) -> None:
         flush_c_streams()
@@ -140,22 +136,8 @@ class Server:
         self._say("call", call, self._step, time.perf_counter())
 
     def _log(self, text: str) -> None:
-        with (self._settings.scratch / "log").open("ab") as file:
+        with (self._scratch / "log").open("ab") as file:
             file.write(text.encode())
-
-    def _clear_scratch(self) -> None:
-        for path in (*Path().iterdir(), *(self._settings.scratch / "cache").glob("*")):
-            if path.is_dir():
-                remove_folder(path)
-            else:
-                with suppress(OSError):
-                    path.unlink()
-
-    def give_up(self, error: Exception) -> NoReturn:
-        """Ends in a way that cannot be taken for the driver's crash."""
-        expected = isinstance(error, InputError | OSError | cl.Error)
-        self._say("failed", (str(error) if expected else traceback.format_exc())[-2000:])
-        os._exit(1)
 
 
 def main() -> None:
@@ -165,8 +147,4 @@ def main() -> None:
     # The driver gets standard streams of its own, and cannot disturb ours.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(os.open(settings.scratch / "printed", os.O_WRONLY | os.O_APPEND), 1)
-    server = Server(settings, events)
-    try:
-        server.serve(requests)
-    except Exception as error:
-        server.give_up(error)
+    Server(settings, requests, events).serve()

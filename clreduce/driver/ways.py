@@ -16,7 +16,7 @@ _TOP_FRAMES = 4
 def safe_way(platform: Platform) -> Way:
     # Oclgrind keeps no thread between calls, so that a copy of it lacks nothing.
     if platform.is_oclgrind and CAN_FORK:
-        return Way(fork=True, name="forked workers")
+        return Way(fork=True, launch=True, name="forked workers")
     return Way()
 
 
@@ -34,16 +34,27 @@ def faster_ways(platform: Platform, observation: Observation) -> Iterator[Way]:
 
 def alike(one: Observation, other: Observation) -> bool:
     """Outputs count if the first observation has them."""
-    return _gist(one) == _gist(other) and (not one.outputs or one.outputs == other.outputs)
+    same_outputs = not one.outputs or one.outputs == other.outputs
+    return _gist(one) == _gist(other) and same_outputs and _same_place(one, other)
 
 
 def _gist(seen: Observation) -> tuple[object, ...]:
     printed = sorted(seen.printed.splitlines()) if seen.outcome == "ok" else None
-    return seen.outcome, seen.call, seen.step, seen.error, seen.signal, _place(seen), printed
+    in_kernel = any(frame.in_kernel for frame in seen.frames)
+    return seen.outcome, seen.call, seen.step, seen.error, seen.signal, in_kernel, printed
 
 
-def _place(seen: Observation) -> tuple[Frame, ...] | str:
+def _same_place(one: Observation, other: Observation) -> bool:
+    """A driver that reads freed memory recurses to any depth, and trips at several instructions."""
+    if one.outcome != "crash":
+        return True  # A hang is sampled at a random moment.
+    mine, theirs = _top_frames(one), _top_frames(other)
+    return mine[1:] == theirs[1:] and [f.library for f in mine] == [f.library for f in theirs]
+
+
+def _top_frames(seen: Observation) -> list[Frame]:
+    """An abort's top frames are the C library's, whatever its cause."""
     if any(frame.in_kernel for frame in seen.frames):
-        return "kernel"
-    # A hang is sampled at a random moment.
-    return seen.frames[:_TOP_FRAMES] if seen.outcome == "crash" else ()
+        return []
+    frames = (frame for frame in seen.frames if not frame.library.startswith("libc."))
+    return list(dict.fromkeys(frames))[:_TOP_FRAMES]

@@ -22,6 +22,7 @@ from clreduce.driver.record import Record
 from clreduce.driver.system import Cancelled, scratch_folder
 from clreduce.driver.system.commands import OUTPUT_LIMIT, TICK, temporary_files_in
 from clreduce.driver.system.folders import overflows
+from clreduce.driver.system.guardian import remove_folder
 from clreduce.driver.system.processes import cause_of_death, family, python_running
 from clreduce.driver.system.spool import Spool
 from clreduce.driver.system.stacks import ask_for_stack, signal_in_hand
@@ -59,7 +60,7 @@ class Worker:
         self, platform: Platform, devices: tuple[int, ...], way: Way, environment: Mapping[str, str]
     ) -> None:
         """Starts the process, and does not wait for it."""
-        self.way, self._platform = way, platform
+        self.way, self.devices, self._platform = way, devices, platform
         self.reusable = True
         self.has_started = False
         self.runs = 0
@@ -135,6 +136,7 @@ class Worker:
         self._await("ready", limits.memory, limits.cancel)
         # From here until the run is over, an exception leaves the worker in the middle of it.
         self.reusable = False
+        self._clear_scratch()
         self._send(request)
         _, pid = self._await("started", limits.memory, None)
         self.runs += 1
@@ -147,27 +149,41 @@ class Worker:
             raise Cancelled
         return record.observation(log, printed, messages, outputs if record.outcome == "ok" else {})
 
+    def _clear_scratch(self) -> None:
+        """Removes what starting up and earlier cases have printed and written."""
+        for spool in self._spools:
+            spool.take()
+        for folder in ("work", "cache"):
+            for path in (self._scratch / folder).glob("*"):
+                if path.is_dir():
+                    remove_folder(path)
+                else:
+                    with suppress(OSError):
+                        path.unlink()
+
     def _await(self, kind: str, memory: int, cancel: threading.Event | None) -> Event:
         stopwatch = Stopwatch(self._process.pid)
         while True:
-            event = self._next_event(TICK)
-            if event and event[0] == kind:
-                self._warming = False
-                return event
-            if event == ["warming"]:
-                self._warming = True
-            elif event and event[0] == "died":
-                raise self._unfit(cause_of_death(event[1]))
-            elif event and event[0] == "signal" and self._warming:
-                raise self._unfit(event[1])
-            elif cancel and cancel.is_set():
-                raise Cancelled
-            elif event is None:
-                self._trim()
-                if stopwatch.read() > START_SECONDS:
-                    raise self._unfit("it hangs")
-                if resident_memory(self._process.pid) > max(memory, 2 << 30):
-                    raise self._unfit("it eats all memory")
+            match self._next_event(TICK):
+                case [name, *_] as event if name == kind:
+                    self._warming = False
+                    return event
+                case ["warming"]:
+                    self._warming = True
+                case ["ended", _] if kind == "ready":
+                    pass  # The copy that ran the case before.
+                case ["died" | "ended", returncode]:
+                    raise self._unfit(cause_of_death(returncode))
+                case ["signal", name, _] if not self.has_started:
+                    raise self._unfit(name)
+                case None if cancel and cancel.is_set():
+                    raise Cancelled
+                case None:
+                    self._trim()
+                    if stopwatch.read() > START_SECONDS:
+                        raise self._unfit("it hangs")
+                    if resident_memory(self._process.pid) > max(memory, 2 << 30):
+                        raise self._unfit("it eats all memory")
 
     def _unfit(self, cause: str) -> Unfit:
         self.reusable = False

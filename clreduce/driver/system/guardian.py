@@ -31,8 +31,12 @@ def kill_family(leader: int) -> None:
 def remove_folder(folder: Path) -> None:
     """Removes the folder, even if a script has left parts of it read-only."""
     shutil.rmtree(folder, ignore_errors=True)
+    if not folder.exists() or folder.is_symlink():
+        return
+    with suppress(OSError):
+        folder.chmod(0o700)
     for parent, folders, files in os.walk(folder):
-        for path in (Path(parent), *(Path(parent, name) for name in folders + files)):
+        for path in (Path(parent, name) for name in folders + files):
             if not path.is_symlink():
                 with suppress(OSError):
                     path.chmod(0o700)

@@ -128,7 +128,8 @@ def _check_expectation(expectation: Expectation, case: Case) -> None:
     _check_range(_find(expectation.memory, case), expectation.offset, size)
     _require(expectation.type in SCALARS, f"{what} needs a scalar type, as in int[4]=1,2,3,4.")
     width = dtype_of(expectation.type).itemsize
-    _require(size % width == 0, f"{what} is not a whole number of {expectation.type} values.")
+    aligned = size % width == 0 and expectation.offset % width == 0
+    _require(aligned, f"{what} must start and end at a multiple of {width} bytes.")
     usable = expectation.ulps >= 0 and expectation.absolute >= 0
     _require(usable, f"{what} has a tolerance below 0.")
 

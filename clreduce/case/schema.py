@@ -2,6 +2,7 @@
 
 from clreduce.case import steps
 from clreduce.case.model import Case, Program
+from clreduce.syntax.source import Source
 
 VERSION = 1
 CASE_FILE = "case.toml"
@@ -47,3 +48,12 @@ def header_folder(case: Case, program: Program) -> str:
 def header_paths(case: Case, program: Program) -> list[str]:
     folder = header_folder(case, program)
     return [f"{folder}/{header.name}".removeprefix("./") for header in program.files[1:]]
+
+
+def source_files(case: Case) -> dict[str, Source]:
+    """Each source by its path in the case's folder."""
+    files: dict[str, Source] = {}
+    for program in case.programs:
+        paths = [source_path(case, program), *header_paths(case, program)]
+        files |= zip(paths, program.files, strict=True)
+    return files

@@ -47,7 +47,7 @@ _FORMS = (
 def parse_argument(
     spec: str, name: str, folder: Path, resolve: Resolve | None = None
 ) -> tuple[Argument, Memory | None]:
-    """The argument, and the memory object that it brings, called `name` unless it says otherwise."""
+    """The argument and its memory object, which is called `name` unless the spec names it."""
     reader = SpecReader(lambda path: folder / Path(path).expanduser(), resolve)
     return reader.argument(spec, name)
 

@@ -50,7 +50,8 @@ def spell_memory(memory: Memory, keep: Keep = data_path, *, named: bool = True) 
         head = f"{memory.kind}{name}[{shape}]:{memory.order}:{memory.channel}"
     access = "" if memory.access == "read_write" else f"{memory.access} "
     filling = memory.contents
-    return f"{access}{head}={spell_data(filling, type, keep) if isinstance(filling, Data) else filling}"
+    text = spell_data(filling, type, keep) if isinstance(filling, Data) else filling
+    return f"{access}{head}={text}"
 
 
 def spell_data(data: Data, type: str, keep: Keep) -> str:

@@ -24,15 +24,7 @@ _Entries = dict[str, Any]
 def case_files(case: Case) -> dict[str, Data]:
     """Each file by its path in the folder."""
     writer = _Writer(case)
-    sources = {
-        path: source
-        for program in case.programs
-        for path, source in zip(
-            [schema.source_path(case, program), *schema.header_paths(case, program)],
-            program.files,
-            strict=True,
-        )
-    }
+    sources = schema.source_files(case)
     texts = {path: source.text for path, source in sources.items()}
     texts[schema.CASE_FILE] = _toml(writer.document())
     files = {path: Data(text.encode(errors="surrogateescape")) for path, text in texts.items()}

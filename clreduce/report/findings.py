@@ -13,7 +13,7 @@ class Cure:
     """A change that was tried, and whether the failure went away."""
 
     change: str
-    """A phrase in Markdown, such as "build with `-cl-opt-disable`"."""
+    """A phrase such as "build with `-cl-opt-disable`". Only its backticks are markup."""
     cures_result: bool
     cures_original: bool | None = None
     """None where it was not tried on the input."""

@@ -1,0 +1,43 @@
+"""Fills the templates of the output folder's files."""
+
+from functools import cache
+
+import jinja2
+
+from clreduce.report import literals, privacy
+
+_FILTERS = (
+    literals.c_lines,
+    literals.c_numbers,
+    literals.c_string,
+    literals.code_span,
+    literals.fenced,
+    literals.prose,
+    literals.python_block,
+    literals.python_bytes,
+    literals.python_numbers,
+    literals.python_string,
+    literals.remark,
+    literals.sentence,
+    literals.table_cell,
+    privacy.scrubbed,
+    privacy.without_home,
+)
+
+
+def render(template: str, /, **values: object) -> str:
+    return _environment().get_template(template + ".jinja").render(values)
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("clreduce.report"),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {function.__name__: function for function in _FILTERS}
+    environment.add_extension("jinja2.ext.do")
+    environment.tests["a"] = lambda value, *kinds: type(value).__name__ in kinds
+    return environment

@@ -47,3 +47,7 @@ def example(name, size="big"):
             arguments.append(Value(type, _DTYPES[type](value).tobytes()))
     sizes = tuple(about["global"]), tuple(about["local"])
     return built(text, Launch("p", about["kernel"], *sizes, tuple(arguments)), memory=tuple(memory))
+
+
+def numbers(observation, name="o", dtype=np.int32):
+    return np.frombuffer(observation.outputs[name], dtype).tolist()

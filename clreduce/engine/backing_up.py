@@ -1,0 +1,42 @@
+"""Searches with a quick test, checks the end with a strict one, and backs up if that fails."""
+
+from collections.abc import Callable
+from typing import Generic
+
+from clreduce.engine.space import C
+
+
+class Trail(Generic[C]):
+    """The best cases so far, from the input on. The older they are, the fewer are kept."""
+
+    def __init__(self, start: C) -> None:
+        self._cases = [start]
+
+    @property
+    def last(self) -> C:
+        return self._cases[-1]
+
+    def add(self, case: C) -> None:
+        self._cases.append(case)
+        if len(self._cases) > 32:
+            del self._cases[1:16:2]
+
+    def back_up(self, holds: Callable[[C], bool]) -> C:
+        """Forgets the last case and those before it that do not hold. The input is trusted."""
+        good, bad = 0, len(self._cases) - 1
+        while bad - good > 1:
+            middle = (good + bad) // 2
+            good, bad = (middle, bad) if holds(self._cases[middle]) else (good, middle)
+        del self._cases[good + 1 :]
+        return self.last
+
+
+def search_surely(
+    trail: Trail[C], search: Callable[[C, bool], C], holds: Callable[[C], bool], flaky: bool
+) -> C:
+    """`search(case, strict)` adds its steps to the trail. A strict one accepts only what holds."""
+    result = search(trail.last, False)
+    # Bad luck may have cost a good edit, so a flaky search ends only when a new one finds nothing.
+    while flaky and (again := search(result, False)) is not result:
+        result = again
+    return result if holds(result) else search(trail.back_up(holds), True)

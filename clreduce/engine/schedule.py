@@ -1,0 +1,156 @@
+"""Chooses the pass to sweep next, from what the sweeps so far have taught.
+
+Everything here is a function of the verdicts alone, so a search repeats exactly.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Generic, NamedTuple
+
+from clreduce.engine.space import C, E, Measured, Pass, Space, Stage
+from clreduce.engine.sweep import Sweep
+
+UNTRIED_YIELD = 0.004
+"""A pass is repeated before a new one is tried while a candidate removes this share of the case."""
+
+
+class Refusal(NamedTuple):
+    """The case on which an edit proved necessary to leave alone."""
+
+    size: int
+    key: str
+
+
+@dataclass(frozen=True)
+class Knowledge(Generic[C]):
+    """Where the search stands between two sweeps."""
+
+    current: Measured[C]
+    refusals: Mapping[str, Refusal] = field(default_factory=dict)
+    yields: Mapping[str, float] = field(default_factory=dict)
+    outlooks: Mapping[str, float] = field(default_factory=dict)
+    way_back: "Knowledge[C] | None" = None
+    """Where to return to, while a step that grew the case has not been repaid."""
+
+    @property
+    def best(self) -> Measured[C]:
+        return self.way_back.current if self.way_back else self.current
+
+    def doubts(self, identity: str) -> bool:
+        """Whether the edit failed on a case that was much like the current one."""
+        refusal = self.refusals.get(identity)
+        return refusal is not None and 2 * self.current.size >= refusal.size
+
+
+@dataclass(frozen=True)
+class Turn(Generic[C, E]):
+    """A pass's sweep, and the knowledge from which it started."""
+
+    knowledge: Knowledge[C]
+    chosen: Pass[C, E]
+    sweep: Sweep[E]
+    identities: Mapping[int, str]
+    """By the `id` of each edit."""
+
+
+class Schedule(Generic[C, E]):
+    def __init__(
+        self,
+        space: Space[C, E],
+        passes: Sequence[Pass[C, E]],
+        on_broken_pass: Callable[[str, Exception], None],
+    ) -> None:
+        self._space = space
+        self._passes = passes
+        self._on_broken_pass = on_broken_pass
+        self._listed_case: Measured[C] | None = None
+        self._listed: dict[str, list[tuple[str, E]]] = {}
+
+    def next_turn(self, knowledge: Knowledge[C]) -> Turn[C, E] | None:
+        """None at the fixed point, where each edit of each pass has failed on this very case."""
+        while True:
+            for chosen in self._in_order(knowledge):
+                if turn := self._turn(knowledge, chosen):
+                    return turn
+            if knowledge.way_back:
+                knowledge = knowledge.way_back
+                continue
+            key = knowledge.current.key
+            recent = {name: r for name, r in knowledge.refusals.items() if r.key == key}
+            if len(recent) == len(knowledge.refusals):
+                return None
+            knowledge = replace(knowledge, refusals=recent)
+
+    def learned(self, turn: Turn[C, E], reached: Measured[C], candidates: int) -> Knowledge[C]:
+        """The knowledge after a turn that got from its first case to `reached`."""
+        before, name = turn.knowledge, turn.chosen.name
+        removed = max(0, 1 - reached.size / max(1, before.current.size)) / max(1, candidates)
+        # What failed before the sweep's last success has not been tried on `reached`.
+        refusal = Refusal(reached.size, before.current.key)
+        after = Knowledge(
+            reached,
+            {**before.refusals, **{turn.identities[id(e)]: refusal for e in turn.sweep.refused}},
+            {**before.yields, name: 0.7 * removed + 0.3 * before.yields.get(name, removed)},
+            {**before.outlooks, name: turn.sweep.outlook},
+            before.way_back,
+        )
+        if reached.rank < before.best.rank:
+            return replace(after, way_back=None)
+        if turn.chosen.grows and turn.sweep.accepted:
+            tried = Refusal(before.current.size, before.current.key)
+            spent = {turn.identities[id(edit)]: tried for edit in turn.sweep.accepted}
+            way_back = replace(after, current=before.current, refusals={**after.refusals, **spent})
+            return replace(after, way_back=way_back)
+        return after
+
+    def _in_order(self, knowledge: Knowledge[C]) -> Iterator[Pass[C, E]]:
+        def priority(candidate: Pass[C, E]) -> tuple[float, ...]:
+            if candidate.stage == Stage.OPENING:
+                return (Stage.OPENING,)
+            if candidate.stage == Stage.ALONG:
+                return (Stage.MAIN, 1)
+            return (candidate.stage, -knowledge.yields.get(candidate.name, UNTRIED_YIELD))
+
+        for candidate in sorted(self._passes, key=priority):
+            if not (knowledge.way_back and (candidate.grows or candidate.stage == Stage.LAST)):
+                yield candidate
+
+    def _turn(self, knowledge: Knowledge[C], chosen: Pass[C, E]) -> Turn[C, E] | None:
+        offers = self._offers(knowledge, chosen)
+        if not offers:
+            return None
+        riders = [
+            offer
+            for rider in self._passes
+            if rider.stage == Stage.ALONG and chosen.stage == Stage.MAIN
+            for offer in self._offers(knowledge, rider)
+        ]
+        typical = min(knowledge.outlooks.get(chosen.name, chosen.hope), len(offers))
+        sweep = Sweep(tuple(edit for _, edit in riders + offers), typical, len(riders))
+        return Turn(knowledge, chosen, sweep, {id(edit): name for name, edit in riders + offers})
+
+    def _offers(self, knowledge: Knowledge[C], chosen: Pass[C, E]) -> list[tuple[str, E]]:
+        offers = [o for o in self._list(knowledge.current, chosen) if not knowledge.doubts(o[0])]
+        # What has failed once will probably fail again, and would spoil the batches of the rest.
+        return sorted(offers, key=lambda offer: offer[0] in knowledge.refusals)
+
+    def _list(self, current: Measured[C], chosen: Pass[C, E]) -> list[tuple[str, E]]:
+        if self._listed_case is not current:
+            self._listed_case, self._listed = current, {}
+        if chosen.name not in self._listed:
+            try:
+                self._listed[chosen.name] = self._named(current.case, chosen)
+            except Exception as error:
+                self._on_broken_pass(chosen.name, error)
+                self._listed[chosen.name] = []
+        return self._listed[chosen.name]
+
+    def _named(self, case: C, chosen: Pass[C, E]) -> list[tuple[str, E]]:
+        """Edits that look alike are told apart by their order."""
+        seen: dict[str, int] = {}
+        named = []
+        for edit in chosen.edits(case):
+            identity = self._space.identity(case, edit)
+            seen[identity] = seen.get(identity, 0) + 1
+            named.append((f"{chosen.name} {identity} {seen[identity]}", edit))
+        return named

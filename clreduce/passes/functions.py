@@ -1,0 +1,238 @@
+"""Passes that inline functions and change their signatures."""
+
+from collections.abc import Iterator
+
+import networkx as nx
+
+from clreduce.passes.code import Code
+from clreduce.passes.constants import constant_for
+from clreduce.passes.places import (
+    PREFIX,
+    bare,
+    clothed,
+    fitted,
+    is_discarded,
+    is_pure,
+    precedence,
+)
+from clreduce.passes.plan import Part, Plan, copy, insert, replace, reshape, span, together
+from clreduce.passes.removal import (
+    as_statement,
+    remove_declarator,
+    returns_value,
+    with_pragmas,
+)
+from clreduce.passes.scopes import (
+    calls_of,
+    declared_in,
+    is_written,
+    parameter_symbol,
+    references,
+    signatures_of,
+)
+from clreduce.syntax.tree import (
+    Call,
+    Declaration,
+    Expression,
+    ExpressionStatement,
+    Function,
+    Label,
+    Loop,
+    Name,
+    Node,
+    Return,
+    Statement,
+)
+from clreduce.syntax.types import Handle, Pointer, Scalar, Vector
+
+Changes = dict[range, list[Part]]
+
+
+def _helpers(code: Code) -> Iterator[tuple[Function, list[Call]]]:
+    for function in code.find(Function):
+        calls = calls_of(function)
+        if calls and not any(function.contains(call) for call in calls):
+            if all(len(call.arguments) == len(function.parameters) for call in calls):
+                yield function, calls
+
+
+def _removal(function: Function) -> Plan:
+    declarators = function.declarator.symbol.declarations if function.declarator.symbol else []
+    return together([remove_declarator(node) for node in declarators[::-1]])
+
+
+def _inlinings(code: Code) -> Iterator[Plan]:
+    for function, calls in _helpers(code):
+        nested = any(a is not b and a.contains(b) for a in calls[:8] for b in calls[:8])
+        plans = [_inlined(code, function, call) for call in calls[:8]]
+        if len(calls) <= 8 and not nested and None not in plans:
+            # Inlining copies code, so it must not share a batch with another that edits that code.
+            plan = _removal(function).along_with(filter(None, plans))
+            yield Plan(range(len(code.texts)), plan.rewrites)
+        elif first := next(filter(None, plans), None):
+            yield first
+
+
+def inline_functions(code: Code) -> Iterator[Plan]:
+    """Moves a function's body to where it is called."""
+    return (plan for plan in _inlinings(code) if plan.gain > 0)
+
+
+def inline_long_functions(code: Code) -> Iterator[Plan]:
+    """The same where that makes the program longer at first."""
+    return (plan for plan in _inlinings(code) if plan.gain <= 0)
+
+
+def _inlined(code: Code, function: Function, call: Call) -> Plan | None:
+    match function.body.items:
+        case [Return(value=Expression() as value)]:
+            if plan := _inlined_expression(function, value, call):
+                return plan
+    return _inlined_statements(code, function, call)
+
+
+def _converted(value: Expression, kind: object) -> list[Part]:
+    """The value, with the conversion that passing it would have made."""
+    value = bare(value)
+    if isinstance(kind, Scalar | Vector) and kind != value.type:
+        name = kind.name if isinstance(kind, Scalar) else f"{kind.element.name}{kind.width}"
+        return [f"( ( {name} ) (", value, ") )"]
+    return [value] if precedence(value) > PREFIX else ["(", value, ")"]
+
+
+def _inlined_expression(function: Function, value: Expression, call: Call) -> Plan | None:
+    changes: Changes = {}
+    for parameter, argument in zip(function.parameters, call.arguments, strict=True):
+        symbol = parameter_symbol(parameter)
+        uses = references(symbol) if symbol else []
+        if symbol and (uses is None or is_written(symbol)):
+            return None
+        if len(uses or ()) != 1 and not is_pure(argument):
+            return None
+        changes |= {span(use): _converted(argument, use.type) for use in uses or ()}
+    place, returned = clothed(call), call.type
+    body = copy(value, changes)
+    if isinstance(returned, Scalar) and returned != value.type and not is_discarded(place):
+        return replace(place, *fitted(place, PREFIX, f"( {returned.name} ) (", *body, ")"))
+    return replace(place, *fitted(place, precedence(value), *body))
+
+
+def _inlined_statements(code: Code, function: Function, call: Call) -> Plan | None:
+    """The body goes before the call's statement, and its last `return` gives the call's value."""
+    statement = _host_statement(call)
+    caller = call.enclosing(Function)
+    if statement is None or caller is None:
+        return None
+    changes = _renamings(code, function, caller, call)
+    parts = _bindings(function, call, changes)
+    items = function.body.items
+    last = items[-1] if items and isinstance(items[-1], Return) else None
+    early = [node for node in function.body.find(Return) if node is not last]
+    exit_label = code.fresh_name(f"end_{call.first}")
+    changes |= {span(node): [f"goto {exit_label} ;"] for node in early}
+    parts += copy(
+        range(function.body.first + 1, (last.first if last else function.end - 1)), changes
+    )
+    parts += [f"{exit_label} : ;"] if early else []
+    value = copy(last.value, changes) if isinstance(last, Return) and last.value else None
+    if isinstance(statement, ExpressionStatement) and statement.expression is clothed(call):
+        return replace(statement, *as_statement(statement, *parts, *(value or ()), ";"))
+    if value is None:
+        return None
+    rest = copy(with_pragmas(statement), {span(call): ["(", *value, ")"]})
+    return replace(with_pragmas(statement), *as_statement(statement, *parts, *rest))
+
+
+def _host_statement(call: Call) -> Node | None:
+    statement: Node | None = call.enclosing(Statement)
+    while statement and statement is getattr(statement.parent, "start", None):
+        statement = statement.parent
+    if isinstance(statement, Declaration | Loop) and any(
+        name.symbol and statement.contains(name.symbol.declarations[0]) for name in call.find(Name)
+    ):
+        return None
+    return statement
+
+
+def _renamings(code: Code, function: Function, caller: Function, call: Call) -> Changes:
+    taken = set(code.texts[caller.first : caller.end])
+    many_copies = len(calls_of(function) or ()) > 1
+    labels = [label.symbol for label in function.find(Label) if label.symbol]
+    changes: Changes = {}
+    for symbol in (*declared_in(function), *labels):
+        if symbol.role != "function" and (many_copies or symbol.name in taken):
+            name = code.fresh_name(f"{symbol.name}_{call.first}")
+            changes |= {span(token): [name] for token in symbol.mentions}
+    return changes
+
+
+def _bindings(function: Function, call: Call, changes: Changes) -> list[Part]:
+    """A variable for each parameter, except where the argument can simply take its place."""
+    parts: list[Part] = []
+    for parameter, argument in zip(function.parameters, call.arguments, strict=True):
+        symbol = parameter_symbol(parameter)
+        if symbol is None or not symbol.uses:
+            parts += [] if is_pure(argument) else [argument, ";"]
+        elif isinstance(symbol.type, Handle) or (
+            len(span(argument)) == 1 and symbol.type == argument.type and not is_written(symbol)
+        ):
+            changes |= {span(use): [argument] for use in symbol.uses}
+        elif parameter.declarators[0].dimensions:
+            name = changes.get(span(symbol.mentions[0]), [symbol.name])
+            parts += [parameter.specifiers, "*", *name, "=", argument, ";"]
+        else:
+            parts += [*copy(parameter, changes), "=", argument, ";"]
+    return parts
+
+
+def _returning_nothing(code: Code, function: Function) -> Plan:
+    plans = []
+    for declarator in signatures_of(function)[::-1]:
+        assert declarator.parent and declarator.name_at is not None
+        plans.append(replace(range(declarator.parent.first, declarator.name_at), "void"))
+    for statement in function.body.find(Return):
+        if statement.value and statement is function.body.items[-1]:
+            plans.append(reshape(statement, statement.value, ";"))
+        elif statement.value:
+            plans.append(replace(statement.value))
+    return together(plans)
+
+
+def return_nothing(code: Code) -> Iterator[Plan]:
+    """`int f() { return e; }` becomes `void f() { e; }`, and its calls give 0."""
+    for function, calls in _helpers(code):
+        used = [call for call in calls if not is_discarded(call)]
+        zeros = [constant_for(call, [0]) for call in used]
+        if returns_value(function) and None not in zeros:
+            yield _returning_nothing(code, function).along_with(
+                reshape(call, "(", call, ",", *(zero or ()), ")")
+                for call, zero in zip(used, zeros, strict=True)
+            )
+
+
+def promote_to_kernel(code: Code) -> Iterator[Plan]:
+    """Where nothing is launched, a helper becomes the kernel, and its callers go."""
+    if code.kernel_steps:
+        return
+    for function in code.find(Function):
+        if function.is_kernel or not all(map(_suits_a_kernel, function.parameters)):
+            continue
+        needed = {function, *nx.descendants(code.unit.graph, function)}
+        others = [item for item in code.find(Function) if item not in needed]
+        plan = _returning_nothing(code, function).along_with(map(_removal, others))
+        signatures = (node.parent for node in signatures_of(function) if node.parent)
+        plan = plan.along_with(insert(node.first, "kernel") for node in signatures)
+        plan = plan.along_with(
+            insert(parameter.first, "global")
+            for node in signatures_of(function)
+            for parameter in node.parameters or ()
+            if isinstance(kind := parameter.declarators[0].type, Pointer) and not kind.target.space
+        )
+        yield Plan(range(len(code.texts)), plan.rewrites)
+
+
+def _suits_a_kernel(parameter: Declaration) -> bool:
+    kind = parameter.declarators[0].type if parameter.declarators else None
+    if isinstance(kind, Pointer):
+        return not isinstance(kind.target, Pointer)
+    return kind is not None and kind != Scalar("bool")

@@ -1,0 +1,103 @@
+"""Passes that take loops apart, and one that makes a loop of statements that are alike."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from clreduce.passes.code import Code
+from clreduce.passes.plan import Part, Plan, Rewrite, copy, replace, reshape, span
+from clreduce.passes.removal import is_listed, with_pragmas
+from clreduce.passes.statements import own_jumps
+from clreduce.syntax.tree import (
+    Block,
+    CaseLabel,
+    Declaration,
+    Expression,
+    Label,
+    Literal,
+    Loop,
+    Name,
+    Statement,
+)
+
+FEWEST_ALIKE = 4
+
+
+def run_once(loop: Loop, with_step: bool = False) -> Plan:
+    start: list[Part] = [loop.start] if loop.start else []
+    after: list[Part] = [loop.step, ";"] if with_step and loop.step else []
+    braces = isinstance(loop.start, Declaration) or (bool(start or after) and not is_listed(loop))
+    plan = reshape(with_pragmas(loop), "{" if braces else "", *start, loop.body)
+    if ending := (*after, "}") if braces else tuple(after):
+        plan = Plan(plan.subject, (*plan.rewrites, Rewrite(range(loop.end, loop.end), ending)))
+    return plan.along_with(replace(jump, ";") for jump in own_jumps(loop))
+
+
+def reduce_loops(code: Code) -> Iterator[Plan]:
+    """Runs a loop's body once, or keeps only its start, or makes it an `if`."""
+    for loop in code.find(Loop):
+        yield run_once(loop)
+        if any(loop.find(Label)):
+            continue
+        if loop.start and not isinstance(loop.start, Declaration):
+            yield reshape(with_pragmas(loop), loop.start)
+        if loop.condition and loop.keyword != "do" and not loop.start and not own_jumps(loop):
+            yield reshape(with_pragmas(loop), "if (", loop.condition, ")", loop.body)
+
+
+def reduce_loop_clauses(code: Code) -> Iterator[Plan]:
+    """Removes the step or the condition of a `for` that something else may end."""
+    for loop in code.find(Loop):
+        if loop.keyword != "for":
+            continue
+        if loop.condition and not loop.start and not loop.step:
+            yield replace(range(loop.first, loop.body.first), "while (", loop.condition, ")")
+        if loop.step:
+            yield replace(loop.step)
+        if loop.condition and (own_jumps(loop) or not code.case.launches):
+            yield replace(loop.condition)
+
+
+def unroll_loops(code: Code) -> Iterator[Plan]:
+    """Writes a loop's body out twice."""
+    for loop in code.find(Loop):
+        if own_jumps(loop) or any(isinstance(n, Label | CaseLabel) for n in loop.walk()):
+            continue
+        start: list[Part] = [loop.start] if loop.start else []
+        step: list[Part] = [loop.step, ";"] if loop.step else []
+        yield replace(with_pragmas(loop), "{", *start, loop.body, *step, loop.body, "}")
+
+
+def roll_into_loops(code: Code) -> Iterator[Plan]:
+    """`f(1); f(2); f(3); f(4);` becomes a loop, for bugs that need much of the same thing."""
+    for block in code.find(Block):
+        for _, group in groupby(block.items, lambda item: (type(item), code.texts[item.first])):
+            alike = list(group)
+            if len(alike) >= FEWEST_ALIKE and not isinstance(alike[0], Declaration | CaseLabel):
+                yield from _rolled(code, alike)
+
+
+def _rolled(code: Code, alike: list[Statement]) -> Iterator[Plan]:
+    """The shortest statement stands for all. The counter replaces the first thing that differs."""
+    model = min(alike, key=lambda statement: len(span(statement)))
+    columns = zip(*(code.texts[s.first : s.end] for s in alike), strict=False)
+    differs = next((i for i, column in enumerate(columns) if len(set(column)) > 1), None)
+    counter = code.fresh_name("i")
+    changes: dict[range, list[Part]] = {}
+    if differs is not None:
+        values = [_constant_at(code, statement, differs) for statement in alike]
+        if None in values or any(model.find(Label)):
+            return
+        are_bits = all(value and value & (value - 1) == 0 for value in values)
+        changes[span(model.first + differs)] = [f"( 1 << {counter} )" if are_bits else counter]
+    # Where time grows with the count, twice as many leave room to simplify the body.
+    for count in (2 * len(alike), len(alike)):
+        head = f"\n#pragma unroll\nfor ( int {counter} = 0 ; {counter} < {count} ; {counter} ++ )"
+        yield replace(range(alike[0].first, alike[-1].end), head, *copy(model, changes))
+
+
+def _constant_at(code: Code, statement: Statement, offset: int) -> int | None:
+    for node in statement.find(Expression):
+        if isinstance(node, Literal | Name) and node.first == statement.first + offset:
+            value = code.unit.constant(node)
+            return value if isinstance(value, int) else None
+    return None

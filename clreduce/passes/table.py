@@ -1,0 +1,140 @@
+"""The table of all passes. Within a stage, those that have not run yet go in this order."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from clreduce.case.edit import Edit
+from clreduce.case.model import Case
+from clreduce.engine.space import Stage
+from clreduce.passes import (
+    aggregates,
+    arrays,
+    buffers,
+    builtins,
+    declarations,
+    execution,
+    expressions,
+    functions,
+    host,
+    launches,
+    loops,
+    parameters,
+    pointers,
+    preprocessing,
+    statements,
+    text,
+    types,
+    variables,
+    vectors,
+)
+from clreduce.passes.code import Code
+from clreduce.passes.plan import Plan
+
+SourcePass = Callable[[Code], Iterable[Plan | Edit]]
+ExperimentPass = Callable[[Case], Iterable[Edit]]
+ALL = 1e6
+"""The hope of a pass whose edits are worth trying all at once."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    function: SourcePass | ExperimentPass
+    stage: Stage = Stage.MAIN
+    hope: float = 1
+    grows: bool = False
+    reads: Literal["tree", "text", "experiment"] = "tree"
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__.replace("_", "-")
+
+    @property
+    def summary(self) -> str:
+        return (self.function.__doc__ or "").splitlines()[0]
+
+
+PASSES = (
+    Entry(host.remove_steps, Stage.OPENING, reads="experiment"),
+    Entry(declarations.remove_unreachable_code, Stage.OPENING),
+    Entry(preprocessing.expand_everything, Stage.OPENING, grows=True, reads="text"),
+    Entry(declarations.keep_one_kernel, Stage.OPENING),
+    Entry(host.remove_devices, Stage.OPENING, reads="experiment"),
+    Entry(launches.shrink_launches, Stage.OPENING, reads="experiment"),
+    Entry(buffers.shrink_memory, Stage.OPENING, hope=4, reads="experiment"),
+    Entry(loops.roll_into_loops, Stage.OPENING),
+    Entry(execution.remove_idle_code, hope=ALL),
+    Entry(functions.promote_to_kernel),
+    Entry(statements.remove_statements, hope=4),
+    Entry(aggregates.remove_unused_fields, hope=ALL),
+    Entry(execution.replace_prefixes),
+    Entry(execution.straighten_control, hope=8),
+    Entry(execution.replace_by_values, hope=4),
+    Entry(declarations.replace_symbols_by_constants, hope=2),
+    Entry(statements.keep_one_branch, hope=2),
+    Entry(loops.reduce_loops, hope=2),
+    Entry(declarations.remove_parameters, hope=4),
+    Entry(expressions.replace_by_constants, hope=2),
+    Entry(expressions.keep_one_operand, hope=2),
+    Entry(arrays.shrink_initializers, hope=4),
+    Entry(arrays.remove_dimensions, hope=4),
+    Entry(declarations.remove_with_dependants),
+    Entry(declarations.empty_functions),
+    Entry(declarations.keep_only_initializers, hope=4),
+    Entry(declarations.remove_prototypes, hope=ALL),
+    Entry(declarations.remove_labels, hope=2),
+    Entry(types.resolve_enums, hope=ALL),
+    Entry(types.resolve_typedefs, hope=ALL),
+    Entry(variables.propagate_copies),
+    Entry(functions.inline_functions),
+    Entry(expressions.remove_parentheses, hope=ALL),
+    Entry(statements.unwrap_blocks, hope=ALL),
+    Entry(types.remove_qualifiers, hope=8),
+    Entry(types.remove_attributes, hope=2),
+    Entry(expressions.fold_constants, hope=ALL),
+    Entry(statements.reduce_switches),
+    Entry(aggregates.remove_fields),
+    Entry(aggregates.split_structs, hope=2),
+    Entry(aggregates.unwrap_structs),
+    Entry(aggregates.move_definitions),
+    Entry(arrays.shrink_arrays, hope=2),
+    Entry(arrays.remove_initializers),
+    Entry(parameters.pass_constants),
+    Entry(functions.return_nothing),
+    Entry(pointers.remove_pointer_levels),
+    Entry(variables.merge_variables),
+    Entry(variables.forward_stores),
+    Entry(variables.initialize_at_declaration),
+    Entry(expressions.replace_by_variables),
+    Entry(expressions.simplify_operators),
+    Entry(loops.reduce_loop_clauses),
+    Entry(builtins.simplify_builtins, hope=2),
+    Entry(builtins.simplify_printf),
+    Entry(vectors.simplify_vector_literals),
+    Entry(vectors.narrow_vectors),
+    Entry(vectors.simplify_swizzles),
+    Entry(pointers.change_address_spaces),
+    Entry(types.simplify_types, hope=2),
+    Entry(expressions.simplify_literals, hope=4),
+    Entry(host.remove_options, reads="experiment"),
+    Entry(host.simplify_steps, reads="experiment"),
+    Entry(buffers.use_patterns, hope=4, reads="experiment"),
+    Entry(buffers.zero_data, reads="experiment"),
+    Entry(launches.simplify_arguments, hope=2, reads="experiment"),
+    Entry(preprocessing.resolve_conditionals, hope=ALL, reads="text"),
+    Entry(preprocessing.remove_directives, hope=ALL, reads="text"),
+    Entry(preprocessing.inline_headers, reads="text"),
+    Entry(declarations.remove_unused, Stage.ALONG),
+    Entry(preprocessing.expand_macros, Stage.DETOUR, grows=True, reads="text"),
+    Entry(functions.inline_long_functions, Stage.DETOUR, grows=True),
+    Entry(variables.propagate_long_copies, Stage.DETOUR, grows=True),
+    Entry(variables.lift_assignments, Stage.DETOUR, grows=True),
+    Entry(loops.unroll_loops, Stage.DETOUR, grows=True),
+    Entry(parameters.make_parameters, Stage.LAST),
+    Entry(variables.join_declarations, Stage.LAST, hope=ALL),
+    Entry(text.remove_chunks, Stage.LAST, reads="text"),
+    Entry(text.remove_brackets, Stage.LAST, reads="text"),
+    Entry(text.remove_lines, Stage.LAST, reads="text"),
+    Entry(text.remove_tokens, Stage.LAST, reads="text"),
+    Entry(text.remove_comments, Stage.LAST, hope=ALL, reads="text"),
+)

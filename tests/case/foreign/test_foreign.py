@@ -1,0 +1,257 @@
+"""Each foreign format is read as its own tool reads it."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from clreduce.case.foreign import read_foreign
+from clreduce.case.memory import SubBuffer
+from clreduce.case.specs import describe
+from clreduce.case.steps import CreateKernel
+from clreduce.driver.devices import select
+from clreduce.driver.pool import Driver
+from clreduce.errors import InputError
+
+KERNELS = Path(__file__).parents[3] / "kernels"
+
+
+def written(folder, files):
+    """Gives the first file's path."""
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return folder / next(iter(files))
+
+
+def arguments(case, launch=0):
+    return [describe(argument, case) for argument in case.launches[launch].arguments]
+
+
+@pytest.fixture(scope="module")
+def run():
+    with Driver(select("oclgrind"), 1) as driver:
+        yield lambda case: driver.run(case, timeout=60, outputs=True).outputs
+
+
+def test_a_plain_kernel_is_no_foreign_format(tmp_path):
+    doxygen = "// build with -g 1 -l 2\n/*! Adds. [config] is unused. !*/ kernel void k() {}"
+    assert read_foreign(written(tmp_path, {"plain.cl": doxygen})) is None
+    assert read_foreign(tmp_path) is None
+    assert read_foreign(tmp_path / "missing.sim") is None
+
+
+def test_clsmith_with_its_header():
+    case = read_foreign(KERNELS / "nvidia-2379/big.cl", "-DX")
+    (launch,) = case.launches
+    assert (launch.kernel, launch.global_size, launch.local_size) == ("entry", (1, 1, 1), (1, 1, 1))
+    assert arguments(case) == ["ulong[1]=zeros"] and case.steps[0].options == "-DX"
+    assert [file.name for file in case.programs[0].files] == ["big.cl", "arith.h"]
+
+
+def test_clsmith_flags_add_arguments_in_the_launchers_order(tmp_path):
+    flags = "--atomics 5 ---atomic_reductions ---fake_divergence ---inter_thread_comm ---emi"
+    text = f"\ufeff// {flags} -g 4,3,1 -l 2,1,1\r\nkernel void entry() {{}}\r\n"
+    case = read_foreign(written(tmp_path, {"CLProg.c": text}))
+    *counters, emi, sequence, shared = arguments(case)
+    assert counters == ["ulong[12]=zeros", "uint[30]=zeros", "uint[30]=zeros", "int[6]=zeros"]
+    assert (sequence, shared) == ("int[4]=10,11,12,13", "long[12]=ones")
+    values = np.frombuffer(case.memory_object("emi_input").contents.raw, np.int32)
+    assert emi.startswith("int[1024]") and (values[0], values[-1]) == (1024, 1)
+
+
+PIGLIT = """/*!
+[config]
+name: scale            # a comment
+build_options: -D FACTOR=2
+kernel_name: scale
+dimensions: 1
+global_size: 2 0 0
+
+[test]
+name: first
+arg_out: 0 buffer float3[2] 2 4 6 \\
+                            0x1p3 inf -0.5 tolerance 2 ulp
+arg_in: 1 buffer float3[2] 1 2 3 4 INF -0.25
+arg_in: 2 buffer int[8] NULL
+
+[test]
+kernel_name: count
+local_size: NULL
+global_offset: 1 0 0
+arg_in: 0 buffer uchar[3] repeat 010 0x10
+arg_out: 0 buffer uchar[3] 8 15 7 tolerance 1
+arg_in: 1 char -1
+!*/
+kernel void scale(global float3 *out, global float3 *in, local int *spare) {
+  out[get_global_id(0)] = in[get_global_id(0)] * FACTOR;
+}
+kernel void count(global uchar *a, char n) { a[get_global_id(0)] += n; }
+"""
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_piglit_tests_become_launches_that_give_the_expected_values(tmp_path, run, ending):
+    case = read_foreign(written(tmp_path, {"scale.cl": PIGLIT.replace("\n", ending)}))
+    assert [(it.local_size, it.offset) for it in case.launches] == [((1,), ()), ((), (1,))]
+    assert arguments(case)[::2] == ["float3[2]=zeros", "local:32"]
+    assert arguments(case, 1) == ["uchar[3]=8,16,8", "char=-1"]
+    found = [(e.memory, e.offset, len(e.values.raw), e.ulps, e.absolute) for e in case.expectations]
+    assert found == [("out_1", 0, 12, 2, 0), ("out_1", 16, 12, 2, 0), ("a_2", 0, 3, 0, 1)]
+    outputs = run(case)
+    assert all(outputs[e.memory][e.offset :].startswith(e.values.raw) for e in case.expectations)
+
+
+def test_piglit_tests_are_chosen_by_kernel(tmp_path):
+    file = written(tmp_path, {"scale.cl": PIGLIT})
+    assert [launch.kernel for launch in read_foreign(file, kernel="count").launches] == ["count"]
+    with pytest.raises(InputError, match="They launch: scale, count"):
+        read_foreign(file, kernel="other")
+
+
+def test_piglit_images_and_samplers(tmp_path):
+    shape = "image_type 2d image_width 2 image_height 1 image_channel_order RGBA"
+    text = f"""[config]
+        [test]
+        kernel_name: k
+        arg_in: 0 image uchar4 repeat 1 2 3 4 {shape} image_channel_data_type UNSIGNED_INT8
+        arg_in: 1 sampler normalized_coords 1 addressing_mode REPEAT filter_mode LINEAR
+        [program source]
+        kernel void k(read_only image2d_t i, sampler_t s) {{}}"""
+    case = read_foreign(written(tmp_path, {"image.program_test": text}))
+    image = "image2d_t[2,1]:RGBA:UNSIGNED_INT8=1,2,3,4,1,2,3,4"
+    assert arguments(case) == [image, "sampler:normalized,repeat,linear"]
+    source = case.programs[0].files[0]
+    assert source.origin(source.text.index("kernel")) == ("image.program_test", 7)
+
+
+def test_a_piglit_build_test_with_its_source_in_another_file(tmp_path):
+    text = "[config]\nprogram_source_file: k.inc\nkernel_name: k\nclc_version_min: 20\n"
+    case = read_foreign(written(tmp_path, {"t.program_test": text, "k.inc": "kernel void k() {}"}))
+    assert case.steps[0].options == "-cl-std=CL2.0" and case.steps[1] == CreateKernel("main", "k")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("1 2 3 4 INF", "1 2 3 INF", r"\[test\] on line 9: 2 of float3 take 6 values, not 5"),
+        ("char -1", "char one", "line 16: 'one' is not a number of type char"),
+        ("1 char -1", "2 char -1", "no arg_in or arg_out for argument 1"),
+        ("float3[2] 1 2 3 4 INF -0.25", "int[99999999999] repeat 1", "the limit is 2 GiB"),
+        ("name: first", "first", r"'first' in \[test\] is not 'key: value'"),
+    ],
+)
+def test_a_faulty_piglit_test_is_refused(tmp_path, old, new, message):
+    with pytest.raises(InputError, match=message):
+        read_foreign(written(tmp_path, {"scale.cl": PIGLIT.replace(old, new)}))
+
+
+SIM = """sum.cl  # the program
+sum
+4 1 1
+2 1 1
+<size=16 range=0.5:0.25:1.25 ro>
+<size=16 hex> ff 10
+   0 1
+<size=16 fill=0 dump>
+<size=8 int> 3 4
+<size=32>
+<null>
+"""
+SUM = """typedef struct { int a, b; } Pair;
+kernel void sum(global float *x, constant uint *y, global float *out, Pair pair, local int *spare,
+                global int *none) {
+  int i = get_global_id(0);
+  out[i] = x[i] + y[i] + pair.b;
+}"""
+
+
+def test_an_oclgrind_simulation(tmp_path, run):
+    case = read_foreign(written(tmp_path, {"sum.sim": SIM, "sum.cl": SUM}))
+    assert arguments(case) == [
+        "read_only float[4]=0.5,0.75,1.0,1.25",
+        "uint[4]=255,16,0,1",
+        "float[4]=zeros",
+        "{int,int}=3,4",
+        "local:32",
+        "null",
+    ]
+    assert np.frombuffer(run(case)["out"], np.float32).tolist() == [259.5, 20.75, 5, 6.25]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("<null>", "", "sum takes 6 arguments, but 5 are given"),
+        (":1.25", ":2", "'x': its range does not make the 4 values"),
+        ("3 4", "3", "'pair': it has 8 bytes, but its values as int make 4"),
+        ("fill=0", "fil=0", "'out': its header is"),
+        ("sum.cl", "gone.cl", "gone.cl is neither beside it"),
+        ("\nsum\n", "\nadd\n", "has no kernel 'add'"),
+    ],
+)
+def test_a_faulty_simulation_is_refused(tmp_path, old, new, message):
+    with pytest.raises(InputError, match=message):
+        read_foreign(written(tmp_path, {"sum.sim": SIM.replace(old, new), "sum.cl": SUM}))
+
+
+def replay_folder():
+    handles = {index: np.uint64(0x7000 + 16 * index).tobytes() for index in range(7)}
+    dump = "Pre/Enqueue_0012_Kernel_k_Arg_"
+    return {
+        "kernel.cl": """kernel void k(global int *a, global int *same, short n, local int *spare,
+            read_only image2d_t picture, sampler_t how, global int *none) {
+            a[get_global_id(0)] = same[0] * n + read_imageui(picture, how, (int2)(1, 0)).x + BIAS;
+            }\0""",
+        "kernelName.txt": "k",
+        "buildOptions.txt": "-DBIAS=100\n",
+        "worksizes.txt": "1 1 \n0 0 \n1 0 \n",
+        **{f"Argument{index}.bin": handles[index] for index in (0, 4, 5)},
+        "Argument1.bin": handles[0],
+        "Argument2.bin": np.int16(3).tobytes(),
+        "Local3.txt": "64",
+        "Local6.txt": "8",
+        "SVM_Arg_Offset_0.txt": "0\n",
+        "Sampler5.txt": "CL_SAMPLER_NORMALIZED_COORDS = CL_FALSE, CL_SAMPLER_ADDRESSING_MODE = "
+        "CL_ADDRESS_CLAMP_TO_EDGE, CL_SAMPLER_FILTER_MODE = CL_FILTER_NEAREST",
+        "Image_MetaData_4.txt": "2\n1\n1\n1\n0\n0\n4314\n4272\n4337",
+        **{f"{dump}{index}_Buffer_0001.bin": np.int32([5, 6]).tobytes() for index in (0, 1)},
+        f"{dump}4_Image_0002_2x1x1_8bpp.raw": bytes([1, 20]),
+    }
+
+
+def test_an_intercept_layer_replay(tmp_path, run):
+    written(tmp_path, replay_folder())
+    case = read_foreign(tmp_path)
+    (launch,) = case.launches
+    assert (launch.global_size, launch.local_size, launch.offset) == ((1, 1), (), (1, 0))
+    assert launch.arguments[0] == launch.arguments[1]
+    assert arguments(case)[1:] == [
+        "int[2]=5,6",
+        "short=3",
+        "local:64",
+        "image2d_t[2,1]:R:UNSIGNED_INT8=1,20",
+        "sampler:clamp_to_edge,nearest",
+        "null",
+    ]
+    assert np.frombuffer(run(case)["a"], np.int32).tolist() == [5, 135]
+
+
+def test_a_shared_pointer_into_an_allocation_becomes_a_sub_buffer(tmp_path):
+    written(tmp_path, replay_folder() | {"SVM_Arg_Offset_1.txt": "4\n"})
+    assert SubBuffer("a_for_1", "a", 4, 4) in read_foreign(tmp_path).memory
+
+
+@pytest.mark.parametrize(
+    ("missing", "message"),
+    [
+        ("kernel.cl", "SPIR-V and device binaries cannot be reduced"),
+        ("Argument2.bin", r"cannot read .*Argument2\.bin"),
+        ("Pre/Enqueue_0012_Kernel_k_Arg_0_Buffer_0001.bin", "no contents for argument 0, 'a'"),
+    ],
+)
+def test_an_incomplete_replay_is_refused(tmp_path, missing, message):
+    written(tmp_path, replay_folder())
+    (tmp_path / missing).unlink()
+    with pytest.raises(InputError, match=message):
+        read_foreign(tmp_path)

@@ -1,0 +1,113 @@
+"""Runs the application with the shim loaded, on the user's terminal and in the user's folder."""
+
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from clreduce.capture.headers import saving_headers
+from clreduce.capture.native import compiled_shim
+from clreduce.capture.recording import Ending, begin_recording, end_recording
+from clreduce.driver.system import scratch_folder
+from clreduce.errors import InputError
+
+_GRACE_SECONDS = 1.0
+
+# A program that comes from one of these caches is a binary, and has no source to reduce.
+_CACHES_OFF = {
+    "GMX_OCL_NOGENCACHE": "1",
+    "OPENCV_OPENCL_CACHE_ENABLE": "false",
+    "PYOPENCL_NO_CACHE": "1",
+}
+_CACHE_FOLDERS = ("CLFFT_CACHE_PATH", "VIENNACL_CACHE_PATH")
+
+
+@dataclass(frozen=True)
+class Settings:
+    builds_only: bool = False
+    disk_limit: int = 4 << 30
+    """In bytes, for the launches."""
+    sync: bool = False
+    """Whether the recording must survive a crash of the whole machine."""
+    timeout: float | None = None
+
+
+def parse_size(text: str) -> int:
+    """`500M`, `2GB` or `1.5 GiB`, in bytes. All count in 1024s."""
+    match = re.fullmatch(r"(\d{1,12}(?:\.\d*)?) ?([kmgt])(?:i?b)?", text.strip().lower())
+    if not match:
+        raise InputError(f"Cannot read the size '{text}'. Give it with a unit, as in 500M or 2G.")
+    return int(float(match[1]) * 1024 ** ("kmgt".index(match[2]) + 1))
+
+
+def record(command: Sequence[str], folder: Path, settings: Settings) -> None:
+    """Leaves the recording in `folder`, which must not exist yet."""
+    shim, folder = compiled_shim(), folder.resolve()
+    if not shutil.which(command[0]):
+        raise InputError(
+            f"Cannot run '{command[0]}': it is missing or not executable. Give its path, as in "
+            "./app, or its interpreter, as in python app.py."
+        )
+    with scratch_folder() as scratch:
+        # LD_PRELOAD cannot quote a space or a colon, and a socket's path is at most 107 bytes.
+        if not re.fullmatch(rb"[^\s:]{1,100}", os.fsencode(scratch)):
+            raise InputError("capture needs a short TMPDIR without spaces. Try TMPDIR=/tmp.")
+        (scratch / shim.name).symlink_to(shim)
+        begin_recording(folder)
+        with saving_headers(folder, scratch) as socket:
+            environment = _environment(scratch / shim.name, socket, folder, settings)
+            end_recording(folder, _run(command, environment, settings.timeout))
+
+
+def _environment(shim: Path, socket: Path, folder: Path, settings: Settings) -> dict[str, str]:
+    inherited = {name: value for name, value in os.environ.items() if name not in _CACHE_FOLDERS}
+    switches = {"CLREDUCE_BUILDS_ONLY": settings.builds_only, "CLREDUCE_SYNC": settings.sync}
+    return {
+        **inherited,
+        **_CACHES_OFF,
+        **{name: "1" for name, is_on in switches.items() if is_on},
+        "CLREDUCE_RECORDING": str(folder),
+        "CLREDUCE_DISK_LIMIT": str(settings.disk_limit),
+        "CLREDUCE_SOCKET": str(socket),
+        "LD_PRELOAD": _extended("LD_PRELOAD", str(shim)),
+        # AddressSanitizer refuses to start when another library is loaded before it.
+        "ASAN_OPTIONS": _extended("ASAN_OPTIONS", "verify_asan_link_order=0"),
+    }
+
+
+def _extended(variable: str, item: str) -> str:
+    return ":".join(filter(None, (os.environ.get(variable), item)))
+
+
+def _run(command: Sequence[str], environment: dict[str, str], timeout: float | None) -> Ending:
+    try:
+        process = subprocess.Popen(command, env=environment, close_fds=False)
+    except OSError as problem:
+        raise InputError(f"Cannot run {command[0]}: {problem.strerror}.") from None
+    try:
+        return Ending(process.wait(timeout))
+    except subprocess.TimeoutExpired:
+        ending = Ending(stopped_by="--timeout")
+    except KeyboardInterrupt:
+        ending = Ending(stopped_by="Ctrl-C")
+        # The terminal has sent it to the application too, which may want to tidy up.
+        with suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
+            process.wait(_GRACE_SECONDS)
+    _kill_descendants(environment["CLREDUCE_SOCKET"])
+    process.kill()
+    process.wait()
+    return ending
+
+
+def _kill_descendants(socket: str) -> None:
+    """Even those that have lost their parent have this run's socket in their environment."""
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if process.environ().get("CLREDUCE_SOCKET") == socket:
+                process.kill()

@@ -1,0 +1,43 @@
+"""Replays of a call with more and more of the calls before it."""
+
+from collections.abc import Iterator
+
+from clreduce.capture.recording import Call, Recording, blob_size
+from clreduce.capture.replay import Replay, context_of, replay_of
+from clreduce.errors import InputError
+
+MOST_CALLS = 1024
+MOST_BYTES = 1 << 30
+
+
+def with_history(recording: Recording, call: Call) -> Iterator[Replay]:
+    """With 1, 4, 16 and so on of the launches and builds before the call, up to the limits."""
+    earlier: list[Call] = []
+    offered, wanted = 0, 1
+    for other in _before(recording, call):
+        earlier.insert(0, other)
+        if len(earlier) == wanted:
+            yield replay_of(recording, [*earlier, call])
+            offered, wanted = wanted, 4 * wanted
+    if len(earlier) > offered:
+        yield replay_of(recording, [*earlier, call])
+
+
+def _before(recording: Recording, call: Call) -> Iterator[Call]:
+    """Those that can be replayed with it, latest first."""
+    context, count = context_of(call), 0
+    blobs: set[str] = set()
+    for other in reversed(recording.calls[: recording.calls.index(call)]):
+        related = other.details["process"] == call.details["process"] and other.status == 0
+        if not related or not (other.is_launch or other.is_build):
+            continue
+        try:
+            if replay_of(recording, [other]).case.context != context:
+                continue
+        except InputError:
+            continue
+        count += 1
+        blobs |= {argument.get("before", "") for argument in other.details.get("arguments", ())}
+        if count > MOST_CALLS or sum(map(blob_size, blobs)) > MOST_BYTES:
+            return
+        yield other

@@ -1,0 +1,165 @@
+"""The buffers and images of recorded launches, and what the host wrote to them in between."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from clreduce.capture.recording import Call, Recording, blob_size
+from clreduce.case.contents import check_size
+from clreduce.case.foreign.images import image_from, sampler_from
+from clreduce.case.foreign.signature import Parameter, as_contents, elements, typed_value
+from clreduce.case.memory import Buffer, Data, Image, Memory, SubBuffer
+from clreduce.case.steps import Argument, LocalMemory, MemoryArgument, Write
+from clreduce.errors import InputError
+
+_ACCESS: dict[int, Any] = {2: "write_only", 4: "read_only"}
+_ALIGNMENT = 1 << 20
+"""More than any device asks of a sub-buffer's offset."""
+
+
+@dataclass(frozen=True)
+class _Use:
+    """A buffer, sub-buffer or image as one argument of one launch."""
+
+    details: Mapping[str, Any]
+    parameter: Parameter
+    after: str
+
+    @property
+    def serial(self) -> int:
+        return int(self.details["memory"])
+
+    @property
+    def root(self) -> int:
+        return int(self.details.get("parent", self.serial))
+
+    @property
+    def start(self) -> int:
+        return int(self.details.get("offset", 0))
+
+    @property
+    def end(self) -> int:
+        return self.start + blob_size(self.details["before"])
+
+
+class Memories:
+    """Ask for the writes of each launch once, in order: that also follows what the launches did."""
+
+    def __init__(
+        self, recording: Recording, launches: Sequence[tuple[Call, list[Parameter]]]
+    ) -> None:
+        self._recording, self._parameters = recording, dict(launches)
+        self._uses = {call: list(_uses(call, parameters)) for call, parameters in launches}
+        self._objects: dict[int, Memory] = {}
+        self._bytes: dict[int, bytearray] = {}
+        self._skipped: dict[int, int] = {}
+        by_root: dict[int, list[_Use]] = {}
+        for uses in self._uses.values():
+            for use in uses:
+                by_root.setdefault(use.root, []).append(use)
+        for root, uses in by_root.items():
+            self._add(root, uses)
+
+    @property
+    def objects(self) -> tuple[Memory, ...]:
+        return tuple(self._objects.values())
+
+    @property
+    def outputs(self) -> dict[str, bytes]:
+        return {self._objects[root].name: bytes(raw) for root, raw in self._bytes.items()}
+
+    def writes_before(self, launch: Call) -> list[Write]:
+        """Whatever differs from what the last launch left was written, copied or mapped since."""
+        writes = []
+        for use in self._uses[launch]:
+            raw, region = self._recording.blob(use.details["before"]), self._region(use)
+            if self._bytes[use.root][region] != raw:
+                writes.append(Write(self._objects[use.root].name, Data(raw), region.start))
+                self._bytes[use.root][region] = raw
+        for use in self._uses[launch]:
+            if use.after:
+                self._bytes[use.root][self._region(use)] = self._recording.blob(use.after)
+        return writes
+
+    def arguments_of(self, launch: Call) -> tuple[Argument, ...]:
+        return tuple(map(self._argument, launch.details["arguments"], self._parameters[launch]))
+
+    def _argument(self, details: Mapping[str, Any], parameter: Parameter) -> Argument:
+        if "memory" in details:
+            return MemoryArgument(self._objects[details["memory"]].name)
+        if "sampler" in details:
+            return sampler_from(*details["sampler"])
+        if "size" in details:
+            is_null = parameter.kind == "buffer"
+            return MemoryArgument(None) if is_null else LocalMemory(details["size"])
+        raw = bytes.fromhex(details["bytes"])
+        if parameter.kind not in ("buffer", "handle"):
+            return typed_value(parameter.type, raw)
+        if any(raw):
+            raise InputError(
+                f"its argument '{parameter.name}' comes from graphics interop, a pipe or an "
+                "extension, which cannot be captured."
+            )
+        return MemoryArgument(None)
+
+    def _region(self, use: _Use) -> slice:
+        return slice(use.start - self._skipped[use.root], use.end - self._skipped[use.root])
+
+    def _add(self, root: int, uses: list[_Use]) -> None:
+        # Of a large arena, only the stretch that holds the sub-buffers in use is kept.
+        self._skipped[root] = min(use.start for use in uses) // _ALIGNMENT * _ALIGNMENT
+        size = max(use.end for use in uses) - self._skipped[root]
+        check_size(size, f"its argument '{uses[0].parameter.name}'")
+        raw = self._bytes[root] = bytearray(size)
+        first_uses: dict[int, _Use] = {}
+        for use in uses:
+            first_uses.setdefault(use.serial, use)
+        # Where they overlap, the earliest must be written last.
+        for use in reversed(first_uses.values()):
+            raw[self._region(use)] = self._recording.blob(use.details["before"])
+        self._objects[root] = self._whole(root, uses, bytes(raw))
+        for use in first_uses.values():
+            if use.serial != root:
+                name, start = self._unused(use.parameter.name), self._region(use).start
+                parent = self._objects[root].name
+                self._objects[use.serial] = SubBuffer(name, parent, start, use.end - use.start)
+
+    def _whole(self, root: int, uses: list[_Use], raw: bytes) -> Buffer | Image:
+        direct = next((use for use in uses if use.serial == root), None)
+        name = self._unused(direct.parameter.name if direct else "parent")
+        details = direct.details if direct else {}
+        memory: Buffer | Image
+        if "image" in details:
+            format = details["order"], details["channel"]
+            memory = image_from(name, details["image"], details["region"], *format)
+        else:
+            # Where kernels disagree about the type, only bytes are sure to be compared rightly.
+            types = {use.parameter.type for use in uses} - {None}
+            memory = Buffer(name, *elements(types.pop() if len(types) == 1 else None, len(raw)))
+        access = _ACCESS.get(details.get("flags", 0) & sum(_ACCESS), "read_write")
+        return replace(memory, contents=as_contents(raw), access=access)
+
+    def _unused(self, name: str) -> str:
+        taken = {memory.name for memory in self._objects.values()}
+        names = (f"{name}_{number}" for number in range(2, len(taken) + 3))
+        return name if name not in taken else next(n for n in names if n not in taken)
+
+
+def _uses(launch: Call, parameters: list[Parameter]) -> Iterator[_Use]:
+    arguments = launch.details["arguments"]
+    afters = launch.details.get("after", [""] * len(arguments))
+    if any("shared" in details for details in arguments):
+        raise InputError("it uses shared virtual memory, which cannot be captured.")
+    for details, parameter, after in zip(arguments, parameters, afters, strict=True):
+        if not details:
+            raise InputError(
+                f"its argument '{parameter.name}' was not set, or was set through an extension "
+                "such as unified shared memory, which cannot be captured."
+            )
+        if "memory" not in details:
+            continue
+        if "before" not in details:
+            raise InputError("it waited for a user event, so its buffers could not be read first.")
+        if not details["before"]:
+            raise InputError(f"the driver would not read its argument '{parameter.name}' back.")
+        yield _Use(details, parameter, after)

@@ -1,0 +1,141 @@
+"""Makes a case of recorded calls, together with the builds that they need."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from clreduce.capture.headers import sources_of
+from clreduce.capture.memories import Memories
+from clreduce.capture.recording import BUILD, COMPILE, FETCH, LINK, LOAD, Call, Recording
+from clreduce.case import units
+from clreduce.case.check import check
+from clreduce.case.foreign.signature import Parameter, parameters_for
+from clreduce.case.model import Case, Context, Program
+from clreduce.case.steps import (
+    Build,
+    Compile,
+    CreateKernel,
+    FetchBinaries,
+    Launch,
+    Link,
+    ReloadBinaries,
+    Step,
+)
+from clreduce.errors import InputError
+
+_NO_SOURCE = (
+    "its program came from a binary, from SPIR-V or built in, and has no source to reduce. "
+    "If the application caches its kernels, empty that cache and capture again."
+)
+
+
+@dataclass(frozen=True)
+class Replay:
+    case: Case
+    outputs: Mapping[str, bytes] = field(repr=False)
+    """What the application had in each buffer and image afterwards, if the launches ended."""
+
+
+def replay_of(recording: Recording, calls: Sequence[Call]) -> Replay:
+    """The calls must share their context. InputError says why one cannot be replayed."""
+    host = _Host(recording, context_of(calls[-1]))
+    for call in calls:
+        host.add(call)
+    launches = [call for call in calls if call.is_launch]
+    memories = Memories(recording, [(call, host.parameters(call)) for call in launches])
+    steps: list[Step] = []
+    for step in host.steps:
+        if isinstance(step, Call):
+            steps += memories.writes_before(step)
+            steps.append(replace(host.launch(step), arguments=memories.arguments_of(step)))
+        else:
+            steps.append(step)
+    case = Case(tuple(host.programs), tuple(steps), memories.objects, host.context)
+    check(case)
+    return Replay(case, memories.outputs)
+
+
+def context_of(call: Call) -> Context:
+    if not call.has_source:
+        raise InputError(_NO_SOURCE)
+    while call.name != LINK and call.needs and call.needs[0]:
+        call = call.needs[0]
+    details = call.details
+    # Sub-devices of one device all count as that device.
+    devices = tuple(dict.fromkeys(details["context"]))
+    return Context(details["platform"], details["version"], devices)
+
+
+@dataclass
+class _Host:
+    recording: Recording
+    context: Context
+    programs: list[Program] = field(default_factory=list)
+    steps: list[Step | Call] = field(default_factory=list)
+    """A launch stays a call until the memory of all launches is known."""
+    _names: dict[Call, str] = field(default_factory=dict)
+    _signatures: dict[tuple[str, str], list[Parameter]] = field(default_factory=dict)
+
+    def add(self, call: Call) -> str:
+        """Adds the call after all that it needs, and gives the name of its program."""
+        if call not in self._names:
+            needed = tuple(self.add(need) for need in call.needs if need)
+            is_new = call.name == LINK or not needed
+            self._names[call] = f"program{call.number}" if is_new else needed[0]
+            self.steps += self._steps(call, self._names[call], needed)
+        return self._names[call]
+
+    def parameters(self, call: Call) -> list[Parameter]:
+        key = self._names[call], call.kernel
+        if key not in self._signatures:
+            count = len(call.details["arguments"])
+            self._signatures[key] = parameters_for(self._builds(), *key, count)
+        return self._signatures[key]
+
+    def launch(self, call: Call) -> Launch:
+        details = call.details
+        return Launch(
+            self._names[call],
+            call.kernel,
+            tuple(details["global"]),
+            tuple(details["local"]),
+            offset=tuple(details["offset"]) if any(details["offset"]) else (),
+            device=self._positions(call)[0],
+        )
+
+    def _steps(self, call: Call, name: str, needed: tuple[str, ...]) -> Sequence[Step | Call]:
+        if call.is_launch:
+            return [call]
+        if call.name == LINK:
+            return [Link(name, needed, call.details["options"], self._built_for(call))]
+        if call.name in (BUILD, COMPILE):
+            # Reloading the binaries includes building from them.
+            return [] if needed else [self._build(call, name)]
+        if call.name in (FETCH, LOAD):
+            return [FetchBinaries(name) if call.name == FETCH else ReloadBinaries(name)]
+        return [CreateKernel(name, kernel) for kernel in self._created_by(call, name)]
+
+    def _build(self, call: Call, name: str) -> Build | Compile:
+        files, options = sources_of(self.recording.folder, call.details)
+        self.programs.append(Program(name, files))
+        return (Build if call.name == BUILD else Compile)(name, options, self._built_for(call))
+
+    def _created_by(self, call: Call, program: str) -> list[str]:
+        if call.kernel:
+            return [call.kernel]
+        case = self._builds()
+        parsed = (units.unit_of(case, part) for part in units.sources_of(case, program))
+        return [kernel.name for unit in parsed for kernel in unit.kernels]
+
+    def _builds(self) -> Case:
+        builds = (step for step in self.steps if isinstance(step, Build | Compile | Link))
+        return Case(tuple(self.programs), tuple(builds))
+
+    def _positions(self, call: Call) -> tuple[int, ...]:
+        devices = dict.fromkeys(call.details["devices"])
+        if not devices.keys() <= set(self.context.devices):
+            raise InputError("it names a device that is not in its program's context.")
+        return tuple(map(self.context.devices.index, devices))
+
+    def _built_for(self, call: Call) -> tuple[int, ...]:
+        positions = self._positions(call)
+        return () if len(positions) == len(self.context.devices) else positions

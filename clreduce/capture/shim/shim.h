@@ -1,0 +1,89 @@
+/* What the shim's files share. It writes lines of JSON, which recording.py reads. */
+#pragma once
+#define _GNU_SOURCE
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "opencl.h"
+
+/* attach.c */
+void **original_table(handle object);
+void install(int slot, void *hook);
+/* The driver's own function, and a call of it that takes the object as its first argument. */
+#define ORIGINAL(name, object) ((name##_type *)original_table(object)[name##_slot])
+#define CALL(name, object, ...) ORIGINAL(name, object)(object, ##__VA_ARGS__)
+/* Leaves `into` as it is if the query fails. */
+#define ASK(name, object, what, into) CALL(name, object, what, sizeof(into), &(into), NULL)
+#define HOOK(name) install(name##_slot, (name##_type *){on_##name})
+
+/* digest.c */
+typedef struct { char text[96]; } blob_name;
+blob_name name_blob(const void *bytes, size_t size);
+
+/* store.c */
+enum shelf { KEPT, ROTATED }; /* Programs are kept. Launches give way at the disk limit. */
+bool open_store(void);
+unsigned long next_call(void);
+unsigned long next_launch(void);
+blob_name store_blob(enum shelf shelf, const void *bytes, size_t size);
+void store_line(enum shelf shelf, const char *line, size_t size);
+
+/* record.c */
+typedef struct { FILE *out; char *text; size_t size; } record;
+unsigned long begin_call(record *r, const char *call);
+void begin_result(record *r, unsigned long call, cl_int status);
+void put_text(record *r, const char *text);
+void put_sizes(record *r, const char *key, cl_uint count, const size_t *sizes);
+void commit(record *r, enum shelf shelf);
+void record_result(unsigned long call, cl_int status);
+#define PUT(r, ...) fprintf((r)->out, __VA_ARGS__)
+#define COMMA(i) ((i) ? "," : "")
+
+/* queries.c */
+void *query(clGetPlatformInfo_type *ask, handle object, cl_uint what, size_t *size);
+#define QUERY_ALL(name, object, what, size) query(ORIGINAL(name, object), object, what, size)
+void put_devices(record *r, const char *key, cl_uint count, const handle *devices);
+void put_context(record *r, handle context);
+
+/* notes.c */
+enum topic { MEMORY, SAMPLER, ARGUMENT, CREATED };
+void note(enum topic topic, const void *object, size_t index, const void *bytes, size_t size);
+void *recall(enum topic topic, const void *object, size_t index);
+void forget(enum topic topic, const void *object, size_t index);
+
+/* headers.c */
+void save_headers(const char *line, size_t size);
+
+/* programs.c */
+void hook_programs(void);
+unsigned long program_generation(void);
+
+/* kernels.c */
+typedef struct {
+  enum kind { BYTES, NO_BYTES, SHARED_POINTER } kind;
+  size_t size;
+  unsigned char bytes[];
+} argument;
+void hook_kernels(bool with_arguments);
+cl_uint count_arguments(handle kernel);
+
+/* memory.c */
+typedef struct { handle queue; cl_uint count; const handle *events; } position;
+void hook_memory(void);
+bool put_sampler(record *r, handle candidate);
+bool is_memory(handle candidate);
+void put_memory(record *r, handle memory);
+
+/* contents.c */
+void image_region(handle image, size_t region[3]);
+void put_contents(record *r, handle memory, position at);
+
+/* waiting.c */
+void hook_user_events(void);
+bool can_wait(position at);
+cl_int wait_for(handle event);
+
+/* launches.c */
+void hook_launches(void);

@@ -1,0 +1,39 @@
+"""Builds and records the applications in apps/."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from clreduce.capture.application import Settings, record
+from clreduce.capture.recording import read_recording
+from clreduce.driver.pool import Driver
+from clreduce.driver.system.loader import embedded_drivers
+
+APPS = Path(__file__).with_name("apps")
+
+
+def scene(name, *arguments, platform="oclgrind"):
+    return [sys.executable, str(APPS / "scenes.py"), platform, name, *map(str, arguments)]
+
+
+def host(folder, source, dlopen=False):
+    """The command that runs the source on the embedded PoCL, through the system's loader."""
+    (folder / "vendors").mkdir()
+    (folder / "vendors/pocl.icd").write_text(embedded_drivers()[0])
+    (folder / "app.cl").write_text(source)
+    linking = ["-DDLOPEN", "-ldl"] if dlopen else ["-l:libOpenCL.so.1"]
+    subprocess.run(["cc", APPS / "host.c", "-o", folder / "host", *linking], check=True)
+    variables = f"OCL_ICD_VENDORS={folder / 'vendors'}", f"POCL_CACHE_DIR={folder / 'cache'}"
+    return ["env", *variables, str(folder / "host"), str(folder / "app.cl")]
+
+
+def recorded(folder, command, **settings):
+    record(command, folder / "recording", Settings(**settings))
+    return read_recording(folder / "recording")
+
+
+def outputs_of(case):
+    with Driver(case.context, 1) as driver:
+        observation = driver.run(case, timeout=120, outputs=True)
+    assert observation.outcome == "ok", observation
+    return observation.outputs

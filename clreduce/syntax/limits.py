@@ -12,6 +12,8 @@ SOURCE_CHARACTERS = 16_000_000
 TOKENS = 2_000_000
 """In one file, and in the whole program after preprocessing."""
 BRACKET_DEPTH = 1_000
+CHAIN_LENGTH = 10_000
+"""Operators or `else if`s in a row. This many always fit into `_FRAMES`."""
 INCLUDE_DEPTH = 200
 TOKENS_READ = 20_000_000
 """In all files together, counted again each time that a file is included."""

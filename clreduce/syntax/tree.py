@@ -57,7 +57,7 @@ class Symbol:
     declarations: list[Node] = field(default_factory=list)
     """Its `Declarator`s (a function's prototypes and definition), or `Record`, `Enum`, `Label`."""
     uses: list[Node] = field(default_factory=list)
-    """Each `Name`, `Member`, `Designated`, `Specifiers`, `Jump` or `Opaque` that refers to it."""
+    """Each `Name`, `Member`, `Designated`, `Specifiers`, `Jump`, `Attribute` or `Opaque` of it."""
     mentions: list[int] = field(default_factory=list)
     """The index of each token that spells its name, in declarations and uses alike."""
     value: int | None = None
@@ -102,7 +102,7 @@ class Unary(Expression):
 @dataclass(eq=False, repr=False)
 class Binary(Expression):
     operator: str
-    """Any binary operator but an assignment. The comma is one."""
+    """Any binary operator but an assignment. The comma is one, and so is the `...` of a `case`."""
     left: Expression
     right: Expression
 
@@ -171,6 +171,15 @@ class Designated(Expression):
     """`.field = value` or `[2] = value` in an initializer list."""
 
     value: Expression
+    path: list[Expression | int] = field(default_factory=list)
+    """For each designator its index, or the index of the token that names its field."""
+
+
+@dataclass(eq=False, repr=False)
+class StatementExpression(Expression):
+    """`({ a; b; })`"""
+
+    body: Block
 
 
 @dataclass(eq=False, repr=False)
@@ -313,6 +322,9 @@ class Declarator(Node):
     initializer: Expression | None
     symbol: Symbol | None = None
     type: Type | None = None
+    """A parameter that is written as an array has a pointer's type."""
+    derivations: list[Derivation] = field(default_factory=list)
+    """How its type is built on that of the specifiers, from the name outwards."""
 
 
 @dataclass(eq=False, repr=False)
@@ -321,6 +333,10 @@ class Declaration(Statement):
 
     specifiers: Specifiers
     declarators: list[Declarator]
+
+
+Derivation = frozenset[str] | Expression | list[Declaration] | None
+"""A pointer with its qualifiers, an array with or without its length, or a function."""
 
 
 @dataclass(eq=False, repr=False)

@@ -58,6 +58,9 @@ class Members:
     spelling: str
     """How to name the type: `struct S`, or its typedef if it has no tag, or empty."""
     fields: list[tuple[str, Type]] = field(default_factory=list)
+    size: int | None = None
+    """In bytes. None while it is incomplete, and where attributes change its layout."""
+    alignment: int | None = None
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,11 @@ from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from clreduce.syntax.lexer import gap_before, is_pragma, would_melt
+from clreduce.syntax.draft import Draft
+from clreduce.syntax.lexer import gap_before, is_pragma
 from clreduce.syntax.macros import Written
 from clreduce.syntax.scan import BRANCHES, OPENERS, Scan
-from clreduce.syntax.source import Excerpt, Mark, Source
+from clreduce.syntax.source import Excerpt, Source
 
 
 class Expansion(NamedTuple):
@@ -139,7 +140,7 @@ class View:
 
     def expanded(self) -> Source:
         """One file with no directive left but pragmas, and protected regions as they are."""
-        flat = _Flat()
+        flat = Draft()
         defined: dict[str, str] = {}
         index = 0
         for region in self.kept:
@@ -147,12 +148,11 @@ class View:
                 continue
             self._copy(flat, index, region.first)
             for name, line in region.definitions.items():
-                if defined.setdefault(name, line) != line:
+                if defined.get(name, line) != line:
                     flat.add_line(f"#undef {name}")
-                elif line in flat.parts:
-                    continue
+                if defined.get(name) != line:
+                    flat.add_line(line)
                 defined[name] = line
-                flat.add_line(line)
             flat.add_verbatim(region.excerpt)
             index = region.end
             # A name that survived expansion must not be expanded a second time.
@@ -160,10 +160,9 @@ class View:
                 flat.add_line(f"#undef {name}")
                 del defined[name]
         self._copy(flat, index, len(self.texts))
-        flat.break_line()
-        return Source(self.name, "".join(flat.parts), tuple(flat.marks))
+        return flat.finished(self.name)
 
-    def _copy(self, flat: "_Flat", first: int, end: int) -> None:
+    def _copy(self, flat: Draft, first: int, end: int) -> None:
         previous = -1
         for text, place in zip(self.texts[first:end], self.places[first:end], strict=True):
             gap = " "
@@ -179,39 +178,3 @@ class View:
                 flat.add_line(text)
             else:
                 flat.add_token(text, " " if gap.strip(" \t") else gap)
-
-
-class _Flat:
-    """The text that `View.expanded` is building."""
-
-    def __init__(self) -> None:
-        self.parts: list[str] = []
-        self.marks: list[Mark] = []
-        self._length = 0
-
-    def _add(self, text: str) -> None:
-        self.parts.append(text)
-        self._length += len(text)
-
-    def mark(self, file: str, line: int) -> None:
-        if not self.marks or self.marks[-1][1:] != (file, line):
-            self.marks.append(Mark(self._length, file, line))
-
-    def break_line(self) -> None:
-        if self.parts and self.parts[-1] != "\n":
-            self._add("\n")
-
-    def add_token(self, text: str, gap: str) -> None:
-        if gap or (self.parts and self.parts[-1] != "\n" and would_melt(self.parts[-1], text)):
-            self._add(gap or " ")
-        self._add(text)
-
-    def add_line(self, text: str) -> None:
-        self.break_line()
-        self._add(text)
-        self._add("\n")
-
-    def add_verbatim(self, excerpt: Excerpt) -> None:
-        self.break_line()
-        self.marks += excerpt.source.marks_within(excerpt.start, excerpt.end, self._length)
-        self.add_line(excerpt.text)

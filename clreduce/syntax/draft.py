@@ -1,0 +1,52 @@
+"""A source file that is being written piece by piece, with the origin of each piece."""
+
+from clreduce.syntax.lexer import would_melt
+from clreduce.syntax.source import Excerpt, Mark, Source
+
+
+class Draft:
+    def __init__(self) -> None:
+        self._parts: list[str] = []
+        self._marks: list[Mark] = []
+        self._length = self._line_start = 0
+
+    @property
+    def column(self) -> int:
+        return self._length - self._line_start
+
+    def _add(self, text: str) -> None:
+        self._parts.append(text)
+        self._length += len(text)
+
+    def mark(self, file: str, line: int) -> None:
+        """What is added from now on stems from here."""
+        if not self._marks or self._marks[-1][1:] != (file, line):
+            self._marks.append(Mark(self._length, file, line))
+
+    def break_line(self, blank: bool = False) -> None:
+        if self.column:
+            # The form feed keeps a stray backslash from joining this line to the next.
+            self._add("\f\n" if self._parts[-1].endswith("\\") else "\n")
+        if blank and self._parts:
+            self._add("\n")
+        self._line_start = self._length
+
+    def add_token(self, text: str, gap: str) -> None:
+        """Adds a space too where the token would otherwise melt into the one before."""
+        if gap or (self.column and would_melt(self._parts[-1], text)):
+            self._add(gap or " ")
+        self._add(text)
+
+    def add_line(self, text: str) -> None:
+        self.break_line()
+        self._add(text)
+        self.break_line()
+
+    def add_verbatim(self, excerpt: Excerpt) -> None:
+        self.break_line()
+        self._marks += excerpt.source.marks_within(excerpt.start, excerpt.end, self._length)
+        self.add_line(excerpt.text)
+
+    def finished(self, name: str) -> Source:
+        self.break_line()
+        return Source(name, "".join(self._parts), tuple(self._marks))

@@ -1,0 +1,34 @@
+"""A program with guards for the undefined behaviour that Oclgrind lets through."""
+
+from clreduce.instrument import arithmetic, indeterminate, memory
+from clreduce.instrument.arguments import guard_arguments
+from clreduce.instrument.flow import Barriers, Recursion, Returns
+from clreduce.instrument.hazards import DEFINITIONS
+from clreduce.instrument.rewrite import Rewrite, Rule, preceded, prelude
+from clreduce.syntax.source import Source
+from clreduce.syntax.unit import Unit
+
+
+def guarded(unit: Unit) -> Source:
+    rewrite = Rewrite(unit)
+    # Rules that rebuild a node from its children come before those that wrap its text.
+    rules: list[Rule] = [
+        arithmetic.guard_operator,
+        arithmetic.guard_negation,
+        arithmetic.guard_increment,
+        arithmetic.guard_compound_assignment,
+        guard_arguments,
+        indeterminate.unset_fourth_lane,
+        memory.guard_null,
+        memory.guard_pointer_order,
+        Barriers(unit),
+        Returns(unit),
+        Recursion(unit),
+        indeterminate.forget_last_turn,
+        memory.Objects(rewrite),
+        indeterminate.demand_value,
+        arithmetic.guard_conversion,
+        memory.guard_index,
+        indeterminate.UnionPadding(),
+    ]
+    return preceded(rewrite.source(rules), DEFINITIONS + prelude("state", "guards", "objects"))

@@ -1,0 +1,90 @@
+"""Shows Oclgrind the indeterminate values that it would take for initialised, or let pass."""
+
+from clreduce.instrument.rewrite import Rewrite, at
+from clreduce.instrument.roles import (
+    bare,
+    called_function,
+    context,
+    is_automatic,
+    is_discarded,
+    is_lvalue,
+    use_of,
+)
+from clreduce.syntax.tree import (
+    CompoundLiteral,
+    Declarator,
+    Designated,
+    Expression,
+    Function,
+    InitializerList,
+    Label,
+    Loop,
+    Member,
+    Name,
+    Node,
+)
+from clreduce.syntax.types import Array, Pointer, Scalar, Struct, Type, Vector
+
+
+def forget_last_turn(_: Rewrite, node: Node, text: str) -> str:
+    """A variable that is declared in a loop does not keep its value from one turn to the next."""
+    if not (isinstance(node, Declarator) and node.symbol and node.initializer is None):
+        return text
+    function = node.enclosing(Function)
+    if node.enclosing(Loop) or (function and any(function.body.find(Label))):
+        return f"{text}, *__forgotten{node.first} = __FORGET({node.symbol.name})"
+    return text
+
+
+def unset_fourth_lane(rewrite: Rewrite, node: Node, text: str) -> str:
+    """`.hi` and `.odd` of three lanes end in a lane that is undefined."""
+    if not (isinstance(node, Member) and node.name in ("hi", "odd") and use_of(node) == "read"):
+        return text
+    type = node.base.type
+    if not (isinstance(type, Vector) and type.width == 3):
+        return text
+    lane, scalar = "z" if node.name == "hi" else "y", type.element.name
+    return f"({{ {scalar} __unset; ({scalar}2)(({rewrite[node.base]}).{lane}, __unset); }})"
+
+
+def demand_value(_: Rewrite, node: Node, text: str) -> str:
+    """Oclgrind waits until such a value decides something, but to read or pass it is undefined."""
+    if not (isinstance(node, Expression) and isinstance(node.type, Scalar | Pointer)):
+        return text
+    if node is not bare(node) or not is_lvalue(node) or use_of(node) != "read":
+        return text
+    parent, _child = context(node)
+    if is_discarded(node) or not (_may_be_unset(node) or (parent and called_function(parent))):
+        return text
+    return f"({{ __auto_type __v = {text}; {at(node.first)} if (__v == 0) {{}} __v; }})"
+
+
+def _may_be_unset(node: Expression) -> bool:
+    if not (isinstance(node, Name) and node.symbol and is_automatic(node.symbol)):
+        return False
+    declarator = node.symbol.declarations[0]
+    return isinstance(declarator, Declarator) and declarator.initializer is None
+
+
+def _holds_union(type: Type | None) -> bool:
+    if isinstance(type, Struct):
+        return type.members.is_union or any(_holds_union(t) for _, t in type.members.fields)
+    return isinstance(type, Array) and _holds_union(type.element)
+
+
+class UnionPadding:
+    """Clang copies a constant initialiser whole, so that the rest of a union would seem set."""
+
+    def __init__(self) -> None:
+        self._answers: dict[Node, bool] = {}
+
+    def __call__(self, _: Rewrite, node: Node, text: str) -> str:
+        if not isinstance(node.parent, InitializerList | Designated):
+            return text
+        if isinstance(node, InitializerList | Designated) or not isinstance(node, Expression):
+            return text
+        owner = next(n for n in node.ancestors() if isinstance(n, Declarator | CompoundLiteral))
+        if owner not in self._answers:
+            self._answers[owner] = _holds_union(owner.type)
+        varies = self._answers[owner] and isinstance(node.type, Scalar)
+        return f"(__GET(0), {text})" if varies else text

@@ -1,0 +1,223 @@
+"""Guards on indexes and pointers, and on the lifetime and type of what a pointer reaches."""
+
+from collections import defaultdict
+
+from clreduce.instrument.flow import is_barrier
+from clreduce.instrument.hazards import Hazard, forbid
+from clreduce.instrument.rewrite import Rewrite, at, opening
+from clreduce.instrument.roles import (
+    bare,
+    called_builtin,
+    context,
+    element,
+    is_automatic,
+    is_component,
+    is_constant,
+    is_indirect,
+    is_pointer,
+    outermost,
+    use_of,
+    whole_of,
+)
+from clreduce.syntax.conversions import decayed
+from clreduce.syntax.tree import (
+    Binary,
+    Block,
+    CaseLabel,
+    Cast,
+    Declarator,
+    Expression,
+    Function,
+    Index,
+    Label,
+    Literal,
+    Member,
+    Name,
+    Node,
+    Switch,
+    Symbol,
+    Unary,
+)
+from clreduce.syntax.types import Array, Pointer, Struct, Type, Vector, Void
+
+_CLASSES = ("short", "int", "long", "half", "float", "double", "bool", "pointer")
+"""Types of different classes never alias. A char has no class, and aliases all."""
+
+
+def guard_index(rewrite: Rewrite, node: Node, text: str) -> str:
+    """Oclgrind misses these when the index stays inside the whole object."""
+    type = node.parent.base.type if isinstance(node.parent, Index) else None
+    if not (isinstance(node.parent, Index) and node is node.parent.index):
+        return text
+    if isinstance(type, Vector):
+        hazard, limit = Hazard.VECTOR_INDEX, type.width
+    elif isinstance(type, Array) and type.length:
+        user, _ = context(node.parent)
+        just_past = isinstance(user, Unary) and user.operator == "&"
+        hazard, limit = Hazard.ARRAY_INDEX, type.length + just_past
+    else:
+        return text
+    if isinstance(node, Literal) and isinstance(node.value, int) and 0 <= node.value < limit:
+        return text
+    check = forbid(f"__i >= {limit}", hazard, node.first)
+    # Oclgrind itself would crash on a lane that is far out.
+    return f"({{ ulong __i = ({text}); {check} __i < {limit} ? __i : 0; }})"
+
+
+def guard_null(rewrite: Rewrite, node: Node, text: str) -> str:
+    """`&p->f` reads nothing, but lets a compiler conclude that p is not null."""
+    if not (isinstance(node, Member) and node.arrow and use_of(node) == "address"):
+        return text
+    if is_constant(node.base):
+        return text  # The usual way to write `offsetof`.
+    check = forbid("__p == 0", Hazard.NULL, node.first)
+    return f"({{ __auto_type __p = ({rewrite[node.base]}); {check} __p; }})->{node.name}"
+
+
+def guard_pointer_order(rewrite: Rewrite, node: Node, text: str) -> str:
+    if not (isinstance(node, Binary) and node.operator in ("<", ">", "<=", ">=", "-")):
+        return text
+    if not (is_pointer(node.left) and is_pointer(node.right)):
+        return text
+    operands = (
+        f"__auto_type __a = ({rewrite[node.left]}); __auto_type __b = ({rewrite[node.right]});"
+    )
+    check = forbid("__OBJECT(__a) != __OBJECT(__b)", Hazard.UNRELATED, node.left.end)
+    return f"({{ {operands} {check} __a {node.operator} __b; }})"
+
+
+def _classes(type: Type | None) -> int:
+    """A bit for each class of scalar that the type holds."""
+    if isinstance(type, Array):
+        return _classes(type.element)
+    if isinstance(type, Struct):
+        return sum({bit for _, t in type.members.fields for bit in _bits(_classes(t))})
+    scalar = element(type)
+    name = scalar.name.removeprefix("u") if scalar else "pointer" * isinstance(type, Pointer)
+    return 1 << _CLASSES.index(name) if name in _CLASSES else 0
+
+
+def _bits(mask: int) -> list[int]:
+    return [1 << bit for bit in range(mask.bit_length()) if mask >> bit & 1]
+
+
+def _puns(node: Node) -> bool:
+    """Whether a pointer may come to point at an object of another type here."""
+    if not isinstance(node, Expression):
+        return False
+    if isinstance(node.type, Pointer) and isinstance(node.type.target, Void):
+        return not is_constant(node)
+    if isinstance(node, Cast) and isinstance(node.type, Pointer) and node.operand.type:
+        return node.type != decayed(node.operand.type) and not is_constant(node.operand)
+    return isinstance(node, Member) and _is_of_union(node) and use_of(node) == "address"
+
+
+def _is_of_union(member: Member) -> bool:
+    type = decayed(member.base.type) if member.base.type else None
+    type = type.target if isinstance(type, Pointer) else type
+    return isinstance(type, Struct) and type.members.is_union
+
+
+def _through_union(part: Expression) -> bool:
+    whole = whole_of(part)
+    here = isinstance(part, Member) and _is_of_union(part)
+    return here or (whole is not None and _through_union(whole))
+
+
+def _is_access(node: Expression) -> bool:
+    """Whether this is the smallest part that has an address, of all that is read or written."""
+    parent, _ = context(node)
+    if node is not bare(node) or is_component(node) or isinstance(node.type, Void | None):
+        return False
+    inner = isinstance(parent, Expression) and whole_of(parent) is node and not is_component(parent)
+    return not inner and use_of(node) != "address"
+
+
+def _is_entered_plainly(declarator: Declarator, scope: Node) -> bool:
+    """Clang allows no jump past a variable with a cleanup, and a jump back keeps it alive."""
+    for node in scope.walk():
+        if isinstance(node, Label):
+            sources = [node, *(node.symbol.uses if node.symbol else [])]
+        elif isinstance(node, CaseLabel) and node.first > declarator.first:
+            sources = [node.enclosing(Switch) or node]
+        else:
+            continue
+        if not all(declarator.end <= source.first < scope.end for source in sources):
+            return False
+    return True
+
+
+class Objects:
+    """Keeps a table of the variables that pointers can reach, and checks each access against it."""
+
+    def __init__(self, rewrite: Rewrite) -> None:
+        self._puns = any(map(_puns, rewrite.nodes))
+        names = (node for node in rewrite.nodes if isinstance(node, Name))
+        exposed = {name.symbol: name for name in names if use_of(name) == "address"}
+        self._frames: dict[Node, list[Node]] = defaultdict(list)
+        self._entries: dict[Node, str] = {}
+        self._frames_die = False
+        for symbol, name in exposed.items():
+            function = name.enclosing(Function)
+            if symbol and function and symbol.role in ("variable", "parameter"):
+                self._frames_die |= not function.is_kernel
+                self._enter(symbol, function.body)
+
+    def _enter(self, symbol: Symbol, body: Block) -> None:
+        declarator = symbol.declarations[0]
+        if not (is_automatic(symbol) and isinstance(declarator, Declarator) and declarator.parent):
+            return
+        scope, type = declarator.parent.parent or body, symbol.type
+        mortal = scope is not body and _is_entered_plainly(declarator, scope)
+        while isinstance(type, Array):
+            type = type.element
+        const = type is not None and "const" in type.qualifiers
+        if mortal or const or self._puns:
+            self._frames[body].append(declarator)
+            cleanup = "__attribute__((cleanup(__expire)))" if mortal else ""
+            traits = f"{_classes(type)}{' | __IS_CONST' * const}, __alignof__({symbol.name})"
+            self._entries[declarator] = (
+                f", *__entry{declarator.first} {cleanup} = "
+                f"__enter((ulong)&{symbol.name}, {traits}, &__frame[{len(self._frames[body])}])"
+            )
+
+    def __call__(self, rewrite: Rewrite, node: Node, text: str) -> str:
+        if isinstance(node.parent, Function):
+            return opening(text, self._prologue(node.parent))
+        if node in self._entries:
+            return text + self._entries[node]
+        if not (isinstance(node, Expression) and (self._entries or self._puns)):
+            return text
+        function = called_builtin(node)
+        if self._puns and function and (is_barrier(node) or not function.pure):
+            return f"(__NEW_EPOCH, {text})"
+        return self._access(rewrite, node, text)
+
+    def _prologue(self, function: Function) -> str:
+        text = ""
+        if function.is_kernel:
+            text += "__NEW_EPOCH;" + "__quarantine();" * self._frames_die
+        if size := len(self._frames.get(function.body, [])):
+            text += f"ulong __frame[{size + 1}] __attribute__((cleanup(__leave))) = {{{size}}};"
+        return text
+
+    def _access(self, rewrite: Rewrite, node: Expression, text: str) -> str:
+        whole = outermost(node)
+        indirect = is_indirect(whole)
+        # A store by name can change what a union holds.
+        named = self._puns and isinstance(whole, Name) and use_of(node) in ("write", "update")
+        if not ((indirect or named) and _is_access(node)):
+            return text
+        if rewrite.packs and any(node.find(Member)):
+            return text
+        assert node.type
+        typed = indirect and not isinstance(node.type, Struct) and not _through_union(node)
+        use = use_of(node)
+        flags = [
+            str(_classes(node.type) if typed and self._puns else 0),
+            *["__READS"] * (use != "write"),
+            *["__WRITES"] * (use != "read"),
+            *["__IS_LOCAL"] * (node.type.space == "local"),
+        ]
+        check = f"{at(node.first)} __ACCESS(__p, {' | '.join(flags)});"
+        return f"(*({{ __auto_type __p = &({text}); {check} __p; }}))"

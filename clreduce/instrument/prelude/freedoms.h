@@ -1,0 +1,35 @@
+/* Other schedules and addresses than Oclgrind's own. __ORDER(i, n) permutes 0 to n - 1. */
+
+/* To Oclgrind a barrier only ends a work-item's turn, even if others never come to it. */
+static void __yield(void) { barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); }
+
+#define __ARRIVED 0
+#define __MEETINGS 1
+static void __meet(void) {
+    ulong meeting = __GET(__MEETINGS);
+    if (__SET(__ARRIVED, __GET(__ARRIVED) + 1) == __GROUP_SIZE) {
+        __SET(__ARRIVED, 0);
+        __SET(__MEETINGS, meeting + 1);
+    }
+    while (__GET(__MEETINGS) == meeting) __yield();
+}
+
+/* Objects stay aligned as the spec promises, and numbers turn back into their pointers. */
+#define __DISPLACEMENT(address) \
+    (((address) >> 32) * 0x9E3779B1 % 0xFFFFF * 128 + ((address) >> 48 ? 0 : 16))
+#define __ELSEWHERE 0x5A5A000000000000UL
+static ulong __number(ulong address) {
+    return address ? (address + __DISPLACEMENT(address)) ^ __ELSEWHERE : 0;
+}
+static ulong __address(ulong number) {
+    return number >> 32 ? (number ^ __ELSEWHERE) - __DISPLACEMENT(number ^ __ELSEWHERE) : number;
+}
+
+static size_t __local_id(uint d) { return __ORDER(get_local_id(d), get_local_size(d)); }
+static size_t __group_id(uint d) { return __ORDER(get_group_id(d), get_num_groups(d)); }
+static size_t __global_id(uint d) {
+    return get_global_offset(d) + __group_id(d) * get_local_size(d) + __local_id(d);
+}
+#define get_local_id __local_id
+#define get_group_id __group_id
+#define get_global_id __global_id

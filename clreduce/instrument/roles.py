@@ -1,0 +1,213 @@
+"""What part each node plays when the program runs."""
+
+from collections.abc import Iterator
+
+from clreduce.syntax.conversions import decayed
+from clreduce.syntax.language import Builtin, builtin
+from clreduce.syntax.tree import (
+    Assembly,
+    Assignment,
+    Attribute,
+    Binary,
+    Block,
+    Call,
+    CaseLabel,
+    Cast,
+    CompoundLiteral,
+    Conditional,
+    Declaration,
+    Declarator,
+    Designated,
+    Expression,
+    ExpressionStatement,
+    Function,
+    Index,
+    Loop,
+    Member,
+    Name,
+    Node,
+    Opaque,
+    Parenthesized,
+    SizeOf,
+    Symbol,
+    Unary,
+)
+from clreduce.syntax.types import Array, Handle, Pointer, Scalar, Type, Vector, Void
+from clreduce.syntax.unit import Unit
+
+Number = Scalar | Vector
+
+
+def evaluated(unit: Unit) -> Iterator[Node]:
+    """The nodes in functions, outer before inner, but for those that must stay constants."""
+    stack: list[Node] = [function.body for function in reversed(unit.find(Function))]
+    while stack:
+        node = stack.pop()
+        yield node
+        stack += reversed(_evaluated_children(node))
+
+
+def _evaluated_children(node: Node) -> list[Node]:
+    if isinstance(node, Declaration):
+        runs = isinstance(node.parent, Block | Loop)
+        return [each for each in node.declarators if runs and is_automatic(each.symbol)]
+    if isinstance(node, Declarator):
+        return [node.initializer] if node.initializer and not _is_folded(node) else []
+    if isinstance(node, Designated):
+        return [node.value]
+    if isinstance(node, SizeOf | CaseLabel | Assembly | Opaque):
+        return []
+    return [child for child in node.children if not isinstance(child, Attribute)]
+
+
+def _is_folded(declarator: Declarator) -> bool:
+    """Whether this is `const int n = 2 + 3`, with a use where clang needs a constant."""
+    if not (declarator.symbol and declarator.type and "const" in declarator.type.qualifiers):
+        return False
+    return any(_needs_constant(use) for use in declarator.symbol.uses)
+
+
+def _needs_constant(use: Node) -> bool:
+    child = use
+    for node in use.ancestors():
+        if isinstance(node, Declarator):
+            if node.initializer is not child or not is_automatic(node.symbol):
+                return True
+            return node.symbol is not None and use not in node.symbol.uses and _is_folded(node)
+        if isinstance(node, CaseLabel | Attribute):
+            return True
+        child = node
+    return False
+
+
+def is_automatic(symbol: Symbol | None) -> bool:
+    """Whether this is a variable in private memory that begins anew at its declaration."""
+    if symbol is None or symbol.role != "variable" or not symbol.declarations:
+        return False
+    type = symbol.type
+    while isinstance(type, Array) and not type.space:
+        type = type.element
+    declaration = symbol.declarations[0].parent
+    return (
+        isinstance(declaration, Declaration)
+        and isinstance(declaration.parent, Block | Loop)
+        and declaration.specifiers.words.isdisjoint(["static", "extern"])
+        and (type is None or (type.space in ("", "private") and not isinstance(type, Handle)))
+    )
+
+
+def bare(expression: Expression) -> Expression:
+    while isinstance(expression, Parenthesized):
+        expression = expression.inner
+    return expression
+
+
+def context(node: Node) -> tuple[Node | None, Node]:
+    """What uses the node, beyond any parentheses, and its child that holds the node."""
+    while isinstance(node.parent, Parenthesized):
+        node = node.parent
+    return node.parent, node
+
+
+def element(type: Type | None) -> Scalar | None:
+    """A scalar type itself, or that of a vector's lanes."""
+    if isinstance(type, Vector):
+        return type.element
+    return type if isinstance(type, Scalar) else None
+
+
+def name_of(type: Number) -> str:
+    return type.name if isinstance(type, Scalar) else f"{type.element.name}{type.width}"
+
+
+def is_pointer(expression: Expression) -> bool:
+    return expression.type is not None and isinstance(decayed(expression.type), Pointer)
+
+
+def is_component(node: Node) -> bool:
+    """`v.xy` or `v[1]`, which has no address."""
+    return isinstance(node, Member | Index) and isinstance(node.base.type, Vector)
+
+
+def is_lvalue(expression: Expression) -> bool:
+    expression = outermost(expression)
+    if isinstance(expression, Name):
+        return expression.symbol is not None and expression.symbol.role in ("variable", "parameter")
+    return is_indirect(expression)
+
+
+def whole_of(part: Expression) -> Expression | None:
+    """The `s` of `s.f`, and the array or vector of `a[i]`."""
+    if isinstance(part, Member) and not part.arrow:
+        return bare(part.base)
+    if isinstance(part, Index) and isinstance(part.base.type, Array | Vector):
+        return bare(part.base)
+    return None
+
+
+def outermost(part: Expression) -> Expression:
+    """The `*p` of `(*p).a[1].f`."""
+    part = bare(part)
+    while whole := whole_of(part):
+        part = whole
+    return part
+
+
+def is_indirect(node: Expression) -> bool:
+    """`*p`, `p->f` or `p[i]`."""
+    if isinstance(node, Unary):
+        return node.operator == "*"
+    return isinstance(node, Member | Index) and whole_of(node) is None
+
+
+def use_of(node: Expression) -> str:
+    """`read`, `write`, `update` or `address`: what becomes of the object that holds the node."""
+    parent, child = context(node)
+    if isinstance(parent, Member | Index) and whole_of(parent) is bare(node):
+        return use_of(parent)
+    if isinstance(parent, Assignment) and parent.target is child:
+        return "write" if parent.operator == "=" else "update"
+    if isinstance(parent, Unary) and parent.operator in ("++", "--", "&"):
+        return "address" if parent.operator == "&" else "update"
+    return "address" if isinstance(node.type, Array) else "read"
+
+
+def is_value(node: Expression) -> bool:
+    """Whether a call that gives the same value could stand in the node's place."""
+    return not isinstance(node, Designated | Opaque) and use_of(node) == "read"
+
+
+def is_discarded(node: Node) -> bool:
+    parent, child = context(node)
+    if isinstance(parent, Binary) and parent.operator == ",":
+        return parent.left is child or is_discarded(parent)
+    if isinstance(parent, Conditional):
+        return parent.condition is not child and is_discarded(parent)
+    if isinstance(parent, Loop):
+        return parent.step is child
+    void = isinstance(parent, Cast) and isinstance(parent.type, Void)
+    return void or isinstance(parent, ExpressionStatement)
+
+
+def is_constant(expression: Expression) -> bool:
+    """Whether it holds only literals, named constants and operators."""
+    stack = [expression]
+    while stack:
+        node = stack.pop()
+        if isinstance(node, Name) and node.symbol and node.symbol.role != "enumerator":
+            return False
+        if isinstance(node, Call | Opaque | CompoundLiteral) or is_indirect(node):
+            return False
+        if not isinstance(node, SizeOf):
+            stack += (child for child in node.children if isinstance(child, Expression))
+    return True
+
+
+def called_builtin(node: Node) -> Builtin | None:
+    callee = bare(node.callee) if isinstance(node, Call) else None
+    return builtin(callee.name) if isinstance(callee, Name) and callee.symbol is None else None
+
+
+def called_function(node: Node) -> Symbol | None:
+    callee = bare(node.callee) if isinstance(node, Call) else None
+    return callee.symbol if isinstance(callee, Name) else None

@@ -1,0 +1,113 @@
+"""Turns any case into one that Oclgrind's single device runs as faithfully as it can."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from importlib.resources import files
+
+from clreduce.case.contents import size_of
+from clreduce.case.memory import Buffer, SubBuffer
+from clreduce.case.model import Case, Context, Program
+from clreduce.case.steps import Build, Compile, Copy, Launch, Link, Step, Write
+from clreduce.oracle.reference.compiler import pragmas
+from clreduce.syntax.options import include_folder, language_version, option_macros, split_options
+
+# Oclgrind cannot convert a pointer to the generic address space, which OpenCL C 2.0 does all the
+# time. Version 3.0 can leave that feature out, but has no precompiled header and so comes second.
+_WITHOUT_GENERIC = (
+    "-cl-std=CL3.0 -cl-ext=+__opencl_c_fp64,+__opencl_c_images,+__opencl_c_3d_image_writes,"
+    "+__opencl_c_read_write_images,+__opencl_c_program_scope_global_variables"
+)
+# The optimiser would remove undefined behaviour. The extension allows `attribute((cleanup))`.
+_ALWAYS = "-cl-opt-disable -cl-ext=+__cl_clang_function_pointers"
+
+_SPARE = "clreduce spare"
+
+_UNDEFINED = ("format", "return-stack-address", "unsequenced")
+_HARMLESS = ("format-extra-args", "format-security", "format-zero-length")
+MARK = "clreduce-program-"
+"""With a program's number, it names the main file in reports and heads its warnings in the log."""
+
+_STAND_INS = {
+    match[1]: match[0]
+    for match in re.finditer(
+        r"^#define (\w+)(?:.*\\\n)*.*\n",
+        files(__package__).joinpath("stand_ins.h").read_text(),
+        re.MULTILINE,
+    )
+}
+
+
+def mappings(case: Case, context: Context) -> Iterator[Case]:
+    """The ways to run the case on Oclgrind, best first."""
+    case = _written_whole(case)
+    steps = [s for s in case.steps if isinstance(s, Build | Compile | Link | Write | Copy | Launch)]
+    yield replace(case, context=context, steps=tuple(_mapped(s, "-cl-std=CL2.0") for s in steps))
+    if any(isinstance(s, Build | Compile) and language_version(s.options) >= 200 for s in steps):
+        mapped = tuple(_mapped(step, _WITHOUT_GENERIC) for step in steps)
+        yield replace(case, context=context, steps=mapped)
+
+
+def _written_whole(case: Case) -> Case:
+    """Once the host writes part of a buffer, Oclgrind takes the rest for uninitialised.
+
+    A copy there and back is a write of the whole.
+    """
+    steps: list[Step] = []
+    largest = 0
+    for step in case.steps:
+        steps.append(step)
+        if isinstance(step, Write | Copy):
+            memory = case.memory_object(step.memory if isinstance(step, Write) else step.target)
+            whole = case.memory_object(memory.parent) if isinstance(memory, SubBuffer) else memory
+            size = size_of(whole)
+            if size > (len(step.data.raw) if isinstance(step, Write) else step.size):
+                steps += [Copy(whole.name, _SPARE, size), Copy(_SPARE, whole.name, size)]
+                largest = max(largest, size)
+    spare = (Buffer(_SPARE, "uchar", largest),) if largest else ()
+    return replace(case, steps=tuple(steps), memory=case.memory + spare)
+
+
+def _mapped(step: Step, modern: str) -> Step:
+    if isinstance(step, Build | Compile):
+        return replace(step, options=_options(step.options, modern), devices=())
+    if isinstance(step, Link):
+        library = "-create-library" if "-create-library" in step.options else ""
+        return replace(step, options=library, devices=())
+    return replace(step, device=0) if isinstance(step, Launch) else step
+
+
+def _options(options: str, modern: str) -> str:
+    """Only what decides the program's text: the rest is for optimisers, or for one vendor."""
+    version = language_version(options)
+    kept = [modern if version >= 200 else f"-cl-std=CL1.{version // 10 % 10}", _ALWAYS]
+    kept += [_quoted(f"-D{head}={body}") for head, body in option_macros(options).items()]
+    for option in split_options(options):
+        if folder := include_folder(option):
+            kept.append(_quoted(f"-I{folder}"))
+        elif option.startswith("-include"):
+            kept.append(option)
+        elif option == "-cl-fast-relaxed-math":
+            kept.append("-D__FAST_RELAXED_MATH__=1")
+    return " ".join(kept)
+
+
+def _quoted(option: str) -> str:
+    return f'"{option}"' if " " in option else option
+
+
+def prelude_of(program: Program, number: int) -> str:
+    """Leaves on only the warnings that mean undefined behaviour."""
+    needed = [
+        definition
+        for name, definition in _STAND_INS.items()
+        if name.startswith("__") or any(name in file.text for file in program.files)
+    ]
+    return (
+        f"#warning {MARK}{number}\n"
+        + pragmas("ignored", ["everything"])
+        + pragmas("warning", _UNDEFINED)
+        + pragmas("ignored", _HARMLESS)
+        + "".join(needed)
+        + f'#line 1 "{MARK}{number}"\n'
+    )

@@ -1,0 +1,167 @@
+"""Runs cases on Oclgrind, with as many of its checks as each case allows."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from enum import Flag, auto
+from threading import Event, Lock
+
+from clreduce.case.contents import size_of
+from clreduce.case.memory import SubBuffer
+from clreduce.case.model import Case, Context
+from clreduce.driver.devices import platforms
+from clreduce.driver.observation import Observation
+from clreduce.driver.pool import Driver
+from clreduce.instrument.hazards import hazard_in
+from clreduce.oracle.reference.compiler import diagnostics
+from clreduce.oracle.reference.faults import Fault, Place, fatal_error, reports
+from clreduce.oracle.reference.mapping import MARK, mappings, prelude_of
+from clreduce.oracle.reference.places import header_of, origin, with_prelude
+
+MAX_RACE_BYTES = 8 << 20
+"""The race detector takes 48 bytes for each byte of memory."""
+
+_ENVIRONMENT = {
+    # The count lasts as long as the process, so any limit would in time blind a warm worker.
+    "OCLGRIND_MAX_ERRORS": "2000000000",
+    # One work-group at a time: runs repeat, and instrumented programs can share their state.
+    "OCLGRIND_NUM_THREADS": "1",
+    # Whatever a real device accepts must fit.
+    "OCLGRIND_GLOBAL_MEM_SIZE": str(2**32 - 1),
+    "OCLGRIND_CONSTANT_MEM_SIZE": str(2**31),
+    "OCLGRIND_LOCAL_MEM_SIZE": str(2**24),
+    "OCLGRIND_MAX_WGSIZE": "8192",
+}
+
+
+class Checks(Flag):
+    """Those that Oclgrind makes only on request."""
+
+    NONE = 0
+    RACES = auto()
+    UNINITIALISED = auto()
+
+
+@dataclass(frozen=True)
+class Simulation:
+    observation: Observation
+    faults: tuple[Fault, ...] = ()
+    ended: bool = True
+    """False where the run passed its limit on time or memory."""
+    unchecked: str | None = None
+    """Why Oclgrind could not run the case. The observation is then worthless."""
+    gaps: tuple[str, ...] = ()
+    """What was not checked, although the case ran."""
+
+    @property
+    def clean(self) -> bool:
+        return self.ended and not self.faults and self.unchecked is None
+
+
+class Oclgrind:
+    """A driver for each set of checks, since Oclgrind reads them when it starts."""
+
+    def __init__(self, jobs: int) -> None:
+        found = [platform for platform in platforms() if platform.is_oclgrind]
+        # The embedded one is the version whose quirks we know.
+        platform = max(found, key=lambda platform: bool(platform.library), default=None)
+        self.context = Context(platform.name, platform.version) if platform else None
+        self._jobs = jobs
+        self._drivers: dict[Checks, Driver] = {}
+        self._open = ExitStack()
+        self._lock = Lock()
+
+    def close(self) -> None:
+        with self._lock:
+            self._open.close()
+            self._drivers.clear()
+
+    def driver(self, checks: Checks) -> Driver:
+        assert self.context
+        races = str(int(Checks.RACES in checks))
+        environment = _ENVIRONMENT | {
+            "OCLGRIND_DATA_RACES": races,
+            "OCLGRIND_UNIFORM_WRITES": races,
+            "OCLGRIND_UNINITIALIZED": str(int(Checks.UNINITIALISED in checks)),
+        }
+        with self._lock:
+            if checks not in self._drivers:
+                driver = Driver(self.context, self._jobs, environment)
+                self._drivers[checks] = self._open.enter_context(driver)
+            return self._drivers[checks]
+
+    def run(self, case: Case, checks: Checks, timeout: float, cancel: Event | None) -> Simulation:
+        if self.context is None:
+            return Simulation(Observation("error"), unchecked="Oclgrind is not installed")
+        gaps: tuple[str, ...] = ()
+        size = sum(size_of(memory) for memory in case.memory if not isinstance(memory, SubBuffer))
+        if Checks.RACES in checks and size > MAX_RACE_BYTES:
+            checks &= ~Checks.RACES
+            gaps = (f"data races, as the buffers exceed {MAX_RACE_BYTES >> 20} MiB",)
+        programs = tuple(with_prelude(p, prelude_of(p, n)) for n, p in enumerate(case.programs))
+        failures = []
+        for mapped in mappings(replace(case, programs=programs), self.context):
+            seen = self.driver(checks).run(mapped, timeout=timeout, outputs=True, cancel=cancel)
+            ended = seen.outcome not in ("hang", "memory")
+            faults = _distinct([*_warned_of(case, seen.log), *_reported(case, seen.messages)])
+            obstacle = _obstacle(seen)
+            simulation = Simulation(seen, faults, ended, None if faults else obstacle, gaps)
+            if simulation.unchecked is None:
+                return simulation
+            failures.append(simulation)
+        return failures[0]
+
+
+def _obstacle(seen: Observation) -> str | None:
+    if fatal := fatal_error(seen.messages):
+        return f"Oclgrind cannot run it ({fatal})"
+    if seen.outcome == "crash":
+        return f"Oclgrind dies by {seen.signal} in {seen.call}"
+    if seen.outcome != "error":
+        return None
+    errors = (found.message for found in diagnostics(seen.log) if found.severity == "error")
+    return f"Oclgrind refuses it ({next(errors, f'error {seen.error} in {seen.call}')})"
+
+
+def _warned_of(case: Case, log: str) -> Iterator[Fault]:
+    number = 0
+    for found in diagnostics(log):
+        if found.message.startswith(MARK):
+            number = int(found.message.removeprefix(MARK).split()[0])
+        elif found.severity == "warning" and (kind := _kind_of_warning(found.message)):
+            program = case.programs[number]
+            place = found.origin(program, prelude_of(program, number))
+            yield Fault(kind, *place, found.message)
+
+
+def _kind_of_warning(message: str) -> str | None:
+    if "unsequenced" in message:
+        return "unsequenced access"
+    if "stack memory" in message:
+        return "dangling pointer"
+    words = ("format", "conversion", "specifier", "modifier", "precision", "field width")
+    return "bad printf format" if any(word in message for word in words) else None
+
+
+def _reported(case: Case, messages: str) -> Iterator[Fault]:
+    for report in reports(messages):
+        places = [_origin(case, place) for place in report.places or [Place("", 1, 1)]]
+        others = "".join(f", with {f}:{line}" for f, line in places[1:] if (f, line) != places[0])
+        hazard = hazard_in(report.headline)
+        kind, message = hazard.value if hazard else (report.kind, report.message + others)
+        yield Fault(kind, *places[0], message)
+
+
+def _origin(case: Case, place: Place) -> tuple[str, int]:
+    _, marked, number = place.path.rpartition(MARK)
+    headers = (header for program in case.programs if (header := header_of(program, place.path)))
+    main = case.programs[int(number) if marked else 0].files[0]
+    return origin(next(headers, main), place.line, place.column)
+
+
+def _distinct(faults: list[Fault]) -> tuple[Fault, ...]:
+    first: dict[tuple[str, str, int], Fault] = {}
+    for fault in faults:
+        first.setdefault((fault.kind, fault.file, fault.line), fault)
+    # An uninitialised value is often only the effect of another fault.
+    return tuple(sorted(first.values(), key=lambda fault: fault.kind == "uninitialised value"))

@@ -1,0 +1,174 @@
+"""Oclgrind as a second compiler and as the reference, on any case and on the real ones."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from clreduce.case.memory import Buffer
+from clreduce.case.model import Context, Program
+from clreduce.case.steps import Build, Compile, FetchBinaries, Link, ReloadBinaries
+from clreduce.driver.devices import select
+from clreduce.driver.pool import Driver
+from clreduce.oracle.reference import Simulator, Tolerance, compile_on
+from clreduce.syntax.source import Source
+from tests.oracle.reference.examples import KERNELS, SECONDS, case_of, example, kernel
+
+
+def first_output(simulation, dtype="i4"):
+    assert simulation.clean, simulation
+    return np.frombuffer(next(iter(simulation.observation.outputs.values())), dtype)[0]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "undeclared = 1;",
+        "const x = 1;",
+        "f(1);",
+        "int *p = 1;",
+        "float f; int *p = &f;",
+        "const int c = 1; int *p = &c;",
+        "uint u; int *p = &u;",
+        "int a[1] = {1, 2};",
+        "int a[0];",
+        "o[0] = o == 1;",
+        "int;",
+    ],
+)
+def test_what_c_forbids_is_an_error_at_its_line(simulator, body):
+    (error,) = simulator.compile(kernel(f"\n{body}", options="-cl-nv-verbose -w")).errors
+    assert error.startswith("k.cl:2: ")
+
+
+def test_messages_carry_the_user_s_lines_on_any_driver(simulator):
+    text = '#include "h.h"\nkernel void k(global int *o) {\n o[0] >> 1; }'
+    case = case_of(text, header="\nvoid f(void) { int *p = 1; }")
+    with Driver(select("portable"), 1) as pocl:
+        for found in (simulator.compile(case), compile_on(pocl, case)):
+            assert found.checked
+            assert [m.split(": ")[0] for m in found.errors + found.warnings] == ["h.h:2", "k.cl:3"]
+
+
+def test_the_compiler_survives_a_crash_in_code_generation(simulator):
+    case = example("swizzle-hi-of-vec3")
+    found = simulator.compile(case)
+    assert (found.checked, found.errors) == (True, ())
+    assert "dies" in simulator.simulate(case, SECONDS).unchecked
+
+
+@pytest.mark.parametrize(
+    "name", sorted(p.name for p in KERNELS.glob("[!s]*") if (p / "about.json").exists())
+)
+def test_the_real_cases_are_clean(simulator, name):
+    case, about = example(name), json.loads((KERNELS / name / "about.json").read_text())
+    assert simulator.compile(case).errors == ()
+    plain, guarded = simulator.simulate(case, SECONDS), simulator.guard(case, SECONDS)
+    assert (plain.clean, guarded.clean, guarded.gaps) == (True, True, ())
+    assert plain.observation.outputs == guarded.observation.outputs
+    assert simulator.trace(case, "p", SECONDS).values
+    if "expected" in about:
+        assert first_output(plain, "u8") == int(about["expected"], 16)
+        wrong = np.array([int(about["actual"], 16)], "u8").tobytes()
+        actual = replace(plain.observation, outputs=dict.fromkeys(plain.observation.outputs, wrong))
+        assert simulator.forbidden(case, plain.observation, actual, Tolerance(), SECONDS)
+
+
+@pytest.mark.parametrize("name", ["full-switch-before-barrier", "return-after-optional-barrier"])
+def test_the_miscompiles_of_pocl_are_forbidden(simulator, name):
+    case = example(name)
+    with Driver(select("portable"), 1) as pocl:
+        actual = pocl.run(case, timeout=SECONDS, outputs=True)
+    expected = simulator.simulate(case, SECONDS).observation
+    assert simulator.forbidden(case, expected, actual, Tolerance(), SECONDS)
+
+
+def test_a_case_for_other_devices_is_mapped(simulator):
+    case = kernel("o[0] = N + __LINE__;")
+    build = Build("p", '-D "N=(1 + 2)" -cl-intel-no-spill -Werror', devices=(2,))
+    steps = (build, FetchBinaries("p"), ReloadBinaries("p"), replace(case.steps[1], device=2))
+    case = replace(case, steps=steps, context=Context("Elsewhere", "1", (0, 4, 7)))
+    assert first_output(simulator.simulate(case, SECONDS)) == 4
+
+
+def test_linked_programs_are_told_apart(simulator):
+    case = kernel("o[0] = f(o);", "int f(global int *o);\n")
+
+    def linked(result):
+        library = Program(
+            "q", (Source("q.cl", f"\n\nint f(global int *o) {{ return {result}; }}"),)
+        )
+        launch = replace(case.steps[1], program="all")
+        steps = (Compile("p"), Compile("q"), Link("all", ("p", "q")), launch)
+        return replace(case, programs=(*case.programs, library), steps=steps)
+
+    assert str(simulator.simulate(linked("o[9]"), SECONDS).faults[0]).startswith("q.cl:3:")
+    assert str(simulator.guard(linked("1 / o[1]"), SECONDS).faults[0]).startswith("q.cl:3:")
+    assert simulator.trace(linked("o[1]"), "q", SECONDS).values
+
+
+@pytest.mark.parametrize("version", ["CL1.1", "CL2.0", "CL3.0"])
+def test_other_versions_of_the_language_run(simulator, version):
+    before = "void set(int *p) { *p += 5; }\n"
+    case = kernel("{ int x = 0; set(&x); o[0] = x; }", before, options=f"-cl-std={version}")
+    assert simulator.compile(case).errors == ()
+    assert first_output(simulator.simulate(case, SECONDS)) == 5
+    assert first_output(simulator.guard(case, SECONDS)) == 5
+    assert simulator.trace(case, "p", SECONDS).values
+
+
+@pytest.mark.parametrize(
+    ("body", "result"),
+    [
+        ("int e; o[0] = 100 * frexp(-6.0f, &e) - e;", -78),
+        ("int q; o[0] = 1000 * remquo(-263.0f, 2.0f, &q) + q;", 996),
+        ("int s; lgamma_r(-0.5f, &s); o[0] = s;", -1),
+        ("float w; o[0] = 100 * fract(-1.25f, &w) + w;", 73),
+        ("float w; o[0] = 100 * modf(-1.25f, &w) + w;", -26),
+    ],
+)
+def test_stand_ins_compute_as_the_built_ins_do(simulator, body, result):
+    assert first_output(simulator.simulate(kernel(body), SECONDS)) == result
+
+
+def test_a_kernel_that_never_ends(simulator):
+    found = simulator.simulate(kernel("while (!o[0]);"), 1)
+    assert (found.ended, found.unchecked) == (False, None)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        'int x; __asm__("mov.u32 %0, %%laneid;" : "=r"(x)); o[0] = x;',
+        "o[0] = sub_group_reduce_add(1);",
+        "local int n; atomic_xchg(&n, 0); o[0] = n;",
+    ],
+)
+def test_what_oclgrind_cannot_run_is_unchecked(simulator, body):
+    found = simulator.simulate(kernel(body), SECONDS)
+    assert (found.faults, found.unchecked[:9]) == ((), "Oclgrind ")
+
+
+def test_a_warm_worker_never_tires_of_reporting():
+    with Simulator(1) as simulator:
+        for _ in range(2):
+            assert simulator.simulate(kernel("o[9] = 1;", items=1024), SECONDS).faults
+
+
+def test_large_buffers_are_checked_for_all_but_races(simulator):
+    case = replace(kernel("int x; o[0] = x;"), memory=(Buffer("o", "int", 3_000_000),))
+    found = simulator.simulate(case, SECONDS)
+    assert found.faults
+    assert "data races" in found.gaps[0]
+
+
+def test_without_oclgrind_all_is_unchecked(monkeypatch):
+    monkeypatch.setattr("clreduce.oracle.reference.oclgrind.platforms", lambda: ())
+    case = kernel("o[0] = 1;")
+    with Simulator(1) as simulator:
+        assert not simulator.available
+        assert not simulator.compile(case).checked
+        assert simulator.simulate(case, SECONDS).unchecked == "Oclgrind is not installed"
+        assert simulator.guard(case, SECONDS).unchecked == "Oclgrind is not installed"
+        assert simulator.trace(case, "p", SECONDS) is None

@@ -143,12 +143,12 @@ def check_indexes(platform: Platform, indexes: Sequence[int]) -> None:
 
 
 def selector_for(platform: Platform, index: int) -> str:
-    """The shortest run of whole words that picks this device and no other platform's."""
+    """The fewest words that pick this device and no other platform's."""
     name, version = (text.lower().split() for text in (platform.name, platform.version))
     # Two words of a version, as in `pocl 3.0`, say more than a bare number.
     runs = [version[i : i + n] for n in range(2, len(version) + 1) for i in range(len(version))]
     texts = [re.split(r"\W", name[0])[0], " ".join(name)]
-    texts += sorted((" ".join(run) for run in runs if len(run) > 1 and run[0].isalpha()), key=len)
+    texts += [" ".join(run) for run in runs if len(run) > 1 and run[0].isalpha()]
     unique = (t for t in texts if {match for match, _ in _matches(t)} == {platform})
     text = next(unique, f"{platform.name} {platform.version}".lower())
     return f"{text}:{index}" if len(platform.devices) > 1 else text

@@ -22,6 +22,8 @@ def driver_environment(icd: str, scratch: Path) -> dict[str, str]:
         "POCL_CACHE_DIR": str(scratch / "cache"),
         # What a driver reads from freed memory should differ between workers as little as can be.
         "PYTHONHASHSEED": "0",
+        # They would pass for the driver's messages.
+        "PYTHONWARNINGS": "ignore",
         # NumPy would start a thread for each core.
         "OPENBLAS_NUM_THREADS": "1",
     }

@@ -1,6 +1,6 @@
 """A case's buffers and images on the device."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import cast
 
 import pyopencl as cl
@@ -11,6 +11,7 @@ from clreduce.case.memory import Buffer, Image, Memory, SubBuffer
 from clreduce.case.steps import Copy, Write
 
 _ORIGIN = (0, 0, 0)
+_PIECE = 4 << 20
 
 
 class Objects:
@@ -74,15 +75,20 @@ class Objects:
         )
         self._queue.finish()
 
-    def read(self, item: Buffer | Image) -> bytearray:
-        raw = bytearray(size_of(item))
+    def read(self, item: Buffer | Image) -> Iterator[bytearray]:
+        """A buffer comes in pieces, so that a large one is not held once more."""
+        size = size_of(item)
         if isinstance(item, Image):
+            raw = bytearray(size)
             self._enter("clEnqueueReadImage")
             _cl._enqueue_read_image(self._queue, self._images[item.name], _ORIGIN, item.shape, raw)
-        else:
+            yield raw
+            return
+        for offset in range(0, size, _PIECE):
+            raw = bytearray(min(_PIECE, size - offset))
             self._enter("clEnqueueReadBuffer")
-            _cl._enqueue_read_buffer(self._queue, self._buffers[item.name], raw)
-        return raw
+            _cl._enqueue_read_buffer(self._queue, self._buffers[item.name], raw, offset)
+            yield raw
 
 
 def _access(item: Buffer | Image) -> cl.mem_flags:

@@ -15,8 +15,9 @@ from clreduce.driver.protocol import Request, Way
 from clreduce.driver.system import Cancelled as Cancelled
 from clreduce.driver.system import usable_cores
 from clreduce.driver.system.usage import usable_memory
+from clreduce.driver.watch import Limits
 from clreduce.driver.ways import FRESH, alike, faster_ways, safe_way
-from clreduce.driver.worker import Limits, Unfit, Worker
+from clreduce.driver.worker import Unfit, Worker
 from clreduce.errors import InputError
 from clreduce.syntax.source import Source
 
@@ -78,7 +79,7 @@ class Driver:
         limits = Limits(timeout, self._memory, None)
         if observation.outcome == "memory":
             limits = replace(limits, memory=int(observation.peak_memory * 0.9))
-        for way in faster_ways(self.platform, observation):
+        for way in faster_ways(self.platform, case, observation):
             self._turn_to(way)
             try:
                 if alike(observation, self._run(case, bool(observation.outputs), limits, None)):
@@ -112,7 +113,7 @@ class Driver:
                     observation = self._attempt(request, devices, limits, way)
                 except Unfit as error:
                     cause = error
-                    if error.while_warming:
+                    if error.while_warming and not self.is_tuned:
                         # A driver that fails on every program must fail on the user's, not ours.
                         self._safe_way = replace(self._safe_way, warm=False, fork=False)
                         self.untune()
@@ -178,8 +179,9 @@ class Driver:
 
     def _check_linker(self, observation: Observation) -> None:
         path = self._environment.get("PATH", os.environ.get("PATH"))
-        lacks_linker = "linking of kernel" in observation.messages
-        if self.platform.is_pocl and lacks_linker and not shutil.which("ld", path=path):
+        if "Final linking of kernel" not in observation.messages:
+            return
+        if "cannot find -l" in observation.messages or not shutil.which("ld", path=path):
             raise InputError(
                 "PoCL needs the system's linker `ld` and libgcc to launch a kernel. "
                 "Install them, on Debian with `apt install binutils gcc`."

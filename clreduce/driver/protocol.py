@@ -18,8 +18,11 @@ Whatever may be long goes through files in the worker's scratch folder.
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from clreduce.case.model import Case
+
+Event = list[Any]
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,10 @@
 
 import time
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Literal
 
 from clreduce.driver.observation import Frame, Observation
+from clreduce.driver.protocol import Event
 from clreduce.driver.system.processes import cause_of_death
 
 Outcome = Literal["ok", "error", "crash", "hang", "memory"]
@@ -25,7 +26,7 @@ class Record:
         self._steps_end: float | None = None
         self._end: float | None = None
 
-    def add(self, event: list[Any]) -> None:
+    def add(self, event: Event) -> None:
         match event:
             case ["call", call, step, now]:
                 self._call, self._step = call, step

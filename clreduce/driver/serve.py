@@ -26,11 +26,11 @@ from clreduce.driver.system.stacks import Tracer
 from clreduce.errors import InputError
 from clreduce.syntax.source import Source
 
-_WARM_UP_SOURCE = Source("warm.cl", "kernel void warm(global int *o) { o[get_global_id(0)] = 1; }")
+_WARM_UP_SOURCE = Source("warm.cl", "kernel void warm(global uchar *o) { *o = 1; }")
 _WARM_UP = Case(
     (Program("warm", (_WARM_UP_SOURCE,)),),
-    (Build("warm"), Launch("warm", "warm", (2,), (2,), (MemoryArgument("o"),))),
-    (Buffer("o", "int", 2),),
+    (Build("warm"), Launch("warm", "warm", (1,), (1,), (MemoryArgument("o"),))),
+    (Buffer("o", "uchar", 2),),
 )
 
 
@@ -128,7 +128,8 @@ class Server:
         objects = host.objects
         for index, item in enumerate(request.case.memory if request.outputs else ()):
             if not isinstance(item, SubBuffer):
-                (self._scratch / f"output-{index}").write_bytes(objects.read(item))
+                with (self._scratch / f"output-{index}").open("wb") as file:
+                    file.writelines(objects.read(item))
 
     def _enter(self, call: str) -> None:
         flush_c_streams()

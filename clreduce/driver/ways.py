@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from clreduce.case.model import Case
 from clreduce.driver.devices import Platform
 from clreduce.driver.observation import Frame, Observation
 from clreduce.driver.prelude import has_prelude
@@ -20,12 +21,14 @@ def safe_way(platform: Platform) -> Way:
     return Way()
 
 
-def faster_ways(platform: Platform, observation: Observation) -> Iterator[Way]:
+def faster_ways(platform: Platform, case: Case, observation: Observation) -> Iterator[Way]:
     """Ways that may change what the driver does, the fastest first."""
     if platform.is_pocl and CAN_FORK and all(d.type == "CPU" for d in platform.devices):
         # A copy has none of the threads that the `pthread` device waits for.
         basic = (("POCL_DEVICES", " ".join(["basic"] * len(platform.devices))),)
-        forked = Way(fork=True, launch=True, environment=basic, name="forked workers")
+        forked = Way(
+            fork=True, launch=bool(case.launches), environment=basic, name="forked workers"
+        )
         # An error's log may suggest other built-ins, or name lines of the header.
         if has_prelude(platform.library) and observation.outcome != "error":
             yield replace(forked, short_prelude=True, name="forked workers with a short prelude")

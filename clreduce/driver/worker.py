@@ -7,44 +7,27 @@ import threading
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass
 from queue import Empty, SimpleQueue
-from typing import Any
-
-import psutil
 
 from clreduce.driver.devices import Platform
 from clreduce.driver.environment import driver_environment
 from clreduce.driver.observation import Observation
 from clreduce.driver.prelude import linked_library
-from clreduce.driver.protocol import Request, Settings, Way
+from clreduce.driver.protocol import Event, Request, Settings, Way
 from clreduce.driver.record import Record
 from clreduce.driver.system import Cancelled, scratch_folder
 from clreduce.driver.system.commands import OUTPUT_LIMIT, TICK, temporary_files_in
-from clreduce.driver.system.folders import overflows
 from clreduce.driver.system.guardian import remove_folder
 from clreduce.driver.system.processes import cause_of_death, family, python_running
 from clreduce.driver.system.spool import Spool
-from clreduce.driver.system.stacks import ask_for_stack, signal_in_hand
 from clreduce.driver.system.usage import Stopwatch, resident_memory
+from clreduce.driver.watch import Limits, Watch
 from clreduce.errors import InputError
 
 START_SECONDS = 90.0
 """Sixteen workers that open one GPU at the same time wait for each other."""
 PRINTED_LIMIT = 32 << 20
 _GROWTH_LIMIT = 512 << 20
-_TRACE_SECONDS = 1.0
-_PATIENCE = 1.5
-"""A cancelled run may go on this long, which is about what a new worker would cost."""
-
-Event = list[Any]
-
-
-@dataclass(frozen=True)
-class Limits:
-    seconds: float
-    memory: int
-    cancel: threading.Event | None
 
 
 class Unfit(Exception):
@@ -62,7 +45,7 @@ class Worker:
         """Starts the process, and does not wait for it."""
         self.way, self.devices, self._platform = way, devices, platform
         self.reusable = True
-        self.has_started = False
+        self._born, self._start_seconds = time.monotonic(), 0.0
         self.runs = 0
         self._warming = False
         self._first_size = 0
@@ -93,6 +76,10 @@ class Worker:
         threading.Thread(target=self._listen, daemon=True).start()
         self._send(Settings(platform.name, platform.version, platform.icd, devices, way, scratch))
 
+    @property
+    def has_started(self) -> bool:
+        return self._start_seconds > 0
+
     def kill(self) -> None:
         """For other threads than the one that runs a case on it."""
         family().end(self._process)
@@ -111,7 +98,8 @@ class Worker:
                 # A kernel that writes out of bounds can garble anything in its process.
                 with suppress(ValueError):
                     event = json.loads(line)
-                    self.has_started |= event == ["ready"]
+                    if event == ["ready"] and not self.has_started:
+                        self._start_seconds = time.monotonic() - self._born
                     self._events.put(event)
         self._events.put(["died", self._process.wait()])
 
@@ -140,7 +128,9 @@ class Worker:
         self._send(request)
         _, pid = self._await("started", limits.memory, None)
         self.runs += 1
-        record = self._watch(pid, limits)
+        # A cancelled run may go on for as long as a new worker would take to start.
+        patience = self._start_seconds if self.way.warm and not self.way.fork else 0
+        record = Watch(pid, limits, self._next_event, self._trim, self._scratch).follow(patience)
         log, printed, messages = (spool.take() for spool in self._spools)
         outputs = self._take_outputs(request)
         survived = self.way.fork or self._is_unharmed(record, messages)
@@ -180,7 +170,7 @@ class Worker:
                     raise Cancelled
                 case None:
                     self._trim()
-                    if stopwatch.read() > START_SECONDS:
+                    if stopwatch.exceeds(START_SECONDS):
                         raise self._unfit("it hangs")
                     if resident_memory(self._process.pid) > max(memory, 2 << 30):
                         raise self._unfit("it eats all memory")
@@ -193,62 +183,6 @@ class Worker:
     def _trim(self) -> None:
         for spool in self._spools:
             spool.trim()
-
-    def _watch(self, pid: int, limits: Limits) -> Record:
-        """Follows a run to its end. The record has no outcome if it was cancelled."""
-        record, stopwatch = Record(), Stopwatch(pid)
-        started = ticked = time.monotonic()
-        patience = 0 if self.way.fork else _PATIENCE
-        record.peak_memory = resident_memory(pid)
-        while not record.outcome:
-            if event := self._next_event(TICK / 4 if limits.cancel else TICK):
-                record.add(event)
-                if event[0] == "call":
-                    stopwatch.restart()
-                continue
-            now = time.monotonic()
-            if limits.cancel and limits.cancel.is_set() and now - started >= patience:
-                self._stop(pid, Record())
-                break
-            if now - ticked >= TICK:
-                measure_scratch, ticked = int(now) > int(ticked), now
-                self._enforce(pid, limits, record, stopwatch, measure_scratch)
-        return record
-
-    def _enforce(
-        self, pid: int, limits: Limits, record: Record, stopwatch: Stopwatch, measure_scratch: bool
-    ) -> None:
-        self._trim()
-        record.peak_memory = max(record.peak_memory, resident_memory(pid))
-        if record.peak_memory > limits.memory or (measure_scratch and overflows(self._scratch)):
-            stopwatch.read()
-            record.close("memory")
-        elif stopwatch.read() > limits.seconds:
-            record.signal = record.signal or signal_in_hand(pid)
-            record.close("crash" if record.signal else "hang")
-        else:
-            return
-        if not (ask_for_stack(pid, stopwatch.busiest) and self._drain(pid, record, _TRACE_SECONDS)):
-            self._stop(pid, record)
-
-    def _stop(self, pid: int, record: Record) -> None:
-        with suppress(psutil.Error):
-            process = psutil.Process(pid)
-            for member in (*process.children(recursive=True), process):
-                member.kill()
-        self._drain(pid, record, 10)
-
-    def _drain(self, pid: int, record: Record, seconds: float) -> bool:
-        """Takes the last events of a run that was told to end, and says whether it has."""
-        stopwatch = Stopwatch(pid)
-        while True:
-            event = self._next_event(TICK)
-            if event is None and stopwatch.read() > seconds:
-                return False
-            if event and event[0] == "signal":
-                record.add(event)
-            if event and event[0] in ("ended", "died"):
-                return True
 
     def _take_outputs(self, request: Request) -> dict[str, bytes]:
         outputs = {}

@@ -9,6 +9,9 @@ import numpy as np
 from clreduce.case.memory import Buffer
 from clreduce.case.model import Case, Program
 from clreduce.case.steps import Build, Launch, MemoryArgument, Value
+from clreduce.driver.devices import select
+from clreduce.driver.observation import Observation
+from clreduce.driver.pool import Driver
 from clreduce.syntax.source import Source
 
 KERNELS = Path(__file__).parents[2] / "kernels"
@@ -51,3 +54,10 @@ def example(name, size="big"):
 
 def numbers(observation, name="o", dtype=np.int32):
     return np.frombuffer(observation.outputs[name], dtype).tolist()
+
+
+def quick_driver(selector="portable", environment=None, jobs=1):
+    """A driver that is tuned already, and so loses no worker to a crash."""
+    driver = Driver(select(selector), jobs, environment or {})
+    driver.tune(built("kernel void k() {}"), Observation("ok", "clBuildProgram"), 30)
+    return driver

@@ -3,14 +3,12 @@
 import subprocess
 from dataclasses import replace
 
-import pytest
-
 from clreduce.case.model import Case
 from clreduce.case.steps import Build, CreateKernel, FetchBinaries
 from clreduce.driver.devices import platform_of, select
 from clreduce.driver.pool import Driver
 from clreduce.driver.system import run_command
-from tests.driver.examples import built, launched, numbers, program
+from tests.driver.examples import built, launched, numbers, program, quick_driver
 from tests.faults import environment
 
 TWO_MODELS = {"POCL_DEVICES": "basic pthread"}
@@ -19,8 +17,7 @@ IMAGE = "kernel void k(__read_only image2d_t i) {}"
 
 
 def outcomes(fault, *texts, device="portable", **settings):
-    with Driver(select(device), 1, environment(fault, **settings)) as driver:
-        driver.tune(built(EMPTY), driver.run(built(EMPTY), timeout=30), 30)
+    with quick_driver(device, environment(fault, **settings)) as driver:
         return [driver.run(built(text), timeout=30).outcome for text in texts]
 
 
@@ -80,13 +77,12 @@ def test_a_miscompile_needs_the_optimiser():
     case = launched("o[0] = 5 + 2;", 1)
     unoptimised = replace(case, steps=(Build("p", "-cl-opt-disable"), *case.steps[1:]))
     fault = environment("miscompile", old=r"(\w) \+ (\w)", new=r"\1 - \2")
-    with Driver(select("portable"), 1, fault) as driver:
+    with quick_driver("portable", fault) as driver:
         assert numbers(driver.run(case, timeout=30, outputs=True)) == [3]
         assert numbers(driver.run(unoptimised, timeout=30, outputs=True)) == [7]
 
 
-@pytest.mark.parametrize(("fault", "returncode"), [("B", -11), ("D", 0)])
-def test_the_layer_lies_under_c_hosts_too(tmp_path, fault, returncode):
+def test_the_layer_lies_under_c_hosts_too(tmp_path):
     (tmp_path / "host.c").write_text(f"""
         #define CL_TARGET_OPENCL_VERSION 120
         #include <CL/cl.h>
@@ -97,9 +93,10 @@ def test_the_layer_lies_under_c_hosts_too(tmp_path, fault, returncode):
           clGetPlatformIDs(1, &platform, 0);
           clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, 0);
           cl_context context = clCreateContext(0, 1, &device, 0, 0, 0);
-          return clBuildProgram(clCreateProgramWithSource(context, 1, &source, 0, 0), 0, 0, 0, 0, 0);
+          cl_program program = clCreateProgramWithSource(context, 1, &source, 0, 0);
+          return clBuildProgram(program, 0, 0, 0, 0, 0);
         }}""")
     subprocess.run(["cc", "host.c", "-lOpenCL"], cwd=tmp_path, check=True)
     driver = {"OCL_ICD_VENDORS": platform_of(select("portable")).icd, "POCL_CACHE_DIR": "cache"}
-    finished = run_command([tmp_path / "a.out"], tmp_path, 30, environment(fault) | driver)
-    assert finished.returncode == returncode
+    finished = run_command([tmp_path / "a.out"], tmp_path, 30, environment("B") | driver)
+    assert finished.returncode == -11

@@ -82,6 +82,6 @@ def _wait(
         if cancel and cancel.is_set():
             raise Cancelled
         spool.trim()
-        if stopwatch.read() > timeout or (ticks % 10 == 0 and any(map(overflows, folders))):
+        if stopwatch.exceeds(timeout) or (ticks % 10 == 0 and any(map(overflows, folders))):
             return None
     return child.returncode

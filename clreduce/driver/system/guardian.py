@@ -14,14 +14,19 @@ from pathlib import Path
 import psutil
 
 
+def kill_tree(pid: int) -> None:
+    """Kills a process and its descendants."""
+    with suppress(psutil.Error):
+        process = psutil.Process(pid)
+        for member in (*process.children(recursive=True), process):
+            with suppress(psutil.Error):
+                member.kill()
+
+
 def kill_family(leader: int) -> None:
     """Kills a process that leads its own group, and the rest of that group."""
     if sys.platform == "win32":
-        with suppress(psutil.Error):
-            process = psutil.Process(leader)
-            for member in (*process.children(recursive=True), process):
-                with suppress(psutil.Error):
-                    member.kill()
+        kill_tree(leader)
     else:
         # macOS answers EPERM for a group of zombies.
         with suppress(ProcessLookupError, PermissionError):

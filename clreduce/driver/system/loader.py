@@ -27,7 +27,8 @@ def installed_drivers() -> list[str]:
     embedded = embedded_drivers()
     names = [*os.environ.get("OCL_ICD_FILENAMES", "").split(os.pathsep), *_system_drivers()]
     by_file = {os.path.realpath(name): name for name in names if name}
-    system = [name for file, name in by_file.items() if file not in embedded]
+    ours = {os.path.basename(library) for library in embedded}
+    system = [name for file, name in by_file.items() if os.path.basename(file) not in ours]
     return [os.path.abspath(name) if os.sep in name else name for name in system] + embedded
 
 

@@ -77,6 +77,11 @@ class Stopwatch:
         self._seconds = 0.0
         self._read_at = time.monotonic()
 
+    def exceeds(self, limit: float) -> bool:
+        """Cheap to ask often, as it reads seldom while the limit is far off."""
+        pause = min((limit - self._seconds) / 2, 0.5) if self._used else 0
+        return time.monotonic() - self._read_at >= pause and self.read() > limit
+
     def read(self) -> float:
         threads, now = list(_threads(self._pid)), time.monotonic()
         total = sum(thread.seconds + thread.reaped_seconds for thread in threads)

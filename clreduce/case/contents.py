@@ -137,4 +137,4 @@ def _values(counts: NDArray[np.uint32], pattern: Pattern, dtype: np.dtype[Any]) 
     mixed = (mixed ^ (mixed >> 16)) * np.uint32(0x85EBCA6B)
     mixed ^= mixed >> 13
     # Multiples of 1/1024 below 1 are exact in every floating type, and sums of them stay so.
-    return (mixed >> 22) / 1024 if dtype.kind == "f" else mixed
+    return np.asarray((mixed >> 22) / 1024 if dtype.kind == "f" else mixed)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from clreduce.case import schema
-from clreduce.case.contents import flat_type, initial_bytes
+from clreduce.case.contents import flat_type, initial_bytes, size_of
 from clreduce.case.memory import Buffer, Data, Memory
 from clreduce.case.model import Case, Context, Expectation, Program
 from clreduce.case.origins import ORIGINS_FILE, read_origins, with_origin
@@ -180,6 +180,7 @@ class _Reader:
             raise InputError(f"'{key}'{table.place} must be an array, as in \"int[2]=1,2\".")
         if isinstance(buffer.contents, Data):
             return buffer.type, buffer.contents
+        self.specs.reserve(size_of(buffer))
         return buffer.type, Data(initial_bytes(buffer))
 
     def _expectation(self, table: Table) -> Expectation:

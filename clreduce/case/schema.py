@@ -24,6 +24,7 @@ STEP_KINDS: dict[str, type[steps.Step]] = {
 
 _KEYS = {"global_size": "global", "local_size": "local", "arguments": "args"}
 _HEADER_SUFFIXES = (".h", ".hpp", ".clh", ".cl", ".inc")
+_TAKEN = (KERNEL_FILE, "piglit.cl")
 
 
 def key_of(field: str) -> str:
@@ -39,7 +40,7 @@ def source_path(case: Case, program: Program) -> str:
 def header_folder(case: Case, program: Program) -> str:
     """Headers lie beside `kernel.cl`, unless one might meet another file of its name there."""
     names = [header.name.lower() for header in program.files[1:]]
-    harmless = all(name.endswith(_HEADER_SUFFIXES) and name != KERNEL_FILE for name in names)
+    harmless = all(name.endswith(_HEADER_SUFFIXES) and name not in _TAKEN for name in names)
     if not names or (harmless and len(case.programs) == 1):
         return "."
     return f"headers{case.programs.index(program) + 1}"

@@ -18,6 +18,8 @@ from clreduce.errors import InputError
 Resolve = Callable[[str], str | None]
 """Gives the layout of a type that the kernel's source names, or None if it has no such type."""
 
+MAX_SPELT_OUT = 512 << 20
+
 NAME = r"[^\s\[\]=&@{},:]+"
 """What a memory object may be called."""
 
@@ -63,12 +65,22 @@ def parse_sizes(text: str) -> tuple[int, ...]:
     return tuple(map(int, words))
 
 
-@dataclass(frozen=True)
+@dataclass
 class SpecReader:
     locate: Callable[[str], Path]
     """Finds the file that an `@` names."""
     resolve: Resolve | None = None
     _files: dict[tuple[Path, str | None], tuple[str, Data]] = field(default_factory=dict)
+    _spelt_out: int = 0
+
+    def reserve(self, size: int) -> None:
+        """Counts bytes that are made from text, so that a few short lines cannot fill the memory."""
+        self._spelt_out += size
+        if self._spelt_out > MAX_SPELT_OUT:
+            raise InputError(
+                f"repeated values may fill {MAX_SPELT_OUT >> 20} MiB in all. Use @FILE, or for "
+                "a buffer's contents one of zeros, ones, range and random."
+            )
 
     def argument(self, spec: str, name: str) -> tuple[Argument, Memory | None]:
         try:
@@ -158,6 +170,7 @@ class SpecReader:
         if text.startswith("@"):
             return self._file(text, type)[1]
         if not text.lower().startswith("hex:"):
+            self.reserve(dtype_of(type).itemsize * (count or 1))
             return Data(parse_values(text, type, count))
         try:
             return Data(bytes.fromhex(text[4:]))

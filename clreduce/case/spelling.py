@@ -14,7 +14,7 @@ Keep = Callable[[Data], str]
 """Gives the path of a file for data that is too large to spell out."""
 
 _INLINE_BYTES = 256
-_REPEATED_BYTES = 1 << 16
+_REPEATED_BYTES = 1 << 12
 """Larger data is not searched for repeats, as a case is spelt after each accepted step."""
 
 

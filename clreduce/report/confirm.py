@@ -66,7 +66,7 @@ def backtrace(folder: Path, case: Case, failure: Failure) -> str | None:
         return None
     commands = [
         "set debuginfod enabled off",
-        "set print frame-arguments none",
+        "set print frame-arguments presence",
         # PoCL catches this signal itself, so that kernels may divide by zero.
         *["handle SIGFPE nostop noprint pass"] * (failure.signature.detail != "SIGFPE"),
         "run",
@@ -75,10 +75,9 @@ def backtrace(folder: Path, case: Case, failure: Failure) -> str | None:
     debugger = ["gdb", "-nx", "-batch", *(word for c in commands for word in ("-ex", c)), "--args"]
     with _stage(folder, case, failure, None, "repro.c") as stage:
         output = stage.run(debugger, failure).output
-        output = output.replace(f"{stage.folder}/", "")
     frames = re.findall(r"^#\d+ .*", output, re.MULTILINE)
-    # A library's folder says nothing about the bug, and much about the user's machine.
-    return re.sub(r"(?<= from )/.*/", "", "\n".join(frames)) or None
+    # A file's folder says nothing about the bug, and much about the user's machine.
+    return re.sub(r" (from|at) /.*/", r" \1 ", "\n".join(frames)) or None
 
 
 @dataclass(frozen=True)
@@ -157,7 +156,7 @@ def _shows(failure: Failure, finished: Finished) -> bool:
         case "error":
             return _is_error(verdict, signature.call, signature.detail)
         case "hang" | "slow" | "memory":
-            return verdict.startswith(("FAIL: over the limit", "Timeout"))
+            return verdict.startswith(("FAIL (watchdog)", "Timeout"))
         case "script":
             return code != 2
         case _:

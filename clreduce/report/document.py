@@ -17,6 +17,8 @@ from clreduce.report.archive import ARCHIVE, write_archive
 from clreduce.report.files import write_atomically
 from clreduce.report.findings import Findings
 from clreduce.report.hosts import host_files
+from clreduce.report.literals import as_utf8
+from clreduce.report.piglit import PIGLIT_FILE
 from clreduce.report.privacy import without_home
 from clreduce.report.rendering import render
 from clreduce.report.trigger import source_is_irrelevant, trigger
@@ -32,12 +34,13 @@ def write_report(folder: Path, findings: Findings) -> None:
     saved = case_files(case) | host_files(case, findings.failure)
     # The origins name the user's files, and are of no use to anyone else.
     files = {name: data.raw for name, data in saved.items() if name != ORIGINS_FILE}
+    if (folder / PIGLIT_FILE).is_file():
+        files[PIGLIT_FILE] = (folder / PIGLIT_FILE).read_bytes()
     platform, devices = machine.installed(case.context)
     if platform and platform.library:
         _write_vendors_folder(folder)
     text = _text(findings, platform, devices, _files_that_name_home(files))
-    # Trackers take only UTF-8, so a Latin-1 byte is shown by its number.
-    raw = text.encode(errors="surrogateescape").decode(errors="backslashreplace").encode()
+    raw = as_utf8(text)
     write_atomically(folder / REPORT, raw)
     write_archive(folder, files | {REPORT: raw})
 
@@ -102,6 +105,6 @@ def _files_that_name_home(files: Mapping[str, bytes]) -> list[str]:
 
 
 def _write_vendors_folder(folder: Path) -> None:
-    """Shows the embedded drivers to repro.c. The paths are this machine's, so it is not archived."""
+    """Shows the embedded drivers to repro.c. The paths are local, so it is not archived."""
     for number, library in enumerate(embedded_drivers(), 1):
         write_atomically(folder / "vendors" / f"embedded{number}.icd", os.fsencode(library) + b"\n")

@@ -1,6 +1,7 @@
 """Writes repro.c and repro.py, the programs that show a failure without clreduce."""
 
 import re
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -59,6 +60,12 @@ class _Comparison:
     expected: Array
     first: int
     """The index of the first value, in an array of the expectation's type."""
+
+    @property
+    def tolerance(self) -> str:
+        """The ULPs and the absolute error, as arguments that C and Python both read."""
+        absolute = min(float(self.expectation.absolute), sys.float_info.max)
+        return f"{self.expectation.ulps}, {absolute!r}"
 
 
 def _uses_memory(step: Step) -> bool:
@@ -125,7 +132,9 @@ class _Host:
         self.samplers = {each: f"sampler{n or ''}" for n, each in enumerate(samplers)}
 
         compares = signature.kind == "wrong-output"
+        self.counts_faults = compares or signature.kind == "log"
         self.expected_text = case.expected_text if compares else None
+        self.prints_floats = bool(re.search(r"\d\.\d", self.expected_text or ""))
         self.comparisons = [self._comparison(each) for each in case.expectations if compares]
         compared = {each.expectation.memory for each in self.comparisons}
         reads_all = signature.call.startswith("clEnqueueRead")

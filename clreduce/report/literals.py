@@ -93,6 +93,11 @@ def remark(text: str) -> str:
     return re.sub(r"[^A-Za-z0-9 _.,:;()\[\]{}<>=+#@|'-]", "_", text)[:200]
 
 
+def as_utf8(markdown: str) -> bytes:
+    """Trackers take only UTF-8, so a Latin-1 byte is shown by its number."""
+    return markdown.encode(errors="surrogateescape").decode(errors="backslashreplace").encode()
+
+
 def fenced(text: str, language: str = "") -> str:
     fence = "`" * max(3, _longest_backticks(text) + 1)
     return f"{fence}{language}\n{text.strip(chr(10))}\n{fence}"

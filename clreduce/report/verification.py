@@ -9,6 +9,7 @@ from clreduce.report.archive import replace_in_archive
 from clreduce.report.document import DRIVERS_END, DRIVERS_START, REPORT
 from clreduce.report.files import write_atomically
 from clreduce.report.findings import Verdict
+from clreduce.report.literals import as_utf8
 from clreduce.report.rendering import render
 
 
@@ -26,7 +27,7 @@ def add_verification(folder: Path, rows: Sequence[Verdict]) -> None:
         (text[:start], text[end + len(DRIVERS_END) :]) if 0 <= start < end else (text + "\n", "\n")
     )
     table = render("drivers.md", rows=rows, histories=list(_histories(rows)))
-    raw = f"{before}{DRIVERS_START}\n{table}{DRIVERS_END}{after}".encode(errors="surrogateescape")
+    raw = as_utf8(f"{before}{DRIVERS_START}\n{table}{DRIVERS_END}{after}")
     write_atomically(folder / REPORT, raw)
     replace_in_archive(folder, REPORT, raw)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from threading import Event
 from typing import NamedTuple
 
@@ -10,11 +10,11 @@ from clreduce.case.model import Case, Program
 from clreduce.case.steps import Build, Compile
 from clreduce.driver.pool import Driver
 from clreduce.oracle.reference.places import header_of, origin, with_prelude
+from clreduce.syntax.options import split_options
 
 COMPILE_SECONDS = 120.0
 
 _CONSTRAINTS = (
-    "compare-distinct-pointer-types",
     "conditional-type-mismatch",
     "excess-initializers",
     "implicit-function-declaration",
@@ -28,9 +28,9 @@ _CONSTRAINTS = (
     "pointer-type-mismatch",
     "zero-length-array",
 )
-"""Clang's warnings about what C99 forbids."""
+"""Clang's warnings about what C99 forbids. Comparing pointers of two types is harmless."""
 
-_PLANTED = "clreduce checks no further"
+_PLANTED = "clreduce_checks_no_further"
 _DIAGNOSTIC = re.compile(
     r"^(?:(?:error|warning): )?(?:(.*?):(\d+):(\d+)(?: <[^>\n]*>)?: )?"
     r"(?:(?:fatal )?(error|warning): )?(.*)",
@@ -74,8 +74,9 @@ def pragmas(severity: str, warnings: Iterable[str]) -> str:
     return "".join(f'#pragma clang diagnostic {severity} "-W{name}"\n' for name in warnings)
 
 
-# After an error clang generates no code, and so cannot crash there. It must come first.
-_PRELUDE = pragmas("error", _CONSTRAINTS) + f"#error {_PLANTED}\n"
+# After an error clang generates no code, and so cannot crash there. It must come first, and
+# cannot be `#error`, at which a driver with a preprocessor of its own would stop.
+_PRELUDE = pragmas("error", _CONSTRAINTS) + f"typedef char {_PLANTED}[-1];\n"
 
 
 def compile_on(driver: Driver, case: Case, cancel: Event | None = None) -> Compilation:
@@ -84,11 +85,15 @@ def compile_on(driver: Driver, case: Case, cancel: Event | None = None) -> Compi
     warnings: list[str] = []
     for step in dict.fromkeys(s for s in case.steps if isinstance(s, Build | Compile)):
         program = case.program(step.program)
-        lone = Case((with_prelude(program, _PRELUDE),), (step,), context=case.context)
+        options = (o for o in split_options(step.options) if o not in ("-w", "-Werror"))
+        build = replace(step, options=" ".join(options))
+        lone = Case((with_prelude(program, _PRELUDE),), (build,), context=case.context)
         observation = driver.run(lone, timeout=COMPILE_SECONDS, outputs=False, cancel=cancel)
-        if observation.outcome != "error" or _PLANTED not in observation.log:
+        said = list(diagnostics(observation.log))
+        in_source = any(found.severity == "error" and found.path for found in said)
+        if observation.outcome != "error" or not in_source:
             return Compilation(checked=False)
-        for found in diagnostics(observation.log):
+        for found in said:
             if _PLANTED not in found.message:
                 (errors if found.severity == "error" else warnings).append(_say(found, program))
     return Compilation(True, tuple(dict.fromkeys(errors)), tuple(dict.fromkeys(warnings)))

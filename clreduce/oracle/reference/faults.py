@@ -61,7 +61,7 @@ MAX_REPORTS = 200
 
 
 def reports(messages: str) -> Iterator[Report]:
-    if _SET_BY_EXCHANGE.match(messages.lstrip()):
+    if _SET_BY_EXCHANGE.search(messages):
         return
     count = 0
     for match in _REPORT.finditer(messages):
@@ -77,7 +77,7 @@ def reports(messages: str) -> Iterator[Report]:
 
 def fatal_error(messages: str) -> str | None:
     """Why Oclgrind gave up. It does so without an error code."""
-    if _SET_BY_EXCHANGE.match(messages.lstrip()):
+    if _SET_BY_EXCHANGE.search(messages):
         return "it does not see that atomic_xchg initialises local memory"
     match = _FATAL.search(messages)
     return match[1] if match else None

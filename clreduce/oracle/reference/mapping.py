@@ -1,7 +1,7 @@
 """Turns any case into one that Oclgrind's single device runs as faithfully as it can."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from importlib.resources import files
 
@@ -41,11 +41,20 @@ _STAND_INS = {
 def mappings(case: Case, context: Context) -> Iterator[Case]:
     """The ways to run the case on Oclgrind, best first."""
     case = _written_whole(case)
-    steps = [s for s in case.steps if isinstance(s, Build | Compile | Link | Write | Copy | Launch)]
-    yield replace(case, context=context, steps=tuple(_mapped(s, "-cl-std=CL2.0") for s in steps))
-    if any(isinstance(s, Build | Compile) and language_version(s.options) >= 200 for s in steps):
-        mapped = tuple(_mapped(step, _WITHOUT_GENERIC) for step in steps)
-        yield replace(case, context=context, steps=mapped)
+    # Version 1.2 runs whatever is older, and has a precompiled header.
+    yield _mapped(case, context, lambda version: _standard(max(version, 120)))
+    builds = (step for step in case.steps if isinstance(step, Build | Compile))
+    if any(language_version(step.options) >= 200 for step in builds):
+        yield _mapped(case, context, lambda _: _WITHOUT_GENERIC)
+
+
+def for_compiling(case: Case, context: Context) -> Case:
+    return _mapped(case, context, _standard)
+
+
+def _standard(version: int) -> str:
+    """Version 2.0 has all that is optional in 3.0."""
+    return "-cl-std=CL2.0" if version >= 200 else f"-cl-std=CL1.{version // 10 % 10}"
 
 
 def _written_whole(case: Case) -> Case:
@@ -68,19 +77,25 @@ def _written_whole(case: Case) -> Case:
     return replace(case, steps=tuple(steps), memory=case.memory + spare)
 
 
-def _mapped(step: Step, modern: str) -> Step:
-    if isinstance(step, Build | Compile):
-        return replace(step, options=_options(step.options, modern), devices=())
-    if isinstance(step, Link):
-        library = "-create-library" if "-create-library" in step.options else ""
-        return replace(step, options=library, devices=())
-    return replace(step, device=0) if isinstance(step, Launch) else step
+def _mapped(case: Case, context: Context, standard: Callable[[int], str]) -> Case:
+    steps: list[Step] = []
+    for step in case.steps:
+        if isinstance(step, Build | Compile):
+            options = _options(step.options, standard(language_version(step.options)))
+            steps.append(replace(step, options=options, devices=()))
+        elif isinstance(step, Link):
+            library = "-create-library" if "-create-library" in step.options else ""
+            steps.append(replace(step, options=library, devices=()))
+        elif isinstance(step, Launch):
+            steps.append(replace(step, device=0))
+        elif isinstance(step, Write | Copy):
+            steps.append(step)
+    return replace(case, context=context, steps=tuple(steps))
 
 
-def _options(options: str, modern: str) -> str:
+def _options(options: str, standard: str) -> str:
     """Only what decides the program's text: the rest is for optimisers, or for one vendor."""
-    version = language_version(options)
-    kept = [modern if version >= 200 else f"-cl-std=CL1.{version // 10 % 10}", _ALWAYS]
+    kept = [standard, _ALWAYS]
     kept += [_quoted(f"-D{head}={body}") for head, body in option_macros(options).items()]
     for option in split_options(options):
         if folder := include_folder(option):

@@ -14,7 +14,7 @@ from clreduce.instrument.probes import ATTACH, Probes
 from clreduce.instrument.trace import Trace
 from clreduce.oracle.reference.allowance import Allowance
 from clreduce.oracle.reference.compiler import Compilation, compile_on
-from clreduce.oracle.reference.mapping import mappings
+from clreduce.oracle.reference.mapping import for_compiling
 from clreduce.oracle.reference.oclgrind import Checks, Oclgrind, Simulation
 from clreduce.oracle.reference.tolerance import Difference, Tolerance
 from clreduce.oracle.reference.variants import Variants, with_large_groups, with_sources
@@ -53,7 +53,7 @@ class Simulator:
         """Checks syntax and types only, and so survives a crash in clang's code generator."""
         if self._oclgrind.context is None:
             return Compilation(checked=False)
-        mapped = next(mappings(case, self._oclgrind.context))
+        mapped = for_compiling(case, self._oclgrind.context)
         return compile_on(self._oclgrind.driver(_ALL), mapped, cancel)
 
     def simulate(self, case: Case, timeout: float, cancel: Event | None = None) -> Simulation:

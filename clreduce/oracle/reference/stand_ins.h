@@ -16,9 +16,9 @@
     } \
     *__p = __all; __r; })
 
-#define frexp(x, p) __LANEWISE(x, p, ldexp(__v, -__n), isfinite(__v) && __v ? ilogb(__v) + 1 : 0)
+#define frexp(x, p) __LANEWISE(x, p, ldexp(__v, -__n), isfinite(__v) && __v != 0 ? ilogb(__v) + 1 : 0)
 #define lgamma_r(x, p) __LANEWISE(x, p, lgamma(__v), \
-    __v > 0 ? 1 : __v == floor(__v) ? 0 : fmod((double)floor(__v), 2.0) ? -1 : 1)
+    __v > 0 ? 1 : __v == floor(__v) ? 0 : fmod((double)floor(__v), 2.0) != 0 ? -1 : 1)
 #define __QUOTIENT(x, y) (!isfinite(x / y) ? 0 : \
     (int)sign(x / y) * ((int)rint(fmod(fabs(x), 128 * fabs(y)) / fabs(y)) % 128))
 #define remquo(x, y, p) ({ __auto_type __y = (y); \

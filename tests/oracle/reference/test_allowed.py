@@ -13,8 +13,8 @@ from tests.oracle.reference.examples import SECONDS, kernel, twins
 A = "float a = 1.1f + o[7], b = a * a; "
 GROUP = {"type": "int", "items": 4}
 ALLOWED = {
-    "contraction": (A + "o[0] = <<a * a - b|fma(a, a, -b)>>;", {}),
-    "contraction of equal products": (A + "o[0] = <<a * a - a * a|fma(a, a, -b)>>;", {}),
+    "contraction": (A + "o[0] = <<a * a - b|0.0f>>;", {}),
+    "contraction of equal products": (A + "o[0] = <<a * a - a * a|0>>;", {}),
     "compound contraction": (A + "float2 v = a; <<v.x *= a; o[0] = v.x - b|o[0] = 1e-8f>>;", {}),
     "cancellation": (A + "o[0] = (<<sin(a)|nextafter(sin(a), 1)>> - 0.8912f) * 1e6f;", {}),
     "division": (A + "o[0] = floor(<<a / a|nextafter(1.0f, 0)>>);", {}),
@@ -42,7 +42,7 @@ ALLOWED = {
         "o[0] = <<0.1|0.1f>>;",
         {"type": "double", "options": "-cl-single-precision-constant"},
     ),
-    "printed cancellation": (A + 'printf("v %e\\n", <<a * a - b|fma(a, a, -b)>>);', {}),
+    "printed cancellation": (A + 'printf("v %e\\n", <<a * a - b|0.0f>>);', {}),
     "printed parts": ('printf("%d, ", (int)<<|(3 - 2 * id) +>> id);', GROUP),
     "printed pointer": ('printf("%p\\n", o <<|+ 1>>);', {}),
     "tickets": ("o[1 + <<atomic_inc(o)|(atomic_inc(o) ^ 1)>>] = id == 1;", GROUP),
@@ -65,7 +65,7 @@ FORBIDDEN = {
     "exact product": ("float a = 1.5f; o[0] = floor(a * 2) <<|- 1>>;", {}),
     "beyond the ULPs": (A + "o[0] = sin(a) * b <<|* 1.0001f>>;", {}),
     "lost sum": ("float a = 1e9f; o[0] = <<(a - a) + 1|a + (1 - a)>>;", {}),
-    "beside cancellation": (A + "o[0] = <<a * a - b|1e-8f>>; o[1] = <<a|b>>;", {}),
+    "beside cancellation": (A + "o[0] = a * a - b; o[1] = a; <<|o[0] = 0; o[1] = b>>;", {}),
     "number for NaN": ("float f = INFINITY; o[0] = <<f - f|0>>;", {}),
     "printed float": (A + 'printf("%d %f\\n", id, sin(a) <<|+ 0.001f>>);', {"items": 3}),
     "lost update": ("<<|if (id)>> atomic_add(o, 1); barrier(CLK_GLOBAL_MEM_FENCE);", GROUP),

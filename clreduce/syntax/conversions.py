@@ -67,7 +67,7 @@ def truth_type(operand: Type | None) -> Type:
 
 
 def converted(value: int | float, to: Scalar) -> int | float | None:
-    """The value after a cast. None where C leaves it undefined: a float too large for an integer."""
+    """The value after a cast. None for a float too large for an integer, which is undefined."""
     if to.name == "bool":
         return int(value != 0)
     if to.is_float:

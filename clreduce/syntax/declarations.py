@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import replace
 
 from clreduce.syntax import tree
-from clreduce.syntax.conversions import INT, decayed, qualified
+from clreduce.syntax.conversions import INT, converted, decayed, qualified
 from clreduce.syntax.folding import Values
 from clreduce.syntax.language import KEYWORD_ROLES, TYPES
 from clreduce.syntax.scopes import Scopes, declared, use
@@ -42,6 +42,12 @@ def _keyword_type(words: list[str]) -> Type:
         return TYPES["bool"]
     name = next((name for name in ("char", "short", "long") if name in words), "int")
     return Scalar(f"u{name}" if "unsigned" in words else name)
+
+
+def _holding(values: list[int], choices: str) -> Scalar:
+    """The first of these integer types that holds all the values."""
+    types = [Scalar(name) for name in choices.split()]
+    return next((t for t in types if all(converted(v, t) == v for v in values)), types[-1])
 
 
 class Declarations(ABC):
@@ -141,20 +147,22 @@ class Declarations(ABC):
 
     def _enumerate(self, node: tree.Enum) -> Type:
         value: int | None = -1
-        signed = False
+        symbols = []
         for child in node.children:
             for inner in child.children if isinstance(child, tree.Declarator) else [child]:
                 self.visit(inner)
             if isinstance(child, tree.Declarator) and child.name_at is not None:
                 following = None if value is None else value + 1
                 value = self.integer(child.initializer) if child.initializer else following
-                signed |= value is None or value < 0
                 symbol = child.symbol = self.scopes.declare(self.texts[child.name_at], "enumerator")
-                child.type = symbol.type = INT if abs(value or 0) < 2**31 else None
-                symbol.value = value
+                symbol.value, symbol.type = value, _holding([value or 0], "int uint long ulong")
                 declared(symbol, child, child.name_at)
-        # As in clang and GCC.
-        return INT if signed else Scalar("uint")
+                symbols.append(symbol)
+        # As in clang and GCC, an enum is unsigned if it can be, and so are its largest values.
+        whole = _holding([symbol.value or 0 for symbol in symbols], "uint int ulong long")
+        for enumerator, symbol in zip(node.enumerators, symbols, strict=True):
+            enumerator.type = symbol.type = INT if symbol.type == INT else whole
+        return whole
 
     def _fill(self, node: tree.Record, members: Members) -> None:
         for child in node.children:

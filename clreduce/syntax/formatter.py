@@ -32,7 +32,7 @@ def formatted(source: Source) -> Source:
     """The same tokens in K&R style, without comments. Protected regions stay as they are."""
     code, asides = _separated(source.text)
     spacing = Spacing(code)
-    starts = Lines(spacing).starts
+    starts = Lines(spacing, lambda index: _indentation(source.text, code[index].start)).starts
     draft = Draft()
     level = 0
     for index, token in enumerate(code):
@@ -51,6 +51,11 @@ def formatted(source: Source) -> Source:
     for aside in asides.get(len(code), ()):
         _add_aside(draft, source, aside)
     return draft.finished(source.name)
+
+
+def _indentation(text: str, offset: int) -> int:
+    line = text[max(offset - _WIDTH, 0) : offset].rpartition("\n")[2]
+    return len(line) - len(line.lstrip())
 
 
 def _must_wrap(column: int, index: int, code: list[Token], spacing: Spacing) -> bool:

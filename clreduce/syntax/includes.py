@@ -35,8 +35,8 @@ def gather(main: Source, folder: Path, options: str, cwd: Path) -> tuple[tuple[S
     items = split_options(options)
     search = [cwd / Path(name).expanduser() for item in items if (name := include_folder(item))]
     headers = _Headers(main, folder, search, cwd)
-    preprocessor = Preprocessor(headers.find, options)
-    preprocessor.run(main)
+    preprocessor = Preprocessor(main, headers.find, options)
+    preprocessor.run()
     # The driver's own macros may choose branches that ours did not.
     for source in headers.sources:
         reading = Reading(0, source, scanned(source))

@@ -1,5 +1,6 @@
 """Decides where the lines of code begin and how far each is indented, from the tokens alone."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from clreduce.syntax.language import KEYWORD_ROLES
@@ -27,7 +28,9 @@ class _Frame(NamedTuple):
 class Lines:
     """`starts` holds each token that begins a line. Takes the spaces out of `{1, 2}`."""
 
-    def __init__(self, spacing: Spacing) -> None:
+    def __init__(self, spacing: Spacing, indentation: Callable[[int], int]) -> None:
+        """`indentation` gives that of the line on which a token stood before."""
+        self._indentation = indentation
         self.starts: dict[int, Start] = {}
         self._spacing, self._text = spacing, spacing.text
         self._frames = [_Frame("file", 0)]
@@ -35,7 +38,7 @@ class Lines:
         self._statement = self._item = 0
         """Where the current statement began, and where the current top-level item did."""
         self._break(0)
-        steps = {
+        steps: dict[str, Callable[[int], None]] = {
             "(": self._opened.append,
             ")": self._close_parenthesis,
             "{": self._open_brace,
@@ -81,10 +84,11 @@ class Lines:
             return
         if keyword in _HEADS and not (keyword == "while" and following == ";"):
             self._open_body(keyword, index)
-        elif name == self._statement and following.isidentifier():
-            # A macro that stands for whole statements, with no `;` after it.
-            if keyword.isidentifier() and KEYWORD_ROLES.get(keyword) in (None, "other"):
-                self._break(index + 1)
+        elif name == self._statement and following.isidentifier() and _may_be_macro(keyword):
+            # It stands for a loop's head, or for whole statements with no `;` after it.
+            if self._indentation(index + 1) > self._indentation(name):
+                self._push("for", deeper=True)
+            self._break(index + 1)
 
     def _brace_kind(self, index: int) -> str:
         before = (self._text(index - 1), self._text(index - 2))
@@ -101,7 +105,7 @@ class Lines:
         is_inline = kind in ("list", "enum")
         if len(self._frames) == 1 and not is_inline:
             self.starts[self._item] = Start(0, after_blank_line=True)
-        self._push(kind, deeper=not is_inline)
+        self._push(kind, deeper=not is_inline and self._text(index - 1) != ":")
         if kind == "list" or self._text(index + 1) == "}":
             self._spacing.spaced[index + 1 : index + 2] = [False]
         elif not is_inline:
@@ -115,7 +119,7 @@ class Lines:
         if frame.kind == "list":
             self._spacing.spaced[index] = False
         elif frame.kind != "enum" and self._text(index - 1) != "{":
-            self.starts[index] = Start(self._frames[-1].level)
+            self.starts[index] = Start(max(frame.level - 1, 0))
         if frame.kind in ("block", "file") and self._text(index + 1) not in (")", ";", ","):
             self._end_statement(index)
 
@@ -124,9 +128,9 @@ class Lines:
             self._end_statement(index)
 
     def _colon(self, index: int) -> None:
-        if self._in_statement_position() and not self._spacing.spaced[index]:
-            if self._text(index + 1) != "{" and self._text(index - 1) != "?":
-                self._break(index + 1)
+        is_label = not self._spacing.spaced[index] and self._text(index - 1) != "?"
+        if is_label and self._in_statement_position() and self._text(index + 1) != "{":
+            self._break(index + 1)
 
     def _end_statement(self, index: int) -> None:
         following = self._text(index + 1)
@@ -135,6 +139,9 @@ class Lines:
                 if self._text(index) != "}":
                     self._break(index + 1)
                 return
-        was_set_apart = self.starts[self._item].after_blank_line
-        has_body = (was_set_apart and self._text(index) == "}") or self._statement != self._item
+        has_body = self._text(index) == "}" or self._statement != self._item
         self._break(index + 1, after_blank_line=len(self._frames) == 1 and has_body)
+
+
+def _may_be_macro(text: str) -> bool:
+    return text.isidentifier() and KEYWORD_ROLES.get(text) in (None, "other")

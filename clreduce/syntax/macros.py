@@ -103,12 +103,15 @@ Pending = list[Word | Macro]
 
 
 class Expander:
-    def __init__(self, complain: Callable[[str], None], where: Callable[[], str]) -> None:
+    def __init__(self, problems: list[str], where: Callable[[], str]) -> None:
         self.macros: dict[str, Macro] = {}
         self.used: set[str] = set()
-        self._complain, self._where = complain, where
+        self._problems, self._where = problems, where
         self._active: set[str] = set()
         self._steps = self._depth = 0
+
+    def complain(self, problem: str) -> None:
+        self._problems.append(f"{self._where()}: {problem}")
 
     def expand_use(self, name: Word, reader: Reader) -> list[Word]:
         """All that one macro use becomes, reading from `reader` as far as its calls reach."""
@@ -159,7 +162,7 @@ class Expander:
             call = self._read_call(pending, reader)
             arguments = _arguments(macro, call)
         if arguments is None:
-            self._complain(f"the arguments of the macro '{macro.name}' do not fit")
+            self.complain(f"the arguments of the macro '{macro.name}' do not fit")
             return [name._replace(painted=True), *call]
         self.used.add(macro.name)
         if macro.compute:
@@ -246,7 +249,7 @@ class Expander:
         self._spend(len(text))
         if token_texts(text) == [text]:
             return [Word(DIGRAPHS.get(text, text), left.spaced)]
-        self._complain(f"pasting gives '{text}', which is not one token")
+        self.complain(f"pasting gives '{text}', which is not one token")
         return [left, right]
 
 

@@ -88,7 +88,7 @@ def _tokens(stream: Stream, version: int) -> list[_Token]:
     return tokens
 
 
-class _Parser(CParser):
+class _Parser(CParser):  # type: ignore[misc]
     def __init__(self, stream: Stream, version: int) -> None:
         super().__init__()
         self._list: list[Any] = [*_tokens(stream, version), None, None, None]
@@ -96,7 +96,7 @@ class _Parser(CParser):
         self._partners = stream.partners
         self._at = 0
         self._scopes: list[dict[str, int]] = [_BUILT_IN, {}]
-        self._scope_stack = self._scopes  # type: ignore[assignment]
+        self._scope_stack = self._scopes
         self._ever_types = set(_BUILT_IN)
         self._type_names: dict[int, outline.Declaration] = {}
 
@@ -119,7 +119,9 @@ class _Parser(CParser):
         return self._peek(k).type if type == "ID" else type
 
     def _advance(self) -> Any:
-        token = self._peek() or self._parse_error("", None)
+        token = self._peek()
+        if token is None:
+            raise ParseError
         self._at += 1
         return token
 
@@ -199,7 +201,7 @@ class _Parser(CParser):
     def _declaration(self, may_define: bool = False, in_scope: bool = True) -> outline.Declaration:
         declaration = self._specifiers()
         if self._at == declaration.first and not (may_define and self._peek_type(2) == "LPAREN"):
-            self._parse_error("", None)
+            raise ParseError
         while declaration.declarators or self._types[self._at] != "SEMI":
             declarator = outline.Declarator(self._at, self._parse_declarator(), self._at)
             declaration.declarators.append(declarator)
@@ -227,7 +229,7 @@ class _Parser(CParser):
             self._scopes[-1][name] = 0
 
     def _is_vector(self, declaration: outline.Declaration, declarator: outline.Declarator) -> bool:
-        named = declaration.types[0] if declaration.types else None
+        named: Any = declaration.types[0] if declaration.types else None
         if declarator.shape is not declarator.innermost:
             return False
         is_name = isinstance(named, c_ast.IdentifierType)
@@ -246,7 +248,7 @@ class _Parser(CParser):
         declaration = self._specifiers()
         first = self._at
         if first == declaration.first:
-            self._parse_error("", None)
+            raise ParseError
         if may_be_named:
             shape, _ = self._parse_any_declarator(True, typeid_paren_as_abstract=True)
         else:
@@ -269,12 +271,12 @@ class _Parser(CParser):
 
     def _parse_identifier_list(self) -> NoReturn:
         """OpenCL C has no parameters without types."""
-        self._parse_error("", None)
+        raise ParseError
 
     def _parse_array_decl_common(self, base_type: Any, coord: Any = None) -> Any:
         bracket = self._at
         array = super()._parse_array_decl_common(base_type, coord)
-        array.coord = bracket  # type: ignore[attr-defined]
+        array.coord = bracket
         return array
 
     # Statements
@@ -313,7 +315,7 @@ class _Parser(CParser):
         items: list[Any] = []
         while not items or isinstance(items[-1], outline.Label | c_ast.Pragma):
             if self._types[self._at] in _CLOSERS:
-                self._parse_error("", None)
+                raise ParseError
             items.append(self._or_skipped(self._parse_statement))
         return outline.Marked(items) if len(items) > 1 else items[0]
 

@@ -2,15 +2,15 @@
 
 import itertools
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from clreduce.syntax import limits
-from clreduce.syntax.conditions import holds
+from clreduce.syntax.branches import Branches
+from clreduce.syntax.cursor import Cursor
 from clreduce.syntax.language import CONSTANT_TYPES, STANDARD_MACROS, default_macros, is_builtin
-from clreduce.syntax.lexer import kind_of, lex
-from clreduce.syntax.macros import Expander, Macro, Word, Written, joined, read_macro, words_of
+from clreduce.syntax.lexer import lex
+from clreduce.syntax.macros import Expander, Macro, Word, joined, read_macro, words_of
 from clreduce.syntax.options import option_macros
 from clreduce.syntax.scan import BRANCHES, END_KEEP, KEEP, OPENERS, Stop, scanned
 from clreduce.syntax.source import Excerpt, Source
@@ -19,13 +19,14 @@ from clreduce.syntax.view import Expansion, Include, Kept, Reading, View
 __all__ = ["Expansion", "Include", "Preprocessor", "Request", "View", "preprocess"]
 
 _HEADER = re.compile(r'"([^"]+)"|<([^>]+)>')
-_NO_DRIVER_MACRO = re.compile(r"__(has_\w+|FILE__|LINE__|COUNTER__|VA_ARGS__)")
+_NO_DRIVER_MACRO = re.compile(r"__(has_\w+|VA_ARGS__)")
 
 
 class Request(NamedTuple):
     """An `#include` that asks for a header."""
 
     directive: Excerpt
+    """Empty for a `__has_include`."""
     name: str
     quoted: bool
     certain: bool
@@ -40,242 +41,164 @@ def preprocess(
     `predefined` holds the driver's macros. Without it, those of a typical driver are assumed.
     """
     by_name = {file.name: file for file in files}
-    return Preprocessor(lambda request: by_name.get(request.name), options, predefined).run(
-        files[0]
-    )
-
-
-@dataclass
-class _Group:
-    """An `#if` whose `#endif` is yet to come."""
-
-    stops: list[Stop] = field(default_factory=list)
-    taken: int | None = None
-    certain: bool = True
-
-
-class _File:
-    """A position in one reading of a file. It runs the directives that it passes."""
-
-    def __init__(self, reading: Reading, obey: Callable[[Stop], None]) -> None:
-        self.reading, self._obey = reading, obey
-        self.index = self.next_stop = 0
-        self.groups: list[_Group] = []
-        self.kept: tuple[Stop, int, dict[str, Macro]] | None = None
-
-    @property
-    def run_end(self) -> int:
-        """The index of the first token that is no longer ordinary text."""
-        scan = self.reading.scan
-        at_stop = self.next_stop < len(scan.stops)
-        return scan.stops[self.next_stop].first if at_stop else len(scan.texts)
-
-    def pass_stop(self) -> Stop | None:
-        stops = self.reading.scan.stops
-        if self.next_stop == len(stops):
-            self.index = len(self.reading.scan.texts)
-            return None
-        stop = stops[self.next_stop]
-        self.next_stop += 1
-        self.index = max(self.index, stop.end)
-        return stop
-
-    def opens_call(self) -> bool:
-        return self.index < self.run_end and self.reading.scan.texts[self.index] == "("
-
-    def take(self) -> Word | None:
-        while self.index >= self.run_end:
-            if (stop := self.pass_stop()) is None:
-                return None
-            self._obey(stop)
-        return self.word()
-
-    def word(self) -> Word:
-        base, _, scan = self.reading
-        index = self.index
-        self.index += 1
-        spaced = scan.tokens[index].start > scan.tokens[index - 1].end
-        return Word(scan.texts[index], spaced, Written(base + index, base + index + 1))
-
-    def operand(self, stop: Stop) -> str:
-        """A directive's text after its keyword."""
-        return (
-            self.reading.excerpt(stop.first + 2, stop.end).text if stop.end > stop.first + 2 else ""
-        )
+    return Preprocessor(files[0], lambda asked: by_name.get(asked.name), options, predefined).run()
 
 
 class Preprocessor:
     def __init__(
         self,
+        main: Source,
         find: Callable[[Request], Source | None],
         options: str = "",
         predefined: Mapping[str, str] | None = None,
     ) -> None:
         self._find = find
-        self._expander = Expander(self._complain, self._where)
+        self._view = View(main.name)
+        self._expander = Expander(self._view.problems, lambda: self._cursor.where())
         self._macros = self._expander.macros
-        self._files: list[_File] = []
-        self._view = View("")
+        self._branches = Branches(self._expander, self._has_header)
         self._once: set[str] = set()
-        self._outcomes: dict[tuple[str, int], tuple[Excerpt, ...] | None] = {}
-        self._tokens_read = 0
-        driver = default_macros(options) if predefined is None else predefined
-        # Drivers define built-ins as macros in ways that only they can read: `min` as `_cl_min`.
-        self._opaque = {name for name in driver if is_builtin(name)} | CONSTANT_TYPES.keys()
-        self._define_all((name, body) for name, body in driver.items() if not is_builtin(name))
-        self._from_driver = set(self._macros)
-        self._uncertain: set[str] = set()
-        self._define_all(STANDARD_MACROS.items())
-        self._from_driver -= self._define_all(option_macros(options).items())
-        self._define_computed()
+        self._keeping: dict[Cursor, tuple[Stop, int, dict[str, Macro]]] = {}
+        self._tokens_read = self._depth = 0
+        self._cursor = self._open(main)
+        self._predefine(default_macros(options) if predefined is None else predefined, options)
 
-    def run(self, main: Source) -> View:
-        view = self._view
-        view.name = main.name
+    def run(self) -> View:
+        view, branches = self._view, self._branches
         with limits.room_for_trees():
-            self._read(main)
-        view.conditionals = [cuts for cuts in self._outcomes.values() if cuts]
+            self._read()
+        view.conditionals = branches.cuts
         reserved = {text for text in set(view.texts) if text.startswith("__")} - self._macros.keys()
-        view.tested_macros |= {name for name in reserved if not is_builtin(name)}
-        view.tested_macros |= self._expander.used & self._from_driver
-        view.tested_macros -= set(filter(_NO_DRIVER_MACRO.fullmatch, view.tested_macros))
+        tested = branches.tested | (self._expander.used & branches.from_driver)
+        tested |= {name for name in reserved if not is_builtin(name)}
+        view.tested_macros = {name for name in tested if not _NO_DRIVER_MACRO.fullmatch(name)}
         return view
 
     def header(self, operand: str) -> tuple[str, bool] | None:
         """The name that an `#include` with this operand asks for, and whether it is in quotes."""
-        match = _HEADER.match(operand) or _HEADER.match(joined(self._expanded(operand)))
+        with limits.room_for_trees():
+            match = _HEADER.match(operand) or _HEADER.match(
+                joined(self._expander.expand_all(words_of(lex(operand))))
+            )
         return (match[1] or match[2], bool(match[1])) if match else None
 
-    def _define_all(self, definitions: Iterable[tuple[str, str]]) -> set[str]:
-        macros = [macro for head, body in definitions if (macro := read_macro(f"{head} {body}"))]
-        self._macros |= {macro.name: macro for macro in macros}
-        return {macro.name for macro in macros}
+    def _predefine(self, driver: Mapping[str, str], options: str) -> None:
+        # Drivers define built-ins as macros in ways that only they can read: `min` as `_cl_min`.
+        built_in = {name for name in driver if is_builtin(name)}
+        self._branches.unexpanded = built_in | CONSTANT_TYPES.keys()
+        own = _read_macros(STANDARD_MACROS | option_macros(options)) | self._computed_macros()
+        theirs = _read_macros({name: driver[name] for name in driver.keys() - built_in})
+        self._branches.from_driver = theirs.keys() - own.keys()
+        self._macros |= theirs | own
 
-    def _define_computed(self) -> None:
+    def _computed_macros(self) -> dict[str, Macro]:
+        def file(_: list[Word]) -> str:
+            return '"{}"'.format(re.sub(r'["\\\n]', "_", self._cursor.reading.source.name))
+
+        def pragma(words: list[Word]) -> str:
+            return self._pragma(re.sub(r'\\(["\\])', r"\1", joined(words)[1:-1]))
+
         counter = itertools.count()
-        computed: dict[str, Callable[[list[Word]], str]] = {
-            "__FILE__": lambda _: '"{}"'.format(re.sub(r'["\\\n]', "_", self._position()[0])),
-            "__LINE__": lambda _: str(self._line()),
-            "__COUNTER__": lambda _: str(next(counter)),
-            "_Pragma": lambda words: self._pragma(re.sub(r'\\(["\\])', r"\1", joined(words)[1:-1])),
-        }
-        for name, compute in computed.items():
-            parameters = ("text",) if name == "_Pragma" else None
-            self._macros[name] = Macro(name, parameters, compute=compute)
+        macros = [
+            Macro("__FILE__", None, compute=file),
+            Macro("__LINE__", None, compute=lambda _: str(self._cursor.line())),
+            Macro("__COUNTER__", None, compute=lambda _: str(next(counter))),
+            Macro("_Pragma", ("text",), compute=pragma),
+        ]
+        return {macro.name: macro for macro in macros}
 
-    def _offset(self) -> tuple[Source, int]:
-        if not self._files:
-            return self._view.readings[0].source, 0
-        _, source, scan = self._files[-1].reading
-        return source, scan.tokens[max(self._files[-1].index - 1, 0)].start if scan.tokens else 0
+    def _open(self, source: Source) -> Cursor:
+        reading = Reading(self._tokens_read, source, scanned(source))
+        self._tokens_read += len(reading.scan.texts) + limits.TOKENS_PER_INCLUDE
+        self._view.readings.append(reading)
+        return Cursor(reading, self._obey)
 
-    def _position(self) -> tuple[str, int]:
-        source, offset = self._offset()
-        return source.origin(offset)
-
-    def _line(self) -> int:
-        """The line as the driver counts it, which after edits is not the user's line."""
-        source, offset = self._offset()
-        return source.text.count("\n", 0, offset) + 1
-
-    def _where(self) -> str:
-        return "{}:{}".format(*self._position())
-
-    def _complain(self, problem: str) -> None:
-        self._view.problems.append(f"{self._where()}: {problem}")
-
-    def _expanded(self, text: str) -> list[Word]:
-        return self._expander.expand_all(words_of(lex(text)))
-
-    def _read(self, source: Source) -> None:
-        view, macros, scan = self._view, self._macros, scanned(source)
-        base, texts = self._tokens_read, scan.texts
-        self._tokens_read += len(texts) + limits.TOKENS_PER_INCLUDE
-        file = _File(Reading(base, source, scan), self._obey)
-        view.readings.append(file.reading)
-        self._files.append(file)
+    def _read(self) -> None:
+        view, macros, cursor = self._view, self._macros, self._cursor
+        base, texts = cursor.reading.base, cursor.reading.scan.texts
         while True:
-            first = index = file.index
-            end = file.run_end
+            first = index = cursor.index
+            end = cursor.run_end
             while index < end and texts[index] not in macros:
                 index += 1
             view.texts += texts[first:index]
             view.places += range(base + first, base + index)
-            file.index = index
+            cursor.index = index
             if len(view.texts) > limits.TOKENS:
-                raise limits.exceeded(self._where(), "the program has", limits.TOKENS, "tokens")
+                raise limits.exceeded(cursor.where(), "the program has", limits.TOKENS, "tokens")
             if index < end:
-                self._expand(file)
-            elif stop := file.pass_stop():
+                self._expand(cursor)
+            elif stop := cursor.pass_stop():
                 self._obey(stop)
             else:
                 break
-        if file.groups:
-            self._complain("an #if has no #endif")
-        self._files.pop()
+        self._branches.end_file(cursor)
 
-    def _expand(self, file: _File) -> None:
-        view, start = self._view, file.index
-        name = file.word()
-        words = self._expander.expand_use(name, file)
-        first, place = len(view.texts), file.reading.base + start
+    def _expand(self, cursor: Cursor) -> None:
+        view, start = self._view, cursor.index
+        name = cursor.word()
+        words = self._expander.expand_use(name, cursor)
+        first, place = len(view.texts), cursor.reading.base + start
         view.texts += [word.text for word in words]
         view.places += [place] * len(words)
         if not words or words[0] is not name:
-            view.place_ends[place] = file.reading.base + file.index
+            view.place_ends[place] = cursor.reading.base + cursor.index
             view.written |= {at: w.written for at, w in enumerate(words, first) if w.written}
-            excerpt = file.reading.excerpt(start, file.index)
+            excerpt = cursor.reading.excerpt(start, cursor.index)
             view.expansions.append(Expansion(name.text, excerpt, first, len(view.texts)))
 
     def _obey(self, stop: Stop) -> None:
-        file, keyword = self._files[-1], stop.keyword
-        if keyword in OPENERS:
-            file.groups.append(_Group())
+        cursor, keyword = self._cursor, stop.keyword
         if keyword in (*OPENERS, *BRANCHES, "endif"):
-            self._branch(file, stop)
+            self._branches.follow(cursor, stop)
         elif keyword in ("define", "undef"):
-            self._define(file, stop)
+            self._define(cursor, stop)
         elif keyword == "include":
-            self._include(file, stop)
+            self._include(cursor, stop)
         elif keyword == "pragma":
-            self._add_pragma(file, stop)
-        elif keyword in (KEEP, END_KEEP):
-            self._keep(file, stop)
+            self._add_pragma(cursor, stop)
+        elif keyword == KEEP:
+            self._keeping[cursor] = stop, len(self._view.texts), dict(self._macros)
+        elif keyword == END_KEEP:
+            self._add_kept(cursor, stop)
         elif keyword not in ("", "line", "warning", "ident") and not keyword.isdigit():
-            self._complain(f"#{keyword} {file.operand(stop)}".strip())
+            self._expander.complain(f"#{keyword} {cursor.operand(stop)}".strip())
 
-    def _is_certain(self) -> bool:
-        return all(group.certain for file in self._files for group in file.groups)
-
-    def _define(self, file: _File, stop: Stop) -> None:
-        macro = read_macro(file.operand(stop), file.reading.excerpt(stop.first, stop.end).text)
+    def _define(self, cursor: Cursor, stop: Stop) -> None:
+        macro = read_macro(cursor.operand(stop), cursor.reading.excerpt(stop.first, stop.end).text)
         if macro is None:
-            self._complain(f"malformed #{stop.keyword}")
+            self._expander.complain(f"malformed #{stop.keyword}")
             return
-        self._from_driver.discard(macro.name)
-        if not self._is_certain():
-            self._uncertain.add(macro.name)
+        self._branches.from_driver.discard(macro.name)
+        if not self._branches.certain:
+            self._branches.uncertain.add(macro.name)
         if stop.keyword == "define":
             self._macros[macro.name] = macro
         else:
             self._macros.pop(macro.name, None)
-            self._opaque.discard(macro.name)
+            self._branches.unexpanded.discard(macro.name)
 
-    def _include(self, file: _File, stop: Stop) -> None:
-        if len(self._files) > limits.INCLUDE_DEPTH:
-            raise limits.exceeded(self._where(), "includes nest", limits.INCLUDE_DEPTH, "deep")
+    def _has_header(self, operand: str) -> bool:
+        header, nowhere = self.header(operand), Excerpt(self._cursor.reading.source, 0, 0)
+        return bool(header and self._find(Request(nowhere, *header, certain=False)))
+
+    def _include(self, cursor: Cursor, stop: Stop) -> None:
+        if self._depth >= limits.INCLUDE_DEPTH:
+            raise limits.exceeded(cursor.where(), "includes nest", limits.INCLUDE_DEPTH, "deep")
         if self._tokens_read > limits.TOKENS_READ:
-            raise limits.exceeded(self._where(), "includes read", limits.TOKENS_READ, "tokens")
-        operand, directive = file.operand(stop), file.reading.excerpt(stop.first, stop.end)
-        certain = self._is_certain() and operand not in self._uncertain
+            raise limits.exceeded(cursor.where(), "includes read", limits.TOKENS_READ, "tokens")
+        operand, directive = cursor.operand(stop), cursor.reading.excerpt(stop.first, stop.end)
+        certain = self._branches.certain and operand not in self._branches.uncertain
         header = self.header(operand)
-        source = header and self._find(Request(directive, *header, certain))
+        source = self._find(Request(directive, *header, certain)) if header else None
         if source is None:
-            self._complain(f"cannot include {operand}")
+            self._expander.complain(f"cannot include {operand}")
             return
         self._view.includes.append(Include(directive, source))
         if source.name not in self._once:
-            self._read(source)
+            self._cursor, self._depth = self._open(source), self._depth + 1
+            self._read()
+            self._cursor, self._depth = cursor, self._depth - 1
 
     def _pragma(self, text: str) -> str:
         words = words_of(lex(text))
@@ -283,109 +206,28 @@ class Preprocessor:
             words[1:] = self._expander.expand_all(words[1:])
         return f"#pragma {joined(words)}".strip()
 
-    def _add_pragma(self, file: _File, stop: Stop) -> None:
-        text, base = self._pragma(file.operand(stop)), file.reading.base
+    def _add_pragma(self, cursor: Cursor, stop: Stop) -> None:
+        text, base = self._pragma(cursor.operand(stop)), cursor.reading.base
         if text == "#pragma once":
-            self._once.add(file.reading.source.name)
+            self._once.add(cursor.reading.source.name)
             return
         self._view.texts.append(text)
         self._view.places.append(base + stop.first)
         self._view.place_ends[base + stop.first] = base + stop.end
 
-    def _keep(self, file: _File, stop: Stop) -> None:
-        if stop.keyword == KEEP:
-            file.kept = stop, len(self._view.texts), dict(self._macros)
-        elif file.kept:
-            start, first, before = file.kept
-            names = file.reading.scan.texts[start.first : stop.first]
-            excerpt = Excerpt(file.reading.source, start.offset, stop.offset)
-            region = Kept(excerpt, first, len(self._view.texts), _definitions(names, before))
-            self._view.kept.append(region)
-            file.kept = None
-
-    def _branch(self, file: _File, stop: Stop | None) -> None:
-        """Goes on to the branch that is taken, or else past the `#endif`."""
-        if not file.groups:
-            self._complain("a conditional has no #if")
-            return
-        group = file.groups[-1]
-        while stop is not None:
-            group.stops.append(stop)
-            if stop.keyword == "endif":
-                self._close(file.reading, file.groups.pop())
-                return
-            if group.taken is None and self._is_taken(file, stop, group):
-                group.taken = len(group.stops) - 1
-                return
-            stop = _skip_branch(file)
-
-    def _close(self, reading: Reading, group: _Group) -> None:
-        stops, taken = group.stops, group.taken
-        spans = [(0, -1)] if taken is None else [(0, taken), (taken + 1, -1)]
-        cuts = tuple(reading.excerpt(stops[a].first, stops[b].end) for a, b in spans)
-        key = reading.source.name, stops[0].first
-        # A group that goes another way on a second reading, as an include guard does, must stay.
-        self._outcomes[key] = cuts if self._outcomes.get(key, cuts) == cuts else None
-
-    def _is_taken(self, file: _File, stop: Stop, group: _Group) -> bool:
-        if stop.keyword == "else":
-            return True
-        words = words_of(file.reading.scan.tokens[stop.first + 2 : stop.end])
-        if stop.keyword.endswith("def"):
-            words = [Word("!")] * stop.keyword.endswith("ndef") + [Word("defined"), *words[:1]]
-        used_before, self._expander.used = self._expander.used, set()
-        tokens, asked = self._resolved(words, file)
-        asked |= self._expander.used
-        self._expander.used |= used_before
-        open_names = {n for n in asked if n not in self._macros or n in self._from_driver}
-        self._view.tested_macros |= open_names
-        if (open_names or asked & self._uncertain) and not _is_guard(file, stop):
-            group.certain = False
-        verdict = holds(tokens)
-        if verdict is None:
-            self._complain(f"malformed #{stop.keyword}")
-        return bool(verdict)
-
-    def _resolved(self, words: list[Word], file: _File) -> tuple[list[str], set[str]]:
-        """A condition without macros or `defined`, and the names that it asks about."""
-        for index, word in enumerate(words[:-1]):
-            if word.text == "defined":
-                name = min(index + 1 + (words[index + 1].text == "("), len(words) - 1)
-                words[name] = words[name]._replace(painted=True)
-        texts = [word.text for word in self._expander.expand_all(words)]
-        asked = {text for text in texts if kind_of(text) == "name"} - {"defined"}
-        tokens: list[str] = []
-        left = texts[::-1]
-        while left:
-            text = left.pop()
-            if text == "defined" and left:
-                name = left.pop()
-                if name == "(" and left[-2:-1] == [")"]:
-                    name, _ = left.pop(), left.pop()
-                text = str(int(name in self._macros or name in self._opaque))
-            elif text == "__has_include" and left[-1:] == ["("] and ")" in left:
-                operand = "".join(itertools.takewhile(")".__ne__, iter(left.pop, None)))
-                header = self.header(operand[1:])
-                nowhere = Excerpt(file.reading.source, 0, 0)
-                text = str(int(bool(header and self._find(Request(nowhere, *header, False)))))
-            tokens.append(text)
-        return tokens, asked
+    def _add_kept(self, cursor: Cursor, stop: Stop) -> None:
+        if cursor not in self._keeping:
+            return  # The region began in a branch that was skipped.
+        start, first, macros = self._keeping.pop(cursor)
+        names = cursor.reading.scan.texts[start.first : stop.first]
+        excerpt = Excerpt(cursor.reading.source, start.offset, stop.offset)
+        end = len(self._view.texts)
+        self._view.kept.append(Kept(excerpt, first, end, _definitions(names, macros)))
 
 
-def _skip_branch(file: _File) -> Stop | None:
-    depth = 0
-    while (stop := file.pass_stop()) is not None:
-        if not depth and stop.keyword in (*BRANCHES, "endif"):
-            break
-        depth += (stop.keyword in OPENERS) - (stop.keyword == "endif")
-    return stop
-
-
-def _is_guard(file: _File, stop: Stop) -> bool:
-    """Whether this is an `#ifndef X` right before `#define X`."""
-    texts = file.reading.scan.texts
-    name = texts[stop.first + 2 : stop.end]
-    return stop.keyword == "ifndef" and texts[stop.end : stop.end + 3] == ["#", "define", *name]
+def _read_macros(bodies: Mapping[str, str]) -> dict[str, Macro]:
+    macros = (read_macro(f"{head} {body}") for head, body in bodies.items())
+    return {macro.name: macro for macro in macros if macro}
 
 
 def _definitions(names: list[str], macros: dict[str, Macro]) -> dict[str, str]:

@@ -69,7 +69,7 @@ class Excerpt(NamedTuple):
 
 
 Piece = str | Excerpt
-"""Part of a replacement. New text takes the origin of what it replaces; an excerpt keeps its own."""
+"""Part of a replacement. New text takes the origin of what it replaces; an excerpt has its own."""
 
 
 class Splice(NamedTuple):

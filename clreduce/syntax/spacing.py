@@ -33,7 +33,7 @@ class Spacing:
         self._tokens = tokens
         self._types = _typedef_names(self.texts) | TYPES.keys()
         self._opened: list[int] = []
-        self._questions = 0
+        self._braces = self._questions = 0
         self._after_operand = self._after_prefix = False
         self.spaced = [self._decide(index) for index in range(len(tokens))]
 
@@ -48,11 +48,16 @@ class Spacing:
     def _is_pointer(self, star: int) -> bool:
         """Whether the `*` after a name makes a pointer. The name may be a type from a header."""
         before = self.text(star - 2)
-        if self._is_type(star - 1) or self.text(star + 1) in (")", ","):
+        last = star
+        while self.text(last + 1) == "*":
+            last += 1
+        if self._is_type(star - 1) or self.text(last + 1) in (")", ","):
             return True
         if KEYWORD_ROLES.get(before) in ("space", "qualifier", "storage", "function"):
             return True
-        return not self._opened and before in ("", ";", "}")
+        if self._opened:
+            return not self._braces and before in ("(", ",")
+        return before in ("", ";", "}") or (before == "{" and self.text(star - 3) not in "={,")
 
     def _decide(self, index: int) -> bool:
         spaced = self._wants_space(index)
@@ -81,6 +86,7 @@ class Spacing:
         is_pointer = text == "*" and follows_name and self._is_pointer(index)
         self._after_prefix = is_pointer or (text in _PREFIXES and not self._after_operand)
         self._questions = max(self._questions + (text == "?") - (text == ":"), 0)
+        self._braces += (text == "{") - (text == "}")
         if text == "(":
             self._opened.append(index)
         if text == ")" and self._opened:

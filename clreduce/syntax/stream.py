@@ -102,8 +102,8 @@ def restore(root: Root, stream: Stream) -> None:
     indexes = stream.indexes
     if indexes[-1] == len(stream.texts):
         return
-    for node in reversed(list(root.walk())):
-        _reindex(node, indexes)
+    for inner in reversed(list(root.walk())):
+        _reindex(inner, indexes)
     root.first, root.end = 0, indexes[-1]
     for extra in stream.set_aside:
         node: Node = root

@@ -33,6 +33,8 @@ class Way:
     """The worker builds a program before its first case."""
     fork: bool = False
     """Each case runs in a copy of the worker, so that a crash costs only the copy."""
+    cases_per_copy: int = 1
+    """A copy goes on, with a new context for each case, while the driver has no complaint."""
     launch: bool = False
     """It also launches that program, so that copies inherit what a first launch sets up."""
     short_prelude: bool = False

@@ -43,6 +43,7 @@ class Server:
             Prelude(settings.library, self._scratch) if self._way.short_prelude else None
         )
         self._step = 0
+        self._has_complained = False
 
     def serve(self) -> NoReturn:
         with self._failing_openly():
@@ -55,7 +56,7 @@ class Server:
             gc.freeze()
             while True:
                 if self._way.fork:
-                    self._say("ended", in_a_copy(lambda: self._answer_once(session)))
+                    self._say("ended", in_a_copy(lambda: self._answer_and_exit(session)))
                 else:
                     self._answer(session)
 
@@ -98,13 +99,17 @@ class Server:
             options = (step.options for step in case.steps if isinstance(step, Build | Compile))
             self._prelude.fit(case.programs, " ".join(options))
 
-    def _answer_once(self, session: Session) -> NoReturn:
+    def _answer_and_exit(self, session: Session) -> NoReturn:
         """The copy reads the case itself, so that every copy starts from the same heap."""
         with self._failing_openly():
-            _unreleased = self._answer(session)
+            self._answer(session)
+            for _ in range(self._way.cases_per_copy - 1):
+                if self._has_complained:
+                    break
+                self._answer(Session(session.devices))
         os._exit(0)
 
-    def _answer(self, session: Session) -> Host:
+    def _answer(self, session: Session) -> None:
         flush_c_streams()
         self._say("ready")
         request: Request = pickle.load(self._requests)
@@ -116,8 +121,10 @@ class Server:
         except (cl.Error, CallFailed) as error:
             code = error.code
         flush_c_streams()
+        self._has_complained = bool(code or os.fstat(2).st_size)
         self._say("done", code, time.perf_counter())
-        return host
+        if self._way.fork and self._way.cases_per_copy == 1:
+            os._exit(0)  # Releasing the case's objects would only take time.
 
     def _play(self, host: Host, request: Request) -> None:
         self._step = 0

@@ -17,7 +17,7 @@ _TOP_FRAMES = 4
 def safe_way(platform: Platform) -> Way:
     # Oclgrind keeps no thread between calls, so that a copy of it lacks nothing.
     if platform.is_oclgrind and CAN_FORK:
-        return Way(fork=True, launch=True, name="forked workers")
+        return Way(fork=True, cases_per_copy=50, launch=True, name="forked workers")
     return Way()
 
 

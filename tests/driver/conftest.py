@@ -11,6 +11,10 @@ def pocl():
 
 @pytest.fixture(scope="session")
 def oclgrind():
-    switches = {"OCLGRIND_DATA_RACES": "1", "OCLGRIND_MAX_ERRORS": "2"}
+    switches = {
+        "OCLGRIND_DATA_RACES": "1",
+        "OCLGRIND_UNINITIALIZED": "1",
+        "OCLGRIND_MAX_ERRORS": "2",
+    }
     with quick_driver("oclgrind", switches) as driver:
         yield driver

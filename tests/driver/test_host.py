@@ -137,3 +137,14 @@ def test_oclgrind_reports_each_case_afresh(oclgrind):
         seen = oclgrind.run(launched("o[0] = get_global_id(0);"), timeout=30)
         assert "data race" in seen.messages
     assert oclgrind.run(launched(""), timeout=30).messages == ""
+
+
+def test_oclgrind_misses_nothing_after_clean_cases(oclgrind):
+    def messages(body):
+        case = launched(body, 1)
+        case = replace(case, steps=(steps.Build("p", "-cl-opt-disable"), case.steps[1]))
+        return oclgrind.run(case, timeout=30).messages
+
+    for _ in range(2):
+        assert messages("int x = 1; if (x) *o = 1;") == messages("*o = 2;") == ""
+        assert "uninitialized" in messages("int x; if (x) *o = 1;")

@@ -3,7 +3,7 @@
 We send pickles: `Settings` once, then a `Request` after each `ready`. The worker answers in
 short JSON lines, each written at once, so that its death cannot leave half of one:
 
-    ["ready"]                     idle, and warm if it was asked to be
+    ["ready"]                     idle; a forked copy says so itself
     ["warming"]                   the context exists, and the warm-up begins
     ["started", PID]              the process that runs the case
     ["call", NAME, STEP, TIME]    about to be made

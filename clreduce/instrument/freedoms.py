@@ -10,10 +10,13 @@ from clreduce.instrument.roles import (
     called_function,
     element,
     is_automatic,
+    is_component,
     is_constant,
     is_lvalue,
     is_pointer,
     outermost,
+    parts_of,
+    union_around,
     use_of,
 )
 from clreduce.syntax.tree import (
@@ -65,9 +68,19 @@ def move_objects(rewrite: Rewrite, node: Node, text: str) -> str:
         words = rewrite.unit.view.texts[node.first : node.end]
         if isinstance(operand_type, Pointer) or _POINTER_SIZED.intersection(words):
             return f"({text} / 2)"
+    if isinstance(node, Expression) and _may_read_a_pointer(node):
+        return f"({{ __auto_type __p = &({text}); *__p + __is_in_pointer((ulong)__p); }})"
     if isinstance(node, Literal) and node.value is None and called_builtin(node.parent or node):
         return re.sub(r"%[-#0-9]*p", r"\g<0>?", text)
     return text
+
+
+def _may_read_a_pointer(node: Expression) -> bool:
+    """Whether this reads a number from a private union that can also hold a pointer."""
+    if not (isinstance(node.type, Scalar) and node.type.space in ("", "private")):
+        return False
+    holds_one = any(isinstance(part, Pointer) for part in parts_of(union_around(node)))
+    return holds_one and is_lvalue(node) and not is_component(node) and use_of(node) == "read"
 
 
 def _type_of(operand: Expression | Declaration) -> object:

@@ -1,6 +1,6 @@
 """A program with guards for the undefined behaviour that Oclgrind lets through."""
 
-from clreduce.instrument import arithmetic, indeterminate, memory
+from clreduce.instrument import arithmetic, indeterminate, objects, pointers
 from clreduce.instrument.arguments import guard_arguments
 from clreduce.instrument.flow import Barriers, Recursion, Returns
 from clreduce.instrument.hazards import DEFINITIONS
@@ -19,16 +19,16 @@ def guarded(unit: Unit) -> Source:
         arithmetic.guard_compound_assignment,
         guard_arguments,
         indeterminate.unset_fourth_lane,
-        memory.guard_null,
-        memory.guard_pointer_order,
+        pointers.guard_null,
+        pointers.guard_pointer_order,
         Barriers(unit),
         Returns(unit),
         Recursion(unit),
         indeterminate.forget_last_turn,
-        memory.Objects(rewrite),
+        objects.Objects(rewrite),
         indeterminate.demand_value,
         arithmetic.guard_conversion,
-        memory.guard_index,
+        pointers.guard_index,
         indeterminate.UnionPadding(),
     ]
     return preceded(rewrite.source(rules), DEFINITIONS + prelude("state", "guards", "objects"))

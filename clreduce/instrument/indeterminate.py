@@ -8,6 +8,7 @@ from clreduce.instrument.roles import (
     is_automatic,
     is_discarded,
     is_lvalue,
+    parts_of,
     use_of,
 )
 from clreduce.syntax.tree import (
@@ -23,16 +24,16 @@ from clreduce.syntax.tree import (
     Name,
     Node,
 )
-from clreduce.syntax.types import Array, Pointer, Scalar, Struct, Type, Vector
+from clreduce.syntax.types import Pointer, Scalar, Struct, Vector
 
 
-def forget_last_turn(_: Rewrite, node: Node, text: str) -> str:
+def forget_last_turn(rewrite: Rewrite, node: Node, text: str) -> str:
     """A variable that is declared in a loop does not keep its value from one turn to the next."""
     if not (isinstance(node, Declarator) and node.symbol and node.initializer is None):
         return text
     function = node.enclosing(Function)
     if node.enclosing(Loop) or (function and any(function.body.find(Label))):
-        return f"{text}, *__forgotten{node.first} = __FORGET({node.symbol.name})"
+        return f"{text}, *__forgotten{node.first} = __FORGET({rewrite.name(node.symbol)})"
     return text
 
 
@@ -66,12 +67,6 @@ def _may_be_unset(node: Expression) -> bool:
     return isinstance(declarator, Declarator) and declarator.initializer is None
 
 
-def _holds_union(type: Type | None) -> bool:
-    if isinstance(type, Struct):
-        return type.members.is_union or any(_holds_union(t) for _, t in type.members.fields)
-    return isinstance(type, Array) and _holds_union(type.element)
-
-
 class UnionPadding:
     """Clang copies a constant initialiser whole, so that the rest of a union would seem set."""
 
@@ -85,6 +80,8 @@ class UnionPadding:
             return text
         owner = next(n for n in node.ancestors() if isinstance(n, Declarator | CompoundLiteral))
         if owner not in self._answers:
-            self._answers[owner] = _holds_union(owner.type)
+            self._answers[owner] = any(
+                isinstance(part, Struct) and part.members.is_union for part in parts_of(owner.type)
+            )
         varies = self._answers[owner] and isinstance(node.type, Scalar)
         return f"(__GET(0), {text})" if varies else text

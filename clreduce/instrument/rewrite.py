@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterable, Mapping
 from importlib.resources import files
 
 from clreduce.instrument.roles import bare, evaluated, is_component
+from clreduce.syntax.language import builtin
 from clreduce.syntax.lexer import is_pragma
 from clreduce.syntax.source import Mark, Source
-from clreduce.syntax.tree import Expression, Function, Index, Member, Node, Statement
+from clreduce.syntax.tree import Expression, Function, Index, Member, Node, Statement, Symbol
 from clreduce.syntax.unit import Unit
 
 Rule = Callable[["Rewrite", Node, str], str]
@@ -46,6 +47,15 @@ class Rewrite:
         """Whether a pointer to a field might promise an alignment that the field lacks."""
         self._tokens = [_token(text) for text in unit.view.texts]
         self._texts: dict[Node, str] = {}
+        # A variable called `length` or `__a` would hide what the rules' own text refers to.
+        for symbol in unit.symbols:
+            clashes = symbol.name.startswith("__") or builtin(symbol.name)
+            if clashes and symbol.role in ("variable", "parameter"):
+                for token in symbol.mentions:
+                    self._tokens[token] += "_of_user"
+
+    def name(self, symbol: Symbol) -> str:
+        return self._tokens[symbol.mentions[0]]
 
     def __getitem__(self, node: Node) -> str:
         return self._texts.get(node) or " ".join(self._tokens[node.first : node.end])

@@ -32,7 +32,7 @@ from clreduce.syntax.tree import (
     Symbol,
     Unary,
 )
-from clreduce.syntax.types import Array, Handle, Pointer, Scalar, Type, Vector, Void
+from clreduce.syntax.types import Array, Handle, Pointer, Scalar, Struct, Type, Vector, Void
 from clreduce.syntax.unit import Unit
 
 Number = Scalar | Vector
@@ -179,14 +179,20 @@ def is_value(node: Expression) -> bool:
 
 def is_discarded(node: Node) -> bool:
     parent, child = context(node)
-    if isinstance(parent, Binary) and parent.operator == ",":
-        return parent.left is child or is_discarded(parent)
-    if isinstance(parent, Conditional):
-        return parent.condition is not child and is_discarded(parent)
+    while _passes_on(parent, child) and parent:
+        parent, child = context(parent)
+    if isinstance(parent, Binary):
+        return parent.operator == ","
     if isinstance(parent, Loop):
         return parent.step is child
     void = isinstance(parent, Cast) and isinstance(parent.type, Void)
     return void or isinstance(parent, ExpressionStatement)
+
+
+def _passes_on(parent: Node | None, child: Node) -> bool:
+    if isinstance(parent, Conditional):
+        return parent.condition is not child
+    return isinstance(parent, Binary) and parent.operator == "," and parent.right is child
 
 
 def is_constant(expression: Expression) -> bool:
@@ -211,3 +217,28 @@ def called_builtin(node: Node) -> Builtin | None:
 def called_function(node: Node) -> Symbol | None:
     callee = bare(node.callee) if isinstance(node, Call) else None
     return callee.symbol if isinstance(callee, Name) else None
+
+
+def union_of(node: Node) -> Struct | None:
+    """The union that `u.f` or `p->f` picks from."""
+    type = decayed(node.base.type) if isinstance(node, Member) and node.base.type else None
+    type = type.target if isinstance(type, Pointer) else type
+    return type if isinstance(type, Struct) and type.members.is_union else None
+
+
+def union_around(part: Expression | None) -> Struct | None:
+    """The union that `u.s.a[1]` lies in."""
+    while part and not union_of(part):
+        part = whole_of(part)
+    return union_of(part) if part else None
+
+
+def parts_of(type: Type | None) -> Iterator[Type]:
+    """The type, and that of each element and field within it."""
+    if type:
+        yield type
+    if isinstance(type, Array):
+        yield from parts_of(type.element)
+    if isinstance(type, Struct):
+        for field in {field for _, field in type.members.fields}:
+            yield from parts_of(field)

@@ -25,6 +25,14 @@ static ulong __address(ulong number) {
     return number >> 32 ? (number ^ __ELSEWHERE) - __DISPLACEMENT(number ^ __ELSEWHERE) : number;
 }
 
+/* Whether the private word around this address looks like one of Oclgrind's pointers: a small
+   object number, then a small offset. */
+static int __is_in_pointer(ulong address) {
+    ulong word = *(private ulong *)(address & ~7UL), number = word >> 32;
+    if (number % 0x10000 == 0) return number && number >> 16 < 0x100 && (uint)word < 1 << 28;
+    return number < 0x10000 && (uint)word < 1 << 20;
+}
+
 static size_t __local_id(uint d) { return __ORDER(get_local_id(d), get_local_size(d)); }
 static size_t __group_id(uint d) { return __ORDER(get_group_id(d), get_num_groups(d)); }
 static size_t __global_id(uint d) {

@@ -13,6 +13,9 @@ from clreduce.oracle.reference.tolerance import Difference, Tolerance
 SPREAD_FACTOR = 4
 """A few runs do not find the worst case, and the reference has errors of its own."""
 
+_SURELY_PRINTED = 1 << 17
+"""Characters. A device's buffer may have only 1 MB, and holds more than the text."""
+
 _UNFINISHED_LINE = re.compile(r'printf\s*\(\s*(?:"(?:[^"\\]|\\.)*"\s*)*+(?<!\\n")[,)]')
 
 
@@ -40,6 +43,8 @@ class Allowance:
         found = self._parts(self._actual.printed)
         # Numbers that nothing separates melt into others.
         if self._mixed and sorted("".join(right)) == sorted("".join(found)):
+            return False
+        if len(self._expected.printed) > _SURELY_PRINTED and len(found) < len(right):
             return False
         return compare_lines(right, found, self._tolerance, lines) is not None
 

@@ -52,7 +52,10 @@ class Spread:
     def __init__(self, type: Element, baseline: bytes) -> None:
         self._type = type
         self._baseline = _elements(baseline, type)
-        self.views = [np.zeros(view.shape) for view in scalar_views(self._baseline)]
+        self.views = [
+            np.zeros(view.shape, view.dtype if view.dtype.kind == "f" else np.float16)
+            for view in scalar_views(self._baseline)
+        ]
 
     def add(self, raw: bytes) -> None:
         """An integer that moves at all has no right value, and so an infinite spread."""
@@ -61,7 +64,8 @@ class Spread:
             pairs = zip(scalar_views(self._baseline[part]), scalar_views(other[part]), strict=True)
             for spread, (a, b) in zip(self.views, pairs, strict=True):
                 moved = _distance(a, b) if a.dtype.kind == "f" else np.where(a == b, 0, np.inf)
-                np.maximum(spread[part], moved, out=spread[part])
+                with np.errstate(over="ignore"):
+                    spread[part] = np.maximum(spread[part], moved)
 
 
 @dataclass(frozen=True)
@@ -91,7 +95,7 @@ class Comparison:
             pairs = zip(scalar_views(right[part]), scalar_views(found[part]), strict=True)
             for number, (a, b) in enumerate(pairs):
                 spread = self.spread.views[number][part] if self.spread else np.zeros(a.shape)
-                mask, allowed = self._judge(a, b, spread)
+                mask, allowed = self._judge(a, b, spread.astype(np.float64))
                 differing |= mask.reshape(len(mask), -1).any(axis=1)
                 if wanted:
                     wrong += _first_wrong(right, a, b, mask, allowed)

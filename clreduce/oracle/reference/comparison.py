@@ -66,7 +66,9 @@ def expecting(
     """
     differences = tuple(differences)
     expectations = tuple(
-        replace(right, ulps=tolerance.steps) if dtype_of(right.type).kind == "f" else right
+        replace(right, ulps=max(right.ulps, tolerance.steps))
+        if dtype_of(right.type).kind == "f"
+        else right
         for difference in differences
         for right in difference.right_values
     )

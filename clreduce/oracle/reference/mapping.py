@@ -18,8 +18,8 @@ _WITHOUT_GENERIC = (
     "-cl-std=CL3.0 -cl-ext=+__opencl_c_fp64,+__opencl_c_images,+__opencl_c_3d_image_writes,"
     "+__opencl_c_read_write_images,+__opencl_c_program_scope_global_variables"
 )
-# The optimiser would remove undefined behaviour. The extension allows `attribute((cleanup))`.
-_ALWAYS = "-cl-opt-disable -cl-ext=+__cl_clang_function_pointers"
+# The optimiser would remove undefined behaviour. Guards need `attribute((cleanup))`, and nest deep.
+_ALWAYS = "-cl-opt-disable -cl-ext=+__cl_clang_function_pointers -fbracket-depth 8192"
 
 _SPARE = "clreduce spare"
 
@@ -111,12 +111,18 @@ def _quoted(option: str) -> str:
     return f'"{option}"' if " " in option else option
 
 
+def _calls_built_in(program: Program, name: str) -> bool:
+    texts = [file.text for file in program.files if name in file.text]
+    definition = rf"\b{name}\s*\([^;(){{}}]*\)\s*{{"
+    return bool(texts) and not any(re.search(definition, text) for text in texts)
+
+
 def prelude_of(program: Program, number: int) -> str:
     """Leaves on only the warnings that mean undefined behaviour."""
     needed = [
         definition
         for name, definition in _STAND_INS.items()
-        if name.startswith("__") or any(name in file.text for file in program.files)
+        if name.startswith("__") or _calls_built_in(program, name)
     ]
     return (
         f"#warning {MARK}{number}\n"

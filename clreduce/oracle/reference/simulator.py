@@ -21,8 +21,8 @@ from clreduce.oracle.reference.variants import Variants, with_large_groups, with
 from clreduce.syntax.tree import Opaque
 
 _ALL = Checks.RACES | Checks.UNINITIALISED
-_SLOWDOWN = 10
-"""How many times the limit for a plain run an instrumented run may take."""
+_BLIND_ULPS = 8192
+"""The default where no rerun can show how errors grow: what `half_` functions may be off."""
 _TRACE = "clreduce trace"
 
 
@@ -65,7 +65,7 @@ class Simulator:
         units = {program.name: unit_of(case, program.name) for program in case.programs}
         sources = {name: guarded(unit) for name, unit in units.items()}
         instrumented = with_sources(with_large_groups(case), sources)
-        found = self._oclgrind.run(instrumented, Checks.UNINITIALISED, timeout * _SLOWDOWN, cancel)
+        found = self._oclgrind.run(instrumented, Checks.UNINITIALISED, timeout, cancel)
         unread = [
             f"the guards at {unit.view.where(node.first)}, where the code did not parse"
             for unit in units.values()
@@ -89,7 +89,7 @@ class Simulator:
         probed = with_sources(
             replace(case, steps=tuple(steps), memory=memory), {program: probes.source}
         )
-        seen = self._outputs(probed, timeout * _SLOWDOWN, cancel)
+        seen = self._outputs(probed, timeout, cancel)
         return probes.read(seen.outputs[_TRACE]) if seen else None
 
     def forbidden(
@@ -116,14 +116,17 @@ class Simulator:
         """`forbidden`, with the reason if it finds nothing."""
         allowance = Allowance(case, expected, actual, tolerance)
         left = allowance.remaining()
-        if not (left and self.available):
-            return Judgement(left)
+        if not left:
+            return Judgement((), "bytes that hold no value, or how printed text is gathered")
         baseline = None
         for variant in Variants(case):
             baseline = baseline or self._outputs(case, timeout, cancel)
             if baseline is None:
-                break  # What Oclgrind cannot run, `simulate` has already called unchecked.
-            seen = self._outputs(variant.case, timeout * _SLOWDOWN, cancel)
+                if tolerance.ulps is None:
+                    tolerance = replace(tolerance, ulps=_BLIND_ULPS)
+                left = Allowance(case, expected, actual, tolerance).remaining()
+                return Judgement(left, "" if left else "rounding errors that could not be measured")
+            seen = self._outputs(variant.case, timeout, cancel)
             if seen is None:
                 return Judgement((), f"{variant.reason}, as the run fails under another choice")
             (allowance.widen if variant.gradual else allowance.excuse)(baseline, seen)

@@ -3,10 +3,12 @@
 The other device is simulated: Oclgrind runs a second program that computes as such a device might.
 """
 
+import struct
 from dataclasses import replace
 
 import pytest
 
+from clreduce.driver.observation import Observation
 from clreduce.oracle.reference import Tolerance, differences, expecting, unmet
 from tests.oracle.reference.examples import SECONDS, kernel, twins
 
@@ -52,9 +54,16 @@ ALLOWED = {
         "o[id] = atomic_inc(&n) <<|+ id>>; atomic_dec(&n);",
         GROUP,
     ),
-    "interleaved groups": ("o[1 + id] = atomic_inc(o) <<|+ id>>; atomic_dec(o);", GROUP | {"group": 1}),
+    "interleaved groups": (
+        "o[1 + id] = atomic_inc(o) <<|+ id>>; atomic_dec(o);",
+        GROUP | {"group": 1},
+    ),
     "group size": ("o[id] = <<get_local_size(0)|2>>;", GROUP | {"group": "any"}),
     "address": ("int x; o[0] = <<(int)&x|64>>;", {"type": "int"}),
+    "address in a union": (
+        "int x; union { int *p; int i; } u = {&x}; o[0] = <<u.i|64>>;",
+        {"type": "int"},
+    ),
     "size of a pointer": ("o[0] = <<sizeof(int *)|4>>;", {"type": "int"}),
     "order of operands": ("o[0] = <<next(o) - next(o)|(next(o), next(o), 1)>>;", {"type": "int"}),
     "order in assignment": ("o[0] = 1; <<o[0] += next(o)|o[0] = 2>>;", {"type": "int"}),
@@ -71,6 +80,11 @@ FORBIDDEN = {
     "lost update": ("<<|if (id)>> atomic_add(o, 1); barrier(CLK_GLOBAL_MEM_FENCE);", GROUP),
     "own tickets": ("o[id] = atomic_inc(o + 4 + id) <<|+ 1>>;", GROUP),
     "round trip": ("*(global int *)((ulong)o + 4) = <<1|2>> + ((ulong)o & 3);", {"type": "int"}),
+    "number in a union": ("union { int *p; long n; } u = {0}; u.n = 7; o[0] = u.n <<|+ 1>>;", {}),
+    "names of built-ins": (
+        A + "float fabs = sin(a), __r = 2; o[0] = sin(fabs) * __r <<|+ 1>>;",
+        {},
+    ),
     "ordered calls": ("o[0] = (next(o), next(o)) <<|+ 1>>; o[o[1]] += id;", {"type": "int"}),
 }
 
@@ -122,3 +136,20 @@ def test_expectations_allow_for_the_rounding_that_was_seen(simulator):
     case = expecting(case, expected, found, Tolerance())
     assert unmet(case, wrong)
     assert unmet(case, fused) == ()
+
+
+def test_where_oclgrind_cannot_run_the_kernel_the_tolerance_is_wide(simulator):
+    case = kernel('__asm__("x"); o[0] = sin(o[1]);', type="float")
+    right, near, far = (
+        Observation("ok", outputs={"o": struct.pack("8f", *[x] * 8)}) for x in (1, 1.0001, 1.01)
+    )
+    assert simulator.forbidden(case, right, near, Tolerance(), SECONDS) == ()
+    assert simulator.forbidden(case, right, near, Tolerance(ulps=4), SECONDS)
+    assert simulator.forbidden(case, right, far, Tolerance(), SECONDS)
+
+
+def test_text_beyond_a_device_s_buffer_may_be_lost(simulator):
+    case = kernel('printf("a line\\n");')
+    for lines, lost_fairly in ((200_000, True), (200, False)):
+        right, cut = (Observation("ok", printed="a line\n" * n) for n in (lines, lines // 2))
+        assert (simulator.forbidden(case, right, cut, Tolerance(), SECONDS) == ()) == lost_fairly

@@ -38,7 +38,8 @@ ONE_ITEM = [
     ("invalid access", "int *p, x = 1; leak(&p); <<|p = &x;>>\n! o[0] = *p;"),
     ("invalid access", "int *p, x = 1; leak(&p); <<|p = &x;>> o[0] = peek(p);"),
     ("misaligned access", "\n! *(global int *)((global char *)o + <<2|4>>) = 1;"),
-    ("misaligned access", "int a[4] <<|__attribute__((aligned(16)))>> = {0};\n! o[0] = (*(int4 *)a).x;"),
+    ("misaligned access", "int a[4] <<|__attribute__((aligned(16)))>> = {0};"
+     "\n! o[0] = (*(int4 *)a).x;"),
     ("unsequenced access", "\n! z = <<z++|o[0]++>> + 1;"),
     ("bad printf format", '\n! printf("%<<d|f>>\\n", 1.0f);'),
     ("signed overflow", "<<int|uint>> x = INT_MAX;\n! o[0] = x + 1;"),
@@ -67,6 +68,8 @@ ONE_ITEM = [
     ("index out of range", "int4 v = 0;\n! o[0] = v[z + <<4|3>>];"),
     ("index out of range", "int a[2][2] = {0};\n! o[0] = a[0][z + <<2|1>>];"),
     ("index out of range", "struct { int a[2], b; } s;\n! int *p = &s.a[z + <<3|2>>];"),
+    ("index out of range", "struct { int a[2], b; } s = {0};\n! int *p = &s.a[2];"
+     "o[0] = <<*p|p != s.a>>;"),
     ("bad argument", "\n! o[0] = clamp(z, <<2|1>>, 1);"),
     ("bad argument", "\n! o[0] = mul24(z + <<0x800000|-0x800000>>, 1);"),
     ("bad argument", "\n! mad24((uint2)1, (uint2)(1, <<0x1000000|0xffffff>>), (uint2)0);"),
@@ -78,7 +81,8 @@ ONE_ITEM = [
     ("null pointer", "struct S { int a, b; } s, *p = <<0|&s>>;\n! int *q = &p->b;"),
     ("unrelated pointers", "int a[2], b;\n! o[0] = a < <<&b|a + 2>>;"),
     ("dangling pointer", "int *p, y; { int x; p = &<<x|y>>; }\n! *p = 1;"),
-    ("dangling pointer", "int *p, y = 0; for (int i = 0;; i++) { p = &<<i|y>>; break; }\n! o[0] = *p;"),
+    ("dangling pointer", "int *p, y = 0; for (int i = 0;; i++) { p = &<<i|y>>; break; }"
+     "\n! o[0] = *p;"),
     ("write to const", "<<const|>> int x = 1;\n! *(int *)&x = 2;"),
     ("strict aliasing", "float f = 1;\n! o[0] = *(<<int|uchar>> *)&f;"),
     ("strict aliasing", "<<long|uint>> x; void *p = &x;\n! *(int *)p = 1;"),
@@ -167,18 +171,20 @@ CLEAN = [
     "struct S { char c; int i; } s; s.c = 1; s.i = 2; *(global struct S *)o = s;",
     "struct S { int a, b; } s; local struct S t; s.a = 1; t = s; o[0] = t.a;",
     "union { float f; int i; } u = {1}; o[0] = u.i;",
+    "int any = 1, __a = 2; o[0] = any + __a;",
+    "o[0] = " + " + ".join(["o[1]"] * 300) + ";",
     "int4 v; v.xy = 1; o[0] = v.y;",
     "int x; (void)x; o[0] = 1 << 40; o[1] = -1 << o[2];",
-    "const int n = 2 + 3, m = n * 2; int a[m]; a[9] = 1; switch (o[0]) { case n - 5: o[1] = a[9]; }",
+    "const int n = 2 + 3, m = n * 2; int a[m]; a[9] = 1; switch (o[0]) case n - 5: o[1] = a[9];",
     "float4 w, v = fract((float4)1.5f, &w) + modf(w, &w); o[0] = v.w + w.w;",
     "int3 e; float3 v = frexp((float3)8, &e); v += remquo(v, v, &e); o[0] = v.z + e.z;",
     "int e; o[0] = frexp(8.0, &e) + lgamma_r(3.0f, &e) + e;",
     "o[0] = shuffle((char2)(1, 2), (uchar4)(0, 1, 2, 3)).w;",
-    "struct __attribute__((packed)) { char c; int i; } s = {1, 2}, *p = &s; p->i += 1; o[0] = p->i;",
+    "struct __attribute__((packed)) { char c; int i; } s = {1, 2}, *p = &s; o[0] = p->i += 1;",
     "int *p; goto in; { int x; in: p = &x; *p = 1; o[0] = x; }",
     "switch (o[0]) { int x; case 0: x = 1; o[0] = *&x; }",
     "for (int i = 0; i < 2; i++) { int x = i, *p = &x, y = *p; o[i] = y; }",
-    "local int a[2]; *(local float *)a = 1; barrier(CLK_LOCAL_MEM_FENCE); a[0] = 1; o[0] = a[0];",
+    f"local int a[2]; *(local float *)a = 1; {BARRIER} a[0] = 1; o[0] = a[0];",
     "constant int t[] = {1 + 1}; enum { A = 2 * 2 }; o[0] = t[0] + A + sizeof(1 / o[1]);",
     "global int *p = o[0] ? o : 0; o[0] = p == 0;",
     "\n#pragma unroll\nfor (int i = 0; i < 2; i++) barrier(CLK_LOCAL_MEM_FENCE);",
@@ -189,7 +195,7 @@ CLEAN = [
 ]
 
 
-@pytest.mark.parametrize("body", CLEAN)
+@pytest.mark.parametrize("body", CLEAN, ids=lambda body: body[:40])
 def test_valid_code_raises_no_alarm_and_is_traced(simulator, body):
     case = kernel(body)
     assert faults_of(simulator, case) == ()

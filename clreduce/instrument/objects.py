@@ -1,9 +1,8 @@
-"""Guards on indexes and pointers, and on the lifetime and type of what a pointer reaches."""
+"""Guards on the lifetime and the type of what a pointer reaches."""
 
 from collections import defaultdict
 
 from clreduce.instrument.flow import is_barrier
-from clreduce.instrument.hazards import Hazard, forbid
 from clreduce.instrument.rewrite import Rewrite, at, opening
 from clreduce.instrument.roles import (
     bare,
@@ -14,91 +13,40 @@ from clreduce.instrument.roles import (
     is_component,
     is_constant,
     is_indirect,
-    is_pointer,
     outermost,
+    parts_of,
+    union_around,
+    union_of,
     use_of,
     whole_of,
 )
 from clreduce.syntax.conversions import decayed
 from clreduce.syntax.tree import (
-    Binary,
     Block,
     CaseLabel,
     Cast,
     Declarator,
     Expression,
     Function,
-    Index,
     Label,
-    Literal,
     Member,
     Name,
     Node,
     Switch,
     Symbol,
-    Unary,
 )
-from clreduce.syntax.types import Array, Pointer, Struct, Type, Vector, Void
+from clreduce.syntax.types import Array, Pointer, Struct, Type, Void
 
 _CLASSES = ("short", "int", "long", "half", "float", "double", "bool", "pointer")
 """Types of different classes never alias. A char has no class, and aliases all."""
 
 
-def guard_index(rewrite: Rewrite, node: Node, text: str) -> str:
-    """Oclgrind misses these when the index stays inside the whole object."""
-    type = node.parent.base.type if isinstance(node.parent, Index) else None
-    if not (isinstance(node.parent, Index) and node is node.parent.index):
-        return text
-    if isinstance(type, Vector):
-        hazard, limit = Hazard.VECTOR_INDEX, type.width
-    elif isinstance(type, Array) and type.length:
-        user, _ = context(node.parent)
-        just_past = isinstance(user, Unary) and user.operator == "&"
-        hazard, limit = Hazard.ARRAY_INDEX, type.length + just_past
-    else:
-        return text
-    if isinstance(node, Literal) and isinstance(node.value, int) and 0 <= node.value < limit:
-        return text
-    check = forbid(f"__i >= {limit}", hazard, node.first)
-    # Oclgrind itself would crash on a lane that is far out.
-    return f"({{ ulong __i = ({text}); {check} __i < {limit} ? __i : 0; }})"
-
-
-def guard_null(rewrite: Rewrite, node: Node, text: str) -> str:
-    """`&p->f` reads nothing, but lets a compiler conclude that p is not null."""
-    if not (isinstance(node, Member) and node.arrow and use_of(node) == "address"):
-        return text
-    if is_constant(node.base):
-        return text  # The usual way to write `offsetof`.
-    check = forbid("__p == 0", Hazard.NULL, node.first)
-    return f"({{ __auto_type __p = ({rewrite[node.base]}); {check} __p; }})->{node.name}"
-
-
-def guard_pointer_order(rewrite: Rewrite, node: Node, text: str) -> str:
-    if not (isinstance(node, Binary) and node.operator in ("<", ">", "<=", ">=", "-")):
-        return text
-    if not (is_pointer(node.left) and is_pointer(node.right)):
-        return text
-    operands = (
-        f"__auto_type __a = ({rewrite[node.left]}); __auto_type __b = ({rewrite[node.right]});"
-    )
-    check = forbid("__OBJECT(__a) != __OBJECT(__b)", Hazard.UNRELATED, node.left.end)
-    return f"({{ {operands} {check} __a {node.operator} __b; }})"
-
-
 def _classes(type: Type | None) -> int:
     """A bit for each class of scalar that the type holds."""
-    if isinstance(type, Array):
-        return _classes(type.element)
-    if isinstance(type, Struct):
-        return sum({bit for _, t in type.members.fields for bit in _bits(_classes(t))})
-    scalar = element(type)
-    name = scalar.name.removeprefix("u") if scalar else "pointer" * isinstance(type, Pointer)
-    return 1 << _CLASSES.index(name) if name in _CLASSES else 0
-
-
-def _bits(mask: int) -> list[int]:
-    return [1 << bit for bit in range(mask.bit_length()) if mask >> bit & 1]
+    scalars = filter(None, map(element, parts_of(type)))
+    names = {scalar.name.removeprefix("u") for scalar in scalars}
+    names |= {"pointer" for part in parts_of(type) if isinstance(part, Pointer)}
+    return sum(1 << bit for bit, name in enumerate(_CLASSES) if name in names)
 
 
 def _puns(node: Node) -> bool:
@@ -109,19 +57,7 @@ def _puns(node: Node) -> bool:
         return not is_constant(node)
     if isinstance(node, Cast) and isinstance(node.type, Pointer) and node.operand.type:
         return node.type != decayed(node.operand.type) and not is_constant(node.operand)
-    return isinstance(node, Member) and _is_of_union(node) and use_of(node) == "address"
-
-
-def _is_of_union(member: Member) -> bool:
-    type = decayed(member.base.type) if member.base.type else None
-    type = type.target if isinstance(type, Pointer) else type
-    return isinstance(type, Struct) and type.members.is_union
-
-
-def _through_union(part: Expression) -> bool:
-    whole = whole_of(part)
-    here = isinstance(part, Member) and _is_of_union(part)
-    return here or (whole is not None and _through_union(whole))
+    return union_of(node) is not None and use_of(node) == "address"
 
 
 def _is_access(node: Expression) -> bool:
@@ -161,9 +97,9 @@ class Objects:
             function = name.enclosing(Function)
             if symbol and function and symbol.role in ("variable", "parameter"):
                 self._frames_die |= not function.is_kernel
-                self._enter(symbol, function.body)
+                self._enter(symbol, rewrite.name(symbol), function.body)
 
-    def _enter(self, symbol: Symbol, body: Block) -> None:
+    def _enter(self, symbol: Symbol, name: str, body: Block) -> None:
         declarator = symbol.declarations[0]
         if not (is_automatic(symbol) and isinstance(declarator, Declarator) and declarator.parent):
             return
@@ -175,10 +111,10 @@ class Objects:
         if mortal or const or self._puns:
             self._frames[body].append(declarator)
             cleanup = "__attribute__((cleanup(__expire)))" if mortal else ""
-            traits = f"{_classes(type)}{' | __IS_CONST' * const}, __alignof__({symbol.name})"
+            traits = f"{_classes(type)}{' | __IS_CONST' * const}, __alignof__({name})"
             self._entries[declarator] = (
                 f", *__entry{declarator.first} {cleanup} = "
-                f"__enter((ulong)&{symbol.name}, {traits}, &__frame[{len(self._frames[body])}])"
+                f"__enter((ulong)&{name}, {traits}, &__frame[{len(self._frames[body])}])"
             )
 
     def __call__(self, rewrite: Rewrite, node: Node, text: str) -> str:
@@ -211,7 +147,7 @@ class Objects:
         if rewrite.packs and any(node.find(Member)):
             return text
         assert node.type
-        typed = indirect and not isinstance(node.type, Struct) and not _through_union(node)
+        typed = indirect and not isinstance(node.type, Struct) and not union_around(node)
         use = use_of(node)
         flags = [
             str(_classes(node.type) if typed and self._puns else 0),

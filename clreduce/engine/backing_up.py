@@ -32,11 +32,16 @@ class Trail(Generic[C]):
 
 
 def search_surely(
-    trail: Trail[C], search: Callable[[C, bool], C], holds: Callable[[C], bool], flaky: bool
+    trail: Trail[C],
+    search: Callable[[C, bool], C],
+    holds: Callable[[C], bool],
+    size: Callable[[C], int],
+    flaky: bool,
 ) -> C:
     """`search(case, strict)` adds its steps to the trail. A strict one accepts only what holds."""
     result = search(trail.last, False)
     # Bad luck may have cost a good edit, so a flaky search ends only when a new one finds nothing.
-    while flaky and (again := search(result, False)) is not result:
-        result = again
+    while flaky:
+        before, result = result, search(result, False)
+        flaky = size(result) < size(before)
     return result if holds(result) else search(trail.back_up(holds), True)

@@ -8,6 +8,7 @@ import heapq
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from threading import Event
 from typing import Generic, Protocol
@@ -115,8 +116,8 @@ class Search(Generic[C, E]):
             for verdict, chance in self._chances(decision, answer):
                 # Passes may run a case, so they only get one that is known to be interesting.
                 known = bool(answer) if verdict else sure
-                following = _Unfold(self._decisions, decision, verdict, known)
-                heapq.heappush(frontier, (weight * chance, next(order), following, known))
+                unfold = partial(self._decisions.after, decision, verdict, may_list=known)
+                heapq.heappush(frontier, (weight * chance, next(order), unfold, known))
         for key, cancel in self._running.values():
             if key not in wanted:
                 cancel.set()
@@ -143,16 +144,3 @@ class Search(Generic[C, E]):
             if not cancel.is_set():
                 self._verdicts[key] = future.result()
         self._listener.waiting()
-
-
-@dataclass(frozen=True)
-class _Unfold(Generic[C, E]):
-    """Making a candidate takes time, so it waits until the candidate's turn has come."""
-
-    decisions: Decisions[C, E]
-    decision: Decision[C, E]
-    verdict: bool
-    may_list: bool
-
-    def __call__(self) -> Decision[C, E] | None:
-        return self.decisions.after(self.decision, self.verdict, may_list=self.may_list)

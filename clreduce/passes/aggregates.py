@@ -140,7 +140,7 @@ def split_structs(code: Code) -> Iterator[Plan]:
             if field in names:
                 parts += [kind.space, spell(field_type, names[field]) or ""]
                 if value:
-                    given = items[position : position + 1]
+                    given: list[Part] = [*items[position : position + 1]]
                     parts += ["=", *(given or [initial_value(field_type)])]
                 parts.append(";")
         renamed = (replace(use, names[use.name]) for use in uses)

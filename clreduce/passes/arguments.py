@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,7 @@ from clreduce.passes.code import Code
 from clreduce.passes.scopes import declaration_of
 from clreduce.syntax.tree import Function, Symbol
 
-Elements = NDArray[np.generic]
+Elements = NDArray[Any]
 
 
 def host_arguments(code: Code, symbol: Symbol | None) -> Iterator[tuple[Change, Argument]]:

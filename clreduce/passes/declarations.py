@@ -32,12 +32,13 @@ from clreduce.syntax.tree import (
     Node,
     Opaque,
     Pragma,
+    Statement,
     Symbol,
 )
 from clreduce.syntax.types import Struct
 
 
-def _roots(code: Code) -> list[Node]:
+def _roots(code: Code) -> list[Statement]:
     """What must stay whether or not anything uses it."""
     named = {step.kernel for _, step in code.kernel_steps}
     linked = any(isinstance(step, Link) for step in code.case.steps) and len(code.case.programs) > 1
@@ -51,7 +52,7 @@ def _roots(code: Code) -> list[Node]:
     ]
 
 
-def _removal_of_all_but(code: Code, roots: list[Node]) -> list[Plan]:
+def _removal_of_all_but(code: Code, roots: list[Statement]) -> list[Plan]:
     reached = {node for layer in nx.bfs_layers(code.unit.graph, roots) for node in layer}
     removals = (remove_statement(item) for item in code.unit.root.items if item not in reached)
     return [plan for plan in removals if code.lowered(plan)]

@@ -18,7 +18,13 @@ from clreduce.passes.places import (
 )
 from clreduce.passes.plan import Part, Plan, replace, reshape, span, together
 from clreduce.passes.removal import remove_statement, with_pragmas
-from clreduce.passes.scopes import declarator_of, declared_in, definition_of, without_initializer
+from clreduce.passes.scopes import (
+    declarator_of,
+    declared_in,
+    definition_of,
+    references,
+    without_initializer,
+)
 from clreduce.passes.statements import is_removable, keep_branch
 from clreduce.syntax.tree import (
     Binary,
@@ -46,9 +52,9 @@ def remove_idle_code(code: Code) -> Iterator[Plan]:
     for statement in code.find(Statement):
         runs_later = any(label not in trace.idle for label in statement.find(Label))
         outermost = statement.parent not in trace.idle or isinstance(statement.parent, Block)
-        if statement in trace.idle and is_removable(statement) and outermost and not runs_later:
-            if (plan := remove_statement(statement)).gain > 0:
-                yield plan
+        idle = statement in trace.idle and is_removable(statement) and outermost and not runs_later
+        if idle and (plan := remove_statement(statement)).gain > 0:
+            yield plan
     for node in code.find(Expression):
         if isinstance(node, Conditional) and node.then and node not in trace.idle:
             for arm, other in ((node.then, node.otherwise), (node.otherwise, node.then)):
@@ -151,7 +157,7 @@ def replace_prefixes(code: Code) -> Iterator[Plan]:
             plans = [remove_statement(items[i]) for i in steps if items[i].end <= split.first]
             declared = (d for d in items if isinstance(d, Declaration) and d.end <= split.first)
             for symbol in (symbol for node in declared for symbol in declared_in(node)):
-                later = (u for u in symbol.uses if u.first >= split.first)
+                later = (u for u in references(symbol) or () if u.first >= split.first)
                 seen = next(filter(None, map(trace.values.get, later)), None)
                 if seen and isinstance(symbol.type, Scalar) and symbol.type.space != "local":
                     declarator = declarator_of(symbol)

@@ -51,9 +51,9 @@ Changes = dict[range, list[Part]]
 def _helpers(code: Code) -> Iterator[tuple[Function, list[Call]]]:
     for function in code.find(Function):
         calls = calls_of(function)
-        if calls and not any(function.contains(call) for call in calls):
-            if all(len(call.arguments) == len(function.parameters) for call in calls):
-                yield function, calls
+        count = len(function.parameters)
+        if calls and all(len(c.arguments) == count and not function.contains(c) for c in calls):
+            yield function, calls
 
 
 def _removal(function: Function) -> Plan:
@@ -145,7 +145,7 @@ def _inlined_statements(code: Code, function: Function, call: Call) -> Plan | No
 
 def _host_statement(call: Call) -> Node | None:
     statement: Node | None = call.enclosing(Statement)
-    while statement and statement is getattr(statement.parent, "start", None):
+    if statement and isinstance(statement.parent, Loop) and statement is statement.parent.start:
         statement = statement.parent
     if isinstance(statement, Declaration | Loop) and any(
         name.symbol and statement.contains(name.symbol.declarations[0]) for name in call.find(Name)

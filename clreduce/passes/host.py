@@ -71,7 +71,7 @@ def _built_at_once(case: Case, link: Link) -> Iterator[Step]:
             yield Build(source, step.options, step.devices)
         elif step is not link:
             renamed = getattr(step, "program", None) == link.program
-            yield replace(step, program=source) if renamed else step  # type: ignore[call-arg]
+            yield replace(step, program=source) if renamed else step  # type: ignore[arg-type]
 
 
 def remove_devices(case: Case) -> Iterator[Edit]:

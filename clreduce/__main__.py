@@ -1,0 +1,5 @@
+"""`python -m clreduce`."""
+
+from clreduce.cli import main
+
+main()

@@ -1,0 +1,103 @@
+"""Shows progress and results: live on a terminal, and as plain lines elsewhere."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import typer
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.panel import Panel
+from rich.syntax import Syntax
+from rich.text import Text
+
+from clreduce.reduction.progress import Progress, Watcher
+from clreduce.reduction.result import Result
+from clreduce.syntax.formatter import formatted
+from clreduce.syntax.source import Source
+
+_PLAIN_SECONDS = 2.0
+_SHOWN_CHARACTERS = 4000
+_PRINTED_LINES = 200
+
+
+def _status(now: Progress) -> str:
+    pace = now.driver_runs / max(now.seconds, 0.1)
+    return (
+        f"{now.seconds:5.0f} s  {now.tokens:,} of {now.tokens_before:,} tokens  "
+        f"{now.driver_runs:,} driver runs ({pace:.1f} a second)  {now.activity}"
+    )
+
+
+class _Lines(Watcher):
+    def __init__(self) -> None:
+        self._last: Progress | None = None
+
+    def say(self, message: str) -> None:
+        typer.echo(message, err=True)
+
+    def progress(self, progress: Progress) -> None:
+        last = self._last
+        waited = progress.seconds - last.seconds if last else _PLAIN_SECONDS
+        if waited >= _PLAIN_SECONDS * (1 if not last or last.tokens != progress.tokens else 15):
+            self._last = progress
+            self.say(_status(progress))
+
+
+class _Screen(Watcher):
+    def __init__(self, console: Console) -> None:
+        self._console = console
+        self._now: Progress | None = None
+
+    def say(self, message: str) -> None:
+        self._console.print(Text(message), soft_wrap=True)
+
+    def progress(self, progress: Progress) -> None:
+        self._now = progress
+
+    def __rich__(self) -> RenderableType:
+        if self._now is None:
+            return Text("Looking for the failure...", style="dim")
+        beginning = _printable(self._now.kernel[:_SHOWN_CHARACTERS])
+        lines = formatted(Source("", beginning)).text.splitlines()[
+            : max(3, self._console.height - 8)
+        ]
+        kernel = Syntax("\n".join(lines), "c", theme="ansi_dark")
+        return Group(Text(_status(self._now), style="bold"), Panel(kernel, border_style="dim"))
+
+
+def _printable(text: str) -> str:
+    return "".join(c if c.isprintable() or c in "\n\t" else "?" for c in text)
+
+
+@contextmanager
+def watching() -> Iterator[Watcher]:
+    console = Console(stderr=True)
+    if not console.is_terminal:
+        yield _Lines()
+        return
+    screen = _Screen(console)
+    with Live(screen, console=console, refresh_per_second=2, transient=True):
+        yield screen
+
+
+def show_result(result: Result) -> None:
+    if result.exit_code == 1:
+        typer.echo(result.message, err=True)
+        return
+    lines = _printable(result.kernel).strip("\n").splitlines()
+    typer.echo(
+        "\n".join(["", *lines[:_PRINTED_LINES], *["..."] * (len(lines) > _PRINTED_LINES), ""])
+    )
+    typer.echo(
+        f"{result.tokens_before:,} -> {result.tokens_after:,} tokens in {result.seconds:.0f} s "
+        f"and {result.driver_runs:,} driver runs: {result.signature}"
+    )
+    typer.echo(f"In {result.out}: kernel.cl, case.toml, repro.c, repro.py and REPORT.md.")
+    if result.message:
+        typer.echo(result.message)
+
+
+def show_table(head: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(head, *rows, strict=True)]
+    for row in (head, *rows):
+        typer.echo("  ".join(map(str.ljust, row, widths)).rstrip())

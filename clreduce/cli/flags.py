@@ -1,0 +1,142 @@
+"""The options that commands share, and how they become `Options`."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from clreduce.case.specs import parse_sizes
+from clreduce.errors import InputError
+from clreduce.reduction.options import Options
+
+
+def _flag(panel: str, metavar: str | None, help: str, *names: str) -> Any:
+    return typer.Option(
+        *names, metavar=metavar, help=help, rich_help_panel=panel, show_default=False
+    )
+
+
+_BUG, _BUILD, _LAUNCH, _RIGHT, _SEARCH = (
+    "The failure",
+    "The build",
+    "The launch",
+    "Right answers",
+    "The search",
+)
+Text = str | None
+Texts = list[str] | None
+
+Input = Annotated[
+    Path,
+    typer.Argument(
+        metavar="INPUT",
+        help="A .cl file, a case.toml or its folder, or a CLSmith, piglit, Oclgrind or Intercept Layer file.",
+        show_default=False,
+    ),
+]
+Folder = Annotated[
+    Path, typer.Argument(metavar="DIR", help="An output folder.", show_default=False)
+]
+Predicate = Annotated[
+    Texts,
+    _flag(
+        _BUG,
+        "P",
+        "auto (the default), segfault, crash, error:CODE, error:CODE@CALL, log:REGEX, output:REGEX, "
+        "wrong-output, hang, memory, slow:N, an executable, or FILE.py:FUNCTION. Repeat it to ask for all.",
+    ),
+]
+Device = Annotated[Text, _flag(_BUG, "SEL", "Such as nvidia or portable:0,1. Default: try each.")]
+Timeout = Annotated[
+    float | None, _flag(_BUG, "S", "The limit for one call. Default: measured, and 10 for a hang.")
+]
+MemoryLimit = Annotated[int | None, _flag(_BUG, "MB", "The limit for `memory`. Default: 2048.")]
+Repeat = Annotated[
+    int | None,
+    _flag(_BUG, "N", "A case fails if one of N runs does. Default: from the measured rate."),
+]
+AllowUndefined = Annotated[
+    bool, _flag(_BUG, None, "Go on if the input has undefined behaviour.", "--allow-undefined")
+]
+Include = Annotated[Texts, _flag(_BUILD, "DIR", "A folder of headers.", "-I")]
+Define = Annotated[Texts, _flag(_BUILD, "NAME=VALUE", "A macro.", "-D")]
+BuildOptions = Annotated[Texts, _flag(_BUILD, '"..."', "Build options.", "--options")]
+BuildFor = Annotated[Text, _flag(_BUILD, "0,1", "Build only for these of the context's devices.")]
+Kernel = Annotated[Text, _flag(_LAUNCH, "NAME", "Default: each in turn.")]
+Global = Annotated[Text, _flag(_LAUNCH, "64,8", "The global size. Default: inferred.", "--global")]
+Local = Annotated[Text, _flag(_LAUNCH, "8,8", "The local size. Default: inferred.", "--local")]
+Arg = Annotated[
+    Texts,
+    _flag(
+        _LAUNCH,
+        "SPEC",
+        r"Once per parameter: int\[64]=zeros, float\[8]=@data.bin, @data.npy, int=3, local:256.",
+    ),
+]
+Reference = Annotated[Text, _flag(_RIGHT, "SEL", "The device that gives them. Default: Oclgrind.")]
+ReferenceOptions = Annotated[
+    Text,
+    _flag(
+        _RIGHT,
+        '"..."',
+        "More build options for the reference, which is then by default the device under test.",
+    ),
+]
+Expect = Annotated[
+    Texts,
+    _flag(
+        _RIGHT,
+        "NAME=VALUES",
+        "Known right values of a buffer, or of stdout: out=1,2,3 or out=@right.bin.",
+    ),
+]
+Ulps = Annotated[
+    int | None, _flag(_RIGHT, "N", "A float is right within N units in the last place. Default: 4.")
+]
+Atol = Annotated[float | None, _flag(_RIGHT, "X", "A float is also right within X.")]
+Out = Annotated[Path | None, _flag(_SEARCH, "DIR", "The output folder. Default: NAME-reduced.")]
+Jobs = Annotated[
+    int | None, _flag(_SEARCH, "N", "Parallel runs. Default: one for each core.", "--jobs", "-j")
+]
+MaxTime = Annotated[
+    float | None, _flag(_SEARCH, "S", "Stop the search after this long, and write the report.")
+]
+KeepNames = Annotated[bool, _flag(_SEARCH, None, "Leave names alone.", "--keep-names")]
+SkipPass = Annotated[Texts, _flag(_SEARCH, "NAME", "Leave out a pass. See --list-passes.")]
+Vendor = Annotated[
+    Text, _flag(_SEARCH, "NAME", "Whose tracker the report is for. Default: the device's.")
+]
+
+_RENAMED = {"predicate": "predicates", "arg": "args", "skip_pass": "skip_passes"}
+
+
+def options_from(flags: dict[str, Any]) -> Options:
+    """From a command's parameters, by their names."""
+    given = {
+        _RENAMED.get(name, name): value
+        for name, value in flags.items()
+        if value not in (None, (), [])
+    }
+    words = [f"-I {_quoted(folder)}" for folder in given.pop("include", ())]
+    words += [f"-D {_quoted(macro)}" for macro in given.pop("define", ())]
+    given["options"] = " ".join([*words, *given.get("options", ())])
+    for name in given.keys() & {"global_size", "local_size"}:
+        given[name] = parse_sizes(given[name])
+    if "build_for" in given:
+        if not re.fullmatch(r"\s*\d+(\s*,\s*\d+)*\s*", given["build_for"]):
+            raise InputError(
+                f"Cannot read --build-for '{given['build_for']}'. Write it like 0 or 0,1."
+            )
+        given["build_for"] = tuple(map(int, given["build_for"].split(",")))
+    return Options(
+        **{name: value for name, value in given.items() if name in Options.__annotations__}
+    )
+
+
+def _quoted(value: str) -> str:
+    """Drivers split options at spaces, and know only double quotes."""
+    name, equals, rest = value.partition("=")
+    if not re.search(r"\s", value):
+        return value
+    return f'{name}="{rest}"' if equals and name.isidentifier() else f'"{value}"'

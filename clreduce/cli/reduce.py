@@ -1,0 +1,84 @@
+"""The main command."""
+
+from collections.abc import Callable
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from clreduce.cli import flags
+from clreduce.cli.display import show_result, watching
+from clreduce.passes.table import PASSES
+from clreduce.reduction import api
+from clreduce.reduction.options import Options
+from clreduce.reduction.progress import Watcher
+from clreduce.reduction.result import Result
+
+
+def _list_passes(wanted: bool) -> None:
+    if wanted:
+        for entry in PASSES:
+            typer.echo(f"{entry.name:30}{entry.summary}")
+        raise typer.Exit
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"clreduce {version('clreduce')}")
+        raise typer.Exit
+
+
+def reduce(
+    context: typer.Context,
+    input: flags.Input,
+    predicate: flags.Predicate = None,
+    device: flags.Device = None,
+    timeout: flags.Timeout = None,
+    memory_limit: flags.MemoryLimit = None,
+    repeat: flags.Repeat = None,
+    allow_undefined: flags.AllowUndefined = False,
+    include: flags.Include = None,
+    define: flags.Define = None,
+    options: flags.BuildOptions = None,
+    build_for: flags.BuildFor = None,
+    kernel: flags.Kernel = None,
+    global_size: flags.Global = None,
+    local_size: flags.Local = None,
+    arg: flags.Arg = None,
+    reference: flags.Reference = None,
+    reference_options: flags.ReferenceOptions = None,
+    expect: flags.Expect = None,
+    ulps: flags.Ulps = None,
+    atol: flags.Atol = None,
+    out: flags.Out = None,
+    jobs: flags.Jobs = None,
+    max_time: flags.MaxTime = None,
+    keep_names: flags.KeepNames = False,
+    skip_pass: flags.SkipPass = None,
+    vendor: flags.Vendor = None,
+    list_passes: Annotated[
+        bool,
+        typer.Option(
+            "--list-passes", callback=_list_passes, is_eager=True, help="List the passes."
+        ),
+    ] = False,
+    show_version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Reduce INPUT to a tiny kernel that fails in the same way."""
+    raise typer.Exit(reduce_and_show(input, flags.options_from(context.params)))
+
+
+def reduce_and_show(input: Path, options: Options) -> int:
+    return watch_and_show(partial(api.reduce, input, options))
+
+
+def watch_and_show(job: Callable[[Watcher], Result]) -> int:
+    with watching() as watcher:
+        result = job(watcher)
+    show_result(result)
+    return result.exit_code

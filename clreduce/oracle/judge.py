@@ -1,0 +1,119 @@
+"""Decides whether a candidate still shows the input's bug, and is still the driver's fault.
+
+The checks go in order of cost, and stop at the first no.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from threading import Event
+from typing import Literal
+
+from clreduce.case.model import Case
+from clreduce.driver.system import Cancelled
+from clreduce.engine.repeats import Repeats
+from clreduce.engine.search import INTERESTING
+from clreduce.oracle.failure import Signature
+from clreduce.oracle.lab import Lab, Limits, Trial
+from clreduce.oracle.predicates import Predicate
+from clreduce.oracle.reference import Simulation
+from clreduce.oracle.signatures import same_bug
+from clreduce.oracle.validity import Validity
+
+INVALID, UNDEFINED, ENDLESS = "invalid", "undefined", "endless"
+BEHAVES, ALLOWED = "does not fail", "allowed by the spec"
+
+Conduct = Literal["clean", "clean where checked", "ends", "any"]
+"""What Oclgrind must find when it runs a candidate's launches."""
+
+QUICK_TO_PARSE = 6000
+"""Characters. Below this, our own checks cost less than asking a compiler."""
+
+
+@dataclass(frozen=True)
+class Charge:
+    """All that is fixed from the input, and that a candidate must live up to."""
+
+    signatures: tuple[Signature, ...]
+    """One for each predicate."""
+    validity: Validity
+    conduct: Conduct
+    repeats: Repeats
+    limits: Limits
+    strict_limits: Limits
+    """Those under which a result is confirmed."""
+
+
+class Judge:
+    def __init__(
+        self, lab: Lab, predicates: Sequence[Predicate], charge: Charge, strict: bool = False
+    ) -> None:
+        self.lab, self.predicates, self.charge, self.strict = lab, predicates, charge, strict
+
+    def stricter(self) -> "Judge":
+        """A judge that runs each case in a fresh process, as a vendor will."""
+        return Judge(self.lab, self.predicates, self.charge, strict=True)
+
+    def trial(self, case: Case, cancel: Event | None = None) -> Trial:
+        limits = self.charge.strict_limits if self.strict else self.charge.limits
+        outputs = any(predicate.uses_outputs for predicate in self.predicates)
+        return Trial(case, self.lab, limits, outputs, self.strict, cancel)
+
+    def __call__(self, case: Case, cancel: Event | None = None) -> str:
+        try:
+            return self.hear(case, cancel)[0]
+        except Cancelled:
+            return "cancelled"
+
+    def accepts(self, case: Case) -> bool:
+        return self(case) == INTERESTING
+
+    def hear(self, case: Case, cancel: Event | None = None) -> tuple[str, Trial]:
+        """The verdict, and the trial that showed the failure if one did."""
+        trial, validity = self.trial(case, cancel), self.charge.validity
+        small = sum(len(file.text) for p in case.programs for file in p.files) < QUICK_TO_PARSE
+        if small and not validity.passes_own_checks(case):
+            return INVALID, trial
+        if not validity.compiles(case, self.lab, cancel):
+            return INVALID, trial
+        watched = bool(case.launches) and self.charge.conduct != "any"
+        if watched and (objection := self._objection(trial.simulation)):
+            return objection, trial
+        failing = self.failing(trial)
+        if failing is None:
+            return BEHAVES, trial
+        if not small and not validity.passes_own_checks(case):
+            return INVALID, failing
+        if watched and self.charge.conduct != "ends" and trial.simulation.clean:
+            guarded = self.lab.simulator.guard(case, trial.limits.instrumented, cancel)
+            if objection := self._objection(guarded):
+                return objection, failing
+        proven = all(predicate.prove(failing) for predicate in self.predicates)
+        return INTERESTING if proven else ALLOWED, failing
+
+    def _objection(self, simulation: Simulation) -> str | None:
+        if not simulation.ended:
+            return ENDLESS
+        if self.charge.conduct == "ends":
+            return None
+        unchecked = simulation.unchecked is not None and self.charge.conduct == "clean"
+        return UNDEFINED if simulation.faults or unchecked else None
+
+    def shows(self, trial: Trial) -> bool:
+        """Whether this one run fails as the input did."""
+        for predicate, pinned in zip(self.predicates, self.charge.signatures, strict=True):
+            seen = predicate.look(trial)
+            if seen is None or not same_bug(pinned, seen):
+                return False
+        return True
+
+    def failing(self, trial: Trial) -> Trial | None:
+        """A failing run of the trial's case, if it fails about as often as the input."""
+        failing = None
+
+        def run() -> bool:
+            nonlocal trial, failing
+            shown = self.shows(trial)
+            failing, trial = trial if shown else failing, trial.again()
+            return shown
+
+        return failing if self.charge.repeats.fails(run, 0.005 if self.strict else 0.05) else None

@@ -1,0 +1,159 @@
+"""The drivers on which cases are tried, and one trial of a case on them."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from threading import Event, Lock
+from typing import Self
+
+from clreduce.case.model import Case, Context
+from clreduce.case.steps import Build, Compile, Launch, Link, Step
+from clreduce.driver.observation import Observation
+from clreduce.driver.pool import Driver
+from clreduce.oracle.reference import Simulation, Simulator, Tolerance
+
+
+@dataclass(frozen=True)
+class Setup:
+    """Where cases run, and what they are compared with."""
+
+    context: Context | None
+    """The devices under test. None where only scripts judge."""
+    reference: Context | None = None
+    """None is Oclgrind."""
+    reference_options: str = ""
+    tolerance: Tolerance = field(default_factory=Tolerance)
+
+
+@dataclass(frozen=True)
+class Limits:
+    call: float
+    """Seconds for one call on the device under test, or for one run of a script."""
+    reference: float
+    memory: int | None = None
+
+    @property
+    def instrumented(self) -> float:
+        """Guards and probes slow the reference down."""
+        return 10 * self.reference
+
+
+class Lab:
+    def __init__(self, setup: Setup, jobs: int, simulator: Simulator) -> None:
+        self.setup, self.jobs, self.simulator = setup, jobs, simulator
+        self._open = ExitStack()
+        self.driver = self._driver(setup.context)
+        self.reference = self._driver(setup.reference)
+        self._script_runs = 0
+        self._lock = Lock()
+
+    def _driver(self, context: Context | None) -> Driver | None:
+        return self._open.enter_context(Driver(context, self.jobs)) if context else None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._open.close()
+
+    @property
+    def on_cpu(self) -> bool:
+        """Whether a kernel that never ends can simply be killed."""
+        platform = self.driver.platform if self.driver else None
+        return (
+            not platform or platform.is_oclgrind or all(d.type == "CPU" for d in platform.devices)
+        )
+
+    def count_script_run(self) -> None:
+        with self._lock:
+            self._script_runs += 1
+
+    @property
+    def runs(self) -> int:
+        """Builds on the device under test. A script's run counts as one."""
+        drivers = [
+            self.driver,
+            self.reference if self.setup.reference == self.setup.context else None,
+        ]
+        return self._script_runs + sum(driver.runs for driver in drivers if driver)
+
+
+def with_options(case: Case, options: str) -> Case:
+    """The case with more build options, after its own."""
+    steps = (
+        replace(step, options=f"{step.options} {options}".strip())
+        if isinstance(step, Build | Compile)
+        else step
+        for step in case.steps
+    )
+    return replace(case, steps=tuple(steps))
+
+
+def on_one_device(case: Case, context: Context) -> Case:
+    def moved(step: Step) -> Step:
+        if isinstance(step, Build | Compile | Link):
+            return replace(step, devices=())
+        return replace(step, device=0) if isinstance(step, Launch) else step
+
+    context = replace(context, devices=context.devices[:1])
+    return replace(case, steps=tuple(map(moved, case.steps)), context=context)
+
+
+@dataclass
+class Trial:
+    """Each run happens when it is first asked for."""
+
+    case: Case
+    lab: Lab
+    limits: Limits
+    outputs: bool = False
+    fresh: bool = False
+    cancel: Event | None = None
+    _observation: Observation | None = None
+    _simulation: Simulation | None = None
+    _reference: Observation | None = None
+
+    def again(self) -> "Trial":
+        """Another run on the device under test. What the reference did still holds."""
+        return replace(self, _observation=None)
+
+    @property
+    def has_run(self) -> bool:
+        return self._observation is not None
+
+    @property
+    def observation(self) -> Observation:
+        if self._observation is None:
+            assert self.lab.driver
+            self._observation = self.lab.driver.run(
+                self.case,
+                timeout=self.limits.call,
+                memory=self.limits.memory,
+                outputs=self.outputs,
+                fresh=self.fresh,
+                cancel=self.cancel,
+            )
+        return self._observation
+
+    @property
+    def simulation(self) -> Simulation:
+        if self._simulation is None:
+            simulate = self.lab.simulator.simulate
+            self._simulation = simulate(self.case, self.limits.reference, self.cancel)
+        return self._simulation
+
+    @property
+    def reference(self) -> Observation | None:
+        """The run that gives the right answers. None if there is no such run."""
+        driver = self.lab.reference
+        if driver is None:
+            usable = self.simulation.ended and self.simulation.unchecked is None
+            return self.simulation.observation if usable else None
+        if self._reference is None:
+            case = with_options(self.case, self.lab.setup.reference_options)
+            self._reference = driver.run(
+                on_one_device(case, driver.context),
+                timeout=self.limits.reference,
+                outputs=True,
+                cancel=self.cancel,
+            )
+        return self._reference if self._reference.outcome == "ok" else None

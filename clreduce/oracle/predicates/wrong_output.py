@@ -1,0 +1,37 @@
+"""`wrong-output`: buffers, images or printed text differ from the reference's."""
+
+from clreduce.oracle.failure import Signature
+from clreduce.oracle.lab import Trial
+from clreduce.oracle.predicates.predicate import Predicate
+from clreduce.oracle.reference import Difference, differences
+from clreduce.oracle.signatures import LAUNCH
+
+
+def seen_differences(trial: Trial) -> tuple[Difference, ...]:
+    if not trial.case.launches or trial.reference is None or trial.observation.outcome != "ok":
+        return ()
+    return differences(trial.case, trial.reference, trial.observation, trial.lab.setup.tolerance)
+
+
+def forbidden_differences(trial: Trial) -> tuple[Difference, ...]:
+    """Those that no conforming driver could show."""
+    assert trial.reference
+    return trial.lab.simulator.forbidden(
+        trial.case,
+        trial.reference,
+        trial.observation,
+        trial.lab.setup.tolerance,
+        trial.limits.instrumented,
+        cancel=trial.cancel,
+    )
+
+
+class WrongOutput(Predicate):
+    spec = "wrong-output"
+    uses_outputs = uses_reference = True
+
+    def look(self, trial: Trial) -> Signature | None:
+        return Signature("wrong-output", LAUNCH) if seen_differences(trial) else None
+
+    def prove(self, trial: Trial) -> bool:
+        return bool(forbidden_differences(trial))

@@ -1,0 +1,79 @@
+"""Whether a candidate is still valid OpenCL C, so far as the input was."""
+
+from dataclasses import dataclass
+from threading import Event
+from typing import Literal
+
+from clreduce.case.model import Case
+from clreduce.case.steps import CreateKernel, Launch, QueryKernel
+from clreduce.case.units import kernel_of, sources_of, unit_of
+from clreduce.errors import InputError
+from clreduce.oracle.lab import Lab
+from clreduce.oracle.reference import Compilation, compile_on
+from clreduce.syntax.tree import InitializerList, Record
+
+_UNREAD = "cannot parse"
+
+
+def own_problems(case: Case) -> list[str]:
+    """What our own front end finds wrong, without saying where."""
+    units = [unit_of(case, program.name) for program in case.programs]
+    problems = [problem.split(": ", 1)[-1] for unit in units for problem in unit.problems]
+    for unit in units:
+        # Clang lets these pass as extensions, and other compilers do not.
+        problems += ["a struct is empty" for record in unit.find(Record) if not record.fields]
+        problems += ["a list is empty" for items in unit.find(InitializerList) if not items.items]
+    if not any(unit.kernels for unit in units):
+        problems.append("there is no kernel")
+    for step in case.steps:
+        if isinstance(step, Launch | CreateKernel | QueryKernel):
+            kernels = (k for p in sources_of(case, step.program) for k in unit_of(case, p).kernels)
+            if all(kernel.name != step.kernel for kernel in kernels):
+                problems.append("a kernel that the host names is missing")
+        found = kernel_of(case, step) if isinstance(step, Launch) else None
+        if found and isinstance(step, Launch) and len(found[1].parameters) != len(step.arguments):
+            problems.append("the arguments do not fit the kernel")
+    return [_UNREAD if problem.startswith(_UNREAD) else problem for problem in problems]
+
+
+@dataclass(frozen=True)
+class Validity:
+    """The standard that the input met."""
+
+    compiler: Literal["Oclgrind", "the device"] | None
+    """Whose compiler accepts the input, when it is kept from generating code."""
+    problems: tuple[str, ...]
+    """Those of our own checks that the input fails."""
+
+    @staticmethod
+    def of(case: Case, lab: Lab) -> "Validity":
+        problems = tuple(dict.fromkeys(own_problems(case)))
+        for compiler in ("Oclgrind", "the device"):
+            validity = Validity(compiler, problems)
+            compilation = validity.compile(case, lab)
+            if compilation.checked and not compilation.errors:
+                return validity
+        return Validity(None, problems)
+
+    def compile(self, case: Case, lab: Lab, cancel: Event | None = None) -> Compilation:
+        if self.compiler == "Oclgrind":
+            return lab.simulator.compile(case, cancel)
+        if self.compiler and lab.driver:
+            return compile_on(lab.driver, case, cancel)
+        return Compilation(checked=False)
+
+    def compiles(self, case: Case, lab: Lab, cancel: Event | None) -> bool:
+        if self.compiler is None:
+            return True
+        compilation = self.compile(case, lab, cancel)
+        return compilation.checked and not compilation.errors
+
+    def passes_own_checks(self, case: Case) -> bool:
+        try:
+            problems = set(own_problems(case))
+        except InputError:
+            return False
+        # Where we cannot read a part, what we say of the names that it may declare is worthless.
+        if _UNREAD in problems and _UNREAD in self.problems:
+            problems = {problem for problem in problems if "kernel" in problem}
+        return problems.issubset(self.problems)

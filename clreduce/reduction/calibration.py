@@ -1,0 +1,114 @@
+"""Fixes from the input what every candidate must live up to: signature, rate, time and conduct."""
+
+import time
+from dataclasses import dataclass, replace
+
+from clreduce.case.edit import apply
+from clreduce.case.model import Case
+from clreduce.case.order import tokens_of
+from clreduce.engine.repeats import Repeats, measure_rate
+from clreduce.oracle.failure import Rate, Signature
+from clreduce.oracle.judge import Charge, Conduct, Judge
+from clreduce.oracle.lab import Limits, Trial
+from clreduce.oracle.signatures import same_bug, steadiest
+from clreduce.oracle.validity import Validity
+from clreduce.reduction.hearing import HANG_SECONDS, Hearing
+from clreduce.reduction.options import Options
+
+RUNS = 5
+QUICK_HANG_SECONDS = 2.0
+"""Each success of a search costs a whole time limit, so it first searches with this one."""
+
+
+@dataclass(frozen=True)
+class Calibration:
+    case: Case
+    """The input, without the steps after the one that fails."""
+    judge: Judge
+    rate: Rate
+
+
+def calibrate(hearing: Hearing, options: Options) -> Calibration:
+    predicates = [predicate for predicate, _ in hearing.found]
+    first = [signature for _, signature in hearing.found]
+    is_hang = any(signature.kind == "hang" for signature in first)
+    trial = hearing.trial
+    lab, case = trial.lab, _up_to_failure(trial)
+    if is_hang:
+        trial = replace(trial, limits=replace(trial.limits, call=_quick_limit(options, hearing)))
+    runs: list[list[Signature]] = [first]
+    seconds = [0.0]
+
+    def fails() -> bool:
+        again, started = trial.again(), time.monotonic()
+        seen = [predicate.look(again) for predicate in predicates]
+        seconds.append(time.monotonic() - started)
+        alike = all(
+            b and same_bug(replace(a, frames=()), b) for a, b in zip(first, seen, strict=True)
+        )
+        runs.extend([list(filter(None, seen))] if alike else [])
+        return alike
+
+    rate = Rate(*measure_rate(fails, least=2 if is_hang else RUNS))
+    # The run that found the failure counts too, if no other has shown it.
+    repeats = Repeats(max(rate.failures, 1) / rate.runs, options.repeat)
+    limits = _limits(hearing, options, max(seconds), is_hang)
+    charge = Charge(
+        tuple(steadiest(column) for column in zip(*runs, strict=True)),
+        Validity.of(case, lab),
+        _conduct(hearing),
+        repeats,
+        limits,
+        replace(limits, call=hearing.trial.limits.call) if is_hang else limits,
+    )
+    return Calibration(case, Judge(lab, predicates, charge), rate)
+
+
+def bare(case: Case) -> Case:
+    """The case without what it says about its own outcome, which edits would make untrue."""
+    return replace(case, expectations=(), expected_text=None, predicates=())
+
+
+def _up_to_failure(trial: Trial) -> Case:
+    case = bare(trial.case)
+    if trial.has_run and trial.observation.outcome != "ok":
+        case = apply(replace(case, steps=case.steps[: trial.observation.step + 1]), [])
+    return case
+
+
+def _quick_limit(options: Options, hearing: Hearing) -> float:
+    """A large kernel may well take a few seconds to build."""
+    limit = options.timeout or HANG_SECONDS
+    return limit if tokens_of(hearing.trial.case) > 5000 else min(limit, QUICK_HANG_SECONDS)
+
+
+def _limits(hearing: Hearing, options: Options, slowest: float, is_hang: bool) -> Limits:
+    call = _quick_limit(options, hearing) if is_hang else options.timeout or max(10.0, 5 * slowest)
+    simulation, reference = hearing.simulation, hearing.trial.limits.reference
+    if simulation and simulation.ended:
+        reference = max(1.0, 4 * simulation.observation.seconds)
+    if hearing.trial.lab.reference:
+        reference = max(reference, call)
+    return Limits(call, reference, hearing.trial.limits.memory)
+
+
+def _conduct(hearing: Hearing) -> Conduct:
+    simulation = hearing.simulation
+    if simulation is None or not simulation.ended:
+        return "any"
+    if simulation.faults:
+        return "ends"
+    return "clean" if hearing.guarded else "clean where checked"
+
+
+def speed_up(case: Case, judge: Judge) -> None:
+    """Lets the driver run cases in a faster way, if the failure shows there as it did."""
+    driver = judge.lab.driver
+    if driver is None or any(s.kind == "slow" for s in judge.charge.signatures):
+        return
+    for _ in range(4 if judge.charge.repeats.is_flaky else 1):
+        trial = judge.trial(case)
+        if driver.tune(case, trial.observation, trial.limits.call):
+            if not judge.failing(trial.again()):
+                driver.untune()
+            return

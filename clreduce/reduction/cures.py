@@ -1,0 +1,90 @@
+"""Finds what makes the failure go away: build options, versions, local sizes and small edits."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+
+from clreduce.case.edit import Cut, Edit, apply
+from clreduce.case.model import Case
+from clreduce.case.steps import Launch
+from clreduce.case.units import options_of
+from clreduce.engine.search import INTERESTING
+from clreduce.oracle.judge import BEHAVES, Judge
+from clreduce.oracle.lab import with_options
+from clreduce.passes.space import CaseSpace
+from clreduce.passes.table import PASSES
+from clreduce.report import Cure
+
+_SMALL_EDITS = (
+    "remove-qualifiers",
+    "remove-attributes",
+    "remove-statements",
+    "remove-parameters",
+    "keep-one-operand",
+)
+MOST_EDITS = 6
+Alteration = Callable[[Case], Case]
+
+
+def cures(result: Case, original: Case, judge: Judge) -> tuple[Cure, ...]:
+    def tried(change: str, alter: Alteration, on_original: bool) -> Cure | None:
+        cured = _cures(alter(result), judge)
+        if cured is None:
+            return None
+        altered = alter(original) if on_original else original
+        return Cure(change, cured, None if altered is original else _cures(altered, judge))
+
+    changes = [(change, alter, True) for change, alter in _settings(result)]
+    changes += [(change, alter, False) for change, alter in _edits(result)]
+    with ThreadPoolExecutor(judge.lab.jobs) as threads:
+        return tuple(filter(None, threads.map(lambda change: tried(*change), changes)))
+
+
+def _cures(case: Case, judge: Judge) -> bool | None:
+    """None where the change makes the case invalid, or fail in another way."""
+    verdict, trial = judge.hear(case)
+    if verdict == BEHAVES:
+        return True if trial.again().observation.outcome == "ok" else None
+    return False if verdict == INTERESTING else None
+
+
+def _settings(case: Case) -> Iterator[tuple[str, Alteration]]:
+    present = options_of(case, case.programs[0].name)
+    versions = ["-cl-std=CL1.2", "-cl-std=CL2.0", "-cl-std=CL3.0"] * ("-cl-std" not in present)
+    for option in ("-cl-opt-disable", *versions):
+        if option not in present:
+            yield f"build with `{option}`", partial(with_options, options=option)
+    group = case.launches[-1].local_size if case.launches else ()
+    for width in (width for width in (1, 2 * group[0]) if width != group[0]) if group else ():
+        yield f"use a local size of {width}", partial(_with_width, width=width)
+
+
+def _with_width(case: Case, width: int) -> Case:
+    def resized(launch: Launch) -> Launch:
+        total = -(-launch.global_size[0] // width) * width
+        group = (width, *(launch.local_size or (1,) * len(launch.global_size))[1:])
+        return replace(launch, global_size=(total, *launch.global_size[1:]), local_size=group)
+
+    return replace(
+        case, steps=tuple(resized(s) if isinstance(s, Launch) else s for s in case.steps)
+    )
+
+
+def _edits(case: Case) -> Sequence[tuple[str, Alteration]]:
+    space = CaseSpace()
+    entries = (entry for name in _SMALL_EDITS for entry in PASSES if entry.name == name)
+    edits = (edit for entry in entries for edit in space.edits(entry, case))
+    described = {text: edit for edit in edits if (text := _described(case, edit))}
+    return [(text, partial(apply, edits=[edit])) for text, edit in described.items()][:MOST_EDITS]
+
+
+def _described(case: Case, edit: Edit) -> str | None:
+    """Only an edit that takes out one short stretch of text can be told in a few words."""
+    cuts = [part for part in edit.parts if isinstance(part, Cut)]
+    if len(cuts) != 1 or set(cuts[0].splice.pieces) - {";"}:
+        return None
+    source = next(f for f in case.program(cuts[0].program).files if f.name == cuts[0].file)
+    start, end = cuts[0].splice[:2]
+    text, line = " ".join(source.text[start:end].split()), source.text.count("\n", 0, start) + 1
+    return f"remove `{text}` in line {line}" if len(text) <= 48 and "`" not in text else None

@@ -1,0 +1,90 @@
+"""Sentences for the report: what was checked, and what is wrong with the kernel itself."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+from clreduce.case.model import Case
+from clreduce.case.order import tokens_of
+from clreduce.case.steps import Build
+from clreduce.case.units import unit_of
+from clreduce.oracle.judge import Judge
+from clreduce.oracle.lab import Lab, Limits, Trial
+from clreduce.oracle.reference import Simulation
+from clreduce.oracle.signatures import LAUNCH
+from clreduce.reduction.guessing import launches_of
+from clreduce.reduction.hearing import Hearing, examined
+from clreduce.reduction.options import Options
+
+_GUESS_SECONDS = 3.0
+_LARGEST_GUESSED = 50_000
+"""Tokens. Oclgrind would take longer than the limit just to build more."""
+_REGARDLESS = "A compiler must not fail on it all the same."
+
+
+def about_input(hearing: Hearing, allowed: bool) -> Iterator[str]:
+    """What the user must not miss about the input."""
+    simulation = hearing.simulation
+    if simulation is None:
+        yield from _endless_kernels(hearing.trial.case, hearing.trial.lab, "original kernel")
+    elif hearing.faults and not hearing.attempt.guessed:
+        why = (
+            "It was reduced with --allow-undefined, so this may be no driver bug."
+            if allowed
+            else _REGARDLESS
+        )
+        yield f"The original has undefined behaviour ({hearing.faults[0]}). {why}"
+    elif not simulation.ended:
+        yield f"The original did not end on Oclgrind within {hearing.trial.limits.reference:g} s."
+
+
+def _endless_kernels(case: Case, lab: Lab, what: str) -> Iterator[str]:
+    """Where nothing is launched, we launch each kernel on Oclgrind to learn if it ends."""
+    builds = tuple(step for step in case.steps if isinstance(step, Build))
+    if len(builds) != 1 or tokens_of(case) > _LARGEST_GUESSED:
+        return
+    program = builds[0].program
+    unit, built = unit_of(case, program), replace(case, steps=builds)
+    for kernel in unit.kernels[:8]:
+        for launched in islice(launches_of(built, program, unit, kernel, Options()), 1):
+            simulation = lab.simulator.simulate(launched, _GUESS_SECONDS)
+            if not simulation.ended and simulation.observation.call == LAUNCH:
+                yield (
+                    f"The {what} '{kernel.name}' never ends: on Oclgrind, with "
+                    f"{launched.launches[0].global_size[0]} work-items and inferred arguments, it "
+                    f"was still running after {_GUESS_SECONDS:g} s. {_REGARDLESS}"
+                )
+
+
+def about_result(case: Case, judge: Judge) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """What was checked, and what the reader must not miss."""
+    compiler = judge.charge.validity.compiler
+    checked = [
+        f"The kernel is valid OpenCL C: the compiler of {compiler} accepts it when told to generate no code."
+        if compiler
+        else "No compiler here accepts the input, so none has checked that the kernel is valid."
+    ]
+    if not case.launches:
+        checked.append("No kernel runs, so undefined behaviour plays no part.")
+        return tuple(checked), tuple(_endless_kernels(case, judge.lab, "kernel"))
+    simulation, _ = examined(Trial(case, judge.lab, Limits(0, judge.charge.limits.reference)))
+    return (*checked, *_checks(simulation)), tuple(_faults(simulation))
+
+
+def _checks(simulation: Simulation) -> Iterator[str]:
+    if simulation.unchecked:
+        yield f"Undefined behaviour was not checked: {simulation.unchecked}."
+    elif simulation.clean:
+        yield (
+            "Oclgrind runs this launch and finds no data race, uninitialised value, access out of "
+            "bounds or barrier divergence. Instrumented guards find no signed overflow, division "
+            "by zero, conversion out of range or other undefined operation."
+        )
+    yield from (f"Not checked: {gap}." for gap in simulation.gaps)
+
+
+def _faults(simulation: Simulation) -> Iterator[str]:
+    if not simulation.ended:
+        yield "The kernel never ends on Oclgrind."
+    for fault in simulation.faults[:3]:
+        yield f"The kernel has undefined behaviour ({fault.kind}: {fault.message})."

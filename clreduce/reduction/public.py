@@ -1,0 +1,14 @@
+"""Gathers the public API for `clreduce/__init__.py`."""
+
+from clreduce.driver.observation import Observation as Observation
+from clreduce.errors import InputError as InputError
+from clreduce.reduction.api import reduce as reduce
+from clreduce.reduction.api import resume as resume
+from clreduce.reduction.options import Options as Options
+from clreduce.reduction.progress import Progress as Progress
+from clreduce.reduction.progress import Watcher as Watcher
+from clreduce.reduction.result import Result as Result
+from clreduce.reduction.running import Diagnosis as Diagnosis
+from clreduce.reduction.running import run as run
+from clreduce.reduction.verifying import verify as verify
+from clreduce.report import Verdict as Verdict

@@ -1,0 +1,35 @@
+"""Makes the result pleasant to read: one file, short names, regular layout."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from clreduce.case.edit import apply, compatible
+from clreduce.case.model import Case
+from clreduce.case.units import unit_of
+from clreduce.engine.sweep import Sweep
+from clreduce.passes.names import rename_symbols
+from clreduce.passes.space import CaseSpace
+from clreduce.passes.table import Entry
+from clreduce.syntax.formatter import formatted
+
+
+def tidied(case: Case, fails: Callable[[Case], bool], rename: bool) -> Case:
+    """A bug may hang on a header, a name or the layout, so each change is tested."""
+    if any(len(program.files) > 1 for program in case.programs):
+        programs = (
+            replace(p, files=(unit_of(case, p.name).view.expanded(),)) for p in case.programs
+        )
+        case = flat if fails(flat := replace(case, programs=tuple(programs))) else case
+    edits = tuple(CaseSpace().edits(Entry(rename_symbols), case)) if rename else ()
+    if fails(neat := _formatted(apply(case, edits))):
+        return neat
+    sweep = Sweep(edits, typical=len(edits))
+    while batch := sweep.batch(compatible):
+        sweep = sweep.after(batch, fails(apply(case, sweep.accepted + batch)))
+    case = apply(case, sweep.accepted)
+    return neat if edits and fails(neat := _formatted(case)) else case
+
+
+def _formatted(case: Case) -> Case:
+    programs = (replace(p, files=tuple(map(formatted, p.files))) for p in case.programs)
+    return replace(case, programs=tuple(programs))

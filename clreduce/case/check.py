@@ -25,7 +25,8 @@ from clreduce.case.steps import (
 from clreduce.errors import InputError
 
 _BUILT_IN_PREDICATE = re.compile(
-    r"auto|segfault|crash|hang|memory|slow|wrong-output|(error|log|output):.*",
+    r"auto|segfault|crash|hang|memory|wrong-output|(log|output):.*"
+    r"|slow(:[0-9.e+x]*)?|error(:[-\w ]*)?(@ ?\w+)?",
     re.IGNORECASE | re.DOTALL,
 )
 _ALLOWS_PARTIAL_GROUPS = re.compile(r"-cl-std=CL(2|3|C\+\+)", re.IGNORECASE)

@@ -1,5 +1,6 @@
 """Reads the spelling of arguments that `--arg` and `case.toml` share."""
 
+import os
 import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
@@ -50,7 +51,7 @@ def parse_argument(
     spec: str, name: str, folder: Path, resolve: Resolve | None = None
 ) -> tuple[Argument, Memory | None]:
     """The argument and its memory object, which is called `name` unless the spec names it."""
-    reader = SpecReader(lambda path: folder / Path(path).expanduser(), resolve)
+    reader = SpecReader(lambda path: folder / os.path.expanduser(path), resolve)
     return reader.argument(spec, name)
 
 
@@ -74,7 +75,7 @@ class SpecReader:
     _spelt_out: int = 0
 
     def reserve(self, size: int) -> None:
-        """Counts bytes that are made from text, so that a few short lines cannot fill the memory."""
+        """Counts bytes that are made from text, so that a few lines cannot fill the memory."""
         self._spelt_out += size
         if self._spelt_out > MAX_SPELT_OUT:
             raise InputError(

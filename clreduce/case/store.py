@@ -41,6 +41,8 @@ def _document(file: Path) -> Table:
             f"It is larger than {MAX_CASE_FILE_SIZE >> 20} MiB. Keep data in files, named by @FILE."
         )
     text = file.read_text(encoding="utf-8-sig", errors="surrogateescape")
+    if not text.strip():
+        raise InputError("It is empty. The shortest case is the line: version = 1")
     if "\0" in text:
         raise InputError("It holds NUL bytes, as UTF-16 does. Save it as UTF-8.")
     try:

@@ -25,7 +25,7 @@ def symptom(failure: Failure) -> str:
         case "wrong-output":
             return "Wrong results"
         case "slow":
-            return f"A launch takes more than {failure.seconds or 0:.3g} s"
+            return f"{call} takes more than {failure.seconds or 0:.3g} s"
         case "script":
             return "A test script finds a fault"
 
@@ -45,6 +45,6 @@ def expectation(failure: Failure) -> str:
         case "wrong-output":
             return "The kernel gives the results that OpenCL C defines."
         case "slow":
-            return f"Each launch ends well within {failure.seconds or 0:.3g} s."
+            return f"{call} ends well within {failure.seconds or 0:.3g} s."
         case "script":
             return "The case builds and runs without the fault."

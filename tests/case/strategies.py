@@ -101,5 +101,11 @@ def cases(draw):
         draw(st.none() | st.builds(Context, TEXT, TEXT, tuples(SMALL, min_size=1, unique=True))),
         tuple(expectations),
         draw(st.none() | TEXT),
-        draw(tuples(st.sampled_from(["crash", "error:-5", "log:a\\.b"]))),
+        draw(
+            tuples(
+                st.sampled_from(
+                    ["crash", "slow:2.5", "error", "error:-5@clCreateKernel", "log:a\\.b"]
+                )
+            )
+        ),
     )

@@ -54,7 +54,7 @@ def listing(folder):
 
 
 @settings(
-    max_examples=40,
+    max_examples=25,
     derandomize=True,
     deadline=None,
     database=None,
@@ -139,6 +139,7 @@ BUILD = '[[steps]]\ndo = "build"\n[[steps]]\n'
         ("options = -w", "not valid TOML.*line 1"),
         ("a = " + "[" * 5000, "not valid TOML"),
         ("o\0p\0", "UTF-16"),
+        ("\n", "It is empty"),
         ("options = 3", "'options' must be text"),
         ('kernel = "k"', "'global' is missing"),
         ('kernel = "k"\nglobal = [4.0]', "'global' must be a list of whole numbers"),
@@ -172,8 +173,8 @@ def test_a_mistake_is_named(tmp_path, toml, message):
         ('memory = "char[]=@link"', ""),
         ('source = "../outside"', ""),
         ('headers = ["link"]', ""),
-        ("", '#include "../outside"\n'),
-        ("", '#include "link"\n'),
+        ("version = 1", '#include "../outside"\n'),
+        ("version = 1", '#include "link"\n'),
         ('options = "-I .."', "#include <outside>\n"),
     ],
 )

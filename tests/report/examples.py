@@ -20,7 +20,7 @@ def typed(folder, source, toml="", device="oclgrind", **headers):
     """The case that these two files make, on that device."""
     folder = folder / "typed"
     folder.mkdir(exist_ok=True)
-    files = {"kernel.cl": source, "case.toml": toml}
+    files = {"kernel.cl": source, "case.toml": "version = 1\n" + toml}
     for name, text in (files | {f"{name}.h": text for name, text in headers.items()}).items():
         (folder / name).write_text(text, encoding="utf-8", errors="surrogateescape")
     return replace(read_case(folder), context=select(device) if device else None)

@@ -190,6 +190,18 @@ def test_every_kind_of_step_argument_and_memory(run, tmp_path):
     assert_passes(run(typed(tmp_path, source, EVERYTHING, **headers), replace(WRONG, repeats=2)))
 
 
+def test_every_kind_of_image(run, tmp_path):
+    shapes = {"1d": "4", "1d_buffer": "4", "1d_array": "2,2", "2d_array": "2,1,2", "3d": "2,2,2"}
+    memory = [
+        f"image{kind}_t i{kind}[{shape}]:RG:SIGNED_INT16=range" for kind, shape in shapes.items()
+    ]
+    steps = '[[steps]]\ndo = "write"\nmemory = "i3d"\ndata = "short[16]=range"\n'
+    case = typed(tmp_path, EMPTY, f"memory = {memory}\n{steps}")
+    wanted = tuple(Expectation(m.name, "short", Data(initial_bytes(m))) for m in case.memory)
+    blank = (*case.memory[:-1], replace(case.memory[-1], contents="zeros"))
+    assert_passes(run(replace(case, memory=blank, expectations=wanted), WRONG))
+
+
 def test_tolerances(run, tmp_path):
     rows = [
         ("float", "1,nan,0,1e-45", "1.0000002,nan,-0.0,-1e-45", "ulps = 2", 0),
@@ -272,11 +284,10 @@ def test_a_simulated_leak_meets_the_watchdog(run, tmp_path, monkeypatch):
     assert "more than 400 MiB" in result.output
 
 
-def test_only_a_launch_can_be_slow(run, tmp_path):
+def test_a_slow_launch_meets_the_watchdog(run, tmp_path):
     source = "kernel void k(int n) { for (volatile int i = 0; i < n; i++); }"
     case = typed(tmp_path, source, 'kernel = "k"\nglobal = 1\nargs = "int=2000000000"')
     assert run(case, failure("slow", seconds=0.2)).failed
-    assert_passes(run(replace(case, steps=case.steps[:1]), failure("slow", seconds=0.0001)))
 
 
 def test_the_programs_repeat_a_flaky_case(run, tmp_path):

@@ -75,7 +75,7 @@ def backtrace(folder: Path, case: Case, failure: Failure) -> str | None:
     debugger = ["gdb", "-nx", "-batch", *(word for c in commands for word in ("-ex", c)), "--args"]
     with _stage(folder, case, failure, None, "repro.c") as stage:
         output = stage.run(debugger, failure).output
-    frames = re.findall(r"^#\d+ .*", output, re.MULTILINE)
+    frames = re.findall(r"^#\d+ .*", re.sub(r" \[clone \S+\]", "", output), re.MULTILINE)
     # A file's folder says nothing about the bug, and much about the user's machine.
     return re.sub(r" (from|at) /.*/", r" \1 ", "\n".join(frames)) or None
 

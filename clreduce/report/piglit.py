@@ -184,6 +184,8 @@ def _right_values(size: int, parts: list[Expectation], seen: bytes) -> tuple[byt
     dtype = dtype_of(parts[0].type)
     if dtype.kind != "f":
         return right, f" tolerance {int(absolute)}" * (absolute >= 1)
+    # Where NaN or an infinity is expected, piglit accepts any number.
+    _require(any(np.isfinite(np.frombuffer(part.values.raw, dtype)).any() for part in parts))
     # piglit has no absolute tolerance for floats, and a test must not fail a driver that is right.
     values = np.abs(np.frombuffer(right, dtype))
     steps = np.spacing(values[np.isfinite(values) & (values > 0)]).astype(float)

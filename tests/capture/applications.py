@@ -1,7 +1,10 @@
 """Builds and records the applications in apps/."""
 
+import signal
 import subprocess
 import sys
+import threading
+from contextlib import contextmanager
 from pathlib import Path
 
 from clreduce.capture.application import Settings, record
@@ -30,6 +33,24 @@ def host(folder, source, dlopen=False):
 def recorded(folder, command, **settings):
     record(command, folder / "recording", Settings(**settings))
     return read_recording(folder / "recording")
+
+
+@contextmanager
+def interrupted_when_launching(out, number):
+    """Presses Ctrl-C once that launch is in the recording."""
+    done = threading.Event()
+
+    def watch():
+        while not done.wait(0.1):
+            if len(read_recording(out / "recording").launches) >= number:
+                signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+                return
+
+    threading.Thread(target=watch).start()
+    try:
+        yield
+    finally:
+        done.set()
 
 
 def outputs_of(case):

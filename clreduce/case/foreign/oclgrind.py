@@ -82,7 +82,7 @@ def _argument(parameter: Parameter, text: str) -> Argument | Buffer:
     header = {key: value for key, _, value in (w.partition("=") for w in inside.lower().split())}
     if not closed or not header.keys() <= _WORDS:
         raise InputError(f"its header is <...> with words from: {', '.join(sorted(_WORDS))}.")
-    if "null" in header:
+    if "null" in header or (header.get("size") == "0" and parameter.kind == "buffer"):
         return MemoryArgument(None)
     if not re.fullmatch(r"[1-9][0-9]{0,18}", header.get("size", "")):
         raise InputError("it needs its size in bytes, as in <size=64 fill=0>.")

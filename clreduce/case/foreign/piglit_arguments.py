@@ -133,8 +133,10 @@ def _expectations(line: str, name: str) -> Iterator[Expectation]:
     ulps, absolute = (int(tolerance), 0.0) if match["ulp"] else (0, float(tolerance))
     if ulps >= _ANY_VALUE_ULPS.get(scalar, 1):
         return
-    # Nothing is expected of the padding in a vector of three.
-    for index, part in enumerate(rows[:, :3] if width == 3 else [rows]):
-        yield Expectation(
-            name, scalar, Data(part.tobytes()), index * rows[0].nbytes, ulps, absolute
-        )
+    # piglit accepts any number where NaN is expected, and some of its tests rely on that.
+    checked = ~np.isnan(rows)
+    checked[:, width:] = False
+    edges = np.flatnonzero(np.diff(checked.ravel(), prepend=False, append=False))
+    for start, end in edges.reshape(-1, 2).tolist():
+        values = Data(rows.ravel()[start:end].tobytes())
+        yield Expectation(name, scalar, values, start * rows.itemsize, ulps, absolute)

@@ -2,7 +2,6 @@
 
 import ctypes
 import multiprocessing
-import os
 import sys
 import tempfile
 import threading
@@ -15,7 +14,7 @@ FLAGS = cl.mem_flags
 ADD = "kernel void add(global int *a, int n) { a[get_global_id(0)] += n; }"
 
 (platform,) = (p for p in cl.get_platforms() if sys.argv[1].lower() in p.name.lower())
-context = cl.Context(platform.get_devices())
+context = cl.Context(platform.get_devices()[:1])
 queue = cl.CommandQueue(context)
 
 
@@ -155,10 +154,12 @@ def refused_build():
     kernel("kernel void k() { undeclared = 1; }", "k")
 
 
-def endless():
-    spin = kernel("kernel void spin(volatile global int *a) { while (a[1]) a[0] ^= 1; }", "spin")
-    print("launching", os.getpid(), flush=True)
-    spin(queue, (1,), None, counting()).wait()
+def second_time_endless():
+    source = """global int runs = 0;
+        kernel void twice(volatile global int *a) { runs++; while (runs > 1) a[0] ^= 1; }"""
+    twice, data = kernel(source, "twice", ["-cl-std=CL2.0"]), counting()
+    twice(queue, (1,), None, data).wait()
+    twice(queue, (1,), None, data).wait()
 
 
 def two_kernels(file):

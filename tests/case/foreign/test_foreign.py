@@ -70,7 +70,7 @@ global_size: 2 0 0
 
 [test]
 name: first
-arg_out: 0 buffer float3[2] 2 4 6 \\
+arg_out: 0 buffer float3[2] 2 4 nan \\
                             0x1p3 inf -0.5 tolerance 2 ulp
 arg_in: 1 buffer float3[2] 1 2 3 4 INF -0.25
 arg_in: 2 buffer int[8] NULL
@@ -97,7 +97,7 @@ def test_piglit_tests_become_launches_that_give_the_expected_values(tmp_path, ru
     assert arguments(case)[::2] == ["float3[2]=zeros", "local:32"]
     assert arguments(case, 1) == ["uchar[3]=8,16,8", "char=-1"]
     found = [(e.memory, e.offset, len(e.values.raw), e.ulps, e.absolute) for e in case.expectations]
-    assert found == [("out_1", 0, 12, 2, 0), ("out_1", 16, 12, 2, 0), ("a_2", 0, 3, 0, 1)]
+    assert found == [("out_1", 0, 8, 2, 0), ("out_1", 16, 12, 2, 0), ("a_2", 0, 3, 0, 1)]
     outputs = run(case)
     assert all(outputs[e.memory][e.offset :].startswith(e.values.raw) for e in case.expectations)
 

@@ -1,0 +1,63 @@
+"""The `capture` command."""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from clreduce.capture.application import Settings, parse_size
+from clreduce.cli.reduce import reduce_and_show
+from clreduce.reduction import capturing
+from clreduce.reduction.options import Options
+
+
+def capture(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="For the recording and the case.")],
+    command: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="-- APP ARGS...",
+            help="Leave it out to choose again from the recording in DIR.",
+            show_default=False,
+        ),
+    ] = None,
+    kernel: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Choose this kernel's first launch.")
+    ] = None,
+    launch: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Choose launch N, or with --kernel its Nth launch."),
+    ] = None,
+    build: Annotated[int | None, typer.Option(min=1, metavar="N", help="Choose build N.")] = None,
+    find_wrong_output: Annotated[
+        bool,
+        typer.Option(
+            "--find-wrong-output", help="Choose the first launch that differs from the reference."
+        ),
+    ] = False,
+    reference: Annotated[
+        str | None,
+        typer.Option(metavar="SEL", help="The device that gives right answers. Default: Oclgrind."),
+    ] = None,
+    reduce: Annotated[bool, typer.Option("--reduce", help="Then reduce the case.")] = False,
+    builds_only: Annotated[bool, typer.Option("--builds-only", help="Record no launches.")] = False,
+    disk_limit: Annotated[
+        str, typer.Option(metavar="SIZE", help="Past this, the oldest launches are dropped.")
+    ] = "4G",
+    timeout: Annotated[
+        float | None,
+        typer.Option(min=0, metavar="S", help="Stop the application after this many seconds."),
+    ] = None,
+    sync: Annotated[
+        bool, typer.Option("--sync", help="Flush at each call, for bugs that crash the machine.")
+    ] = False,
+) -> None:
+    """Record an application's OpenCL work as a case."""
+    settings = Settings(builds_only, parse_size(disk_limit), sync, timeout)
+    choice = capturing.Choice(kernel, launch, build, find_wrong_output, reference)
+    # Standard output is the application's.
+    if not capturing.capture(out, command or (), settings, choice, partial(typer.echo, err=True)):
+        raise typer.Exit(1)
+    if reduce:
+        raise typer.Exit(reduce_and_show(out, Options(reference=reference)))

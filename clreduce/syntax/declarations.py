@@ -3,10 +3,11 @@
 from abc import ABC, abstractmethod
 from dataclasses import replace
 
-from clreduce.syntax import tree
+from clreduce.syntax import limits, tree
 from clreduce.syntax.conversions import INT, converted, decayed, qualified
 from clreduce.syntax.folding import Values
 from clreduce.syntax.language import KEYWORD_ROLES, TYPES
+from clreduce.syntax.results import pointee
 from clreduce.syntax.scopes import Scopes, declared, use
 from clreduce.syntax.spelling import lay_out
 from clreduce.syntax.types import (
@@ -42,6 +43,14 @@ def _keyword_type(words: list[str]) -> Type:
         return TYPES["bool"]
     name = next((name for name in ("char", "short", "long") if name in words), "int")
     return Scalar(f"u{name}" if "unsigned" in words else name)
+
+
+def _is_shallow(type: Type | None) -> bool:
+    for _ in range(limits.TYPE_DEPTH):
+        type = type.returns if isinstance(type, FunctionType) else pointee(type)
+        if type is None:
+            return True
+    return False
 
 
 def _holding(values: list[int], choices: str) -> Scalar:
@@ -229,7 +238,8 @@ class Declarations(ABC):
                 type.members.spelling = self.texts[node.name_at]
             if attributes:
                 type.members.size = type.members.alignment = None
-        return None if attributes & {"ext_vector_type", "vector_size"} else type
+        is_known = not attributes & {"ext_vector_type", "vector_size"} and _is_shallow(type)
+        return type if is_known else None
 
     def _derived(
         self, inner: Type | None, step: tree.Derivation, owner: tree.Declarator

@@ -14,6 +14,8 @@ TOKENS = 2_000_000
 BRACKET_DEPTH = 1_000
 CHAIN_LENGTH = 10_000
 """Operators or `else if`s in a row. This many always fit into `_FRAMES`."""
+TYPE_DEPTH = 100
+"""Pointers and dimensions in one type. A deeper one is not refused, but opaque or unknown."""
 INCLUDE_DEPTH = 200
 TOKENS_READ = 20_000_000
 """In all files together, counted again each time that a file is included."""
@@ -23,6 +25,8 @@ MACRO_DEPTH = 500
 """Macro calls within the arguments of macro calls."""
 MACRO_STEPS = 8_000_000
 """Tokens that all expansions together read or write, those that are replaced again included."""
+CHARACTERS_PER_STEP = 16
+"""A long token counts for several steps."""
 
 _FRAMES = 100_000
 _lock = threading.RLock()

@@ -128,6 +128,7 @@ class Expander:
                 done.append(word._replace(painted=True))
             else:
                 done += self._replace(word, pending, reader)
+        self._spend(sum([len(word.text) for word in done]) // limits.CHARACTERS_PER_STEP)
         return done
 
     def expand_all(self, words: list[Word]) -> list[Word]:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, NoReturn
 from pycparser import c_ast, c_lexer
 from pycparser.c_parser import CParser, ParseError
 
-from clreduce.syntax import outline
+from clreduce.syntax import limits, outline
 from clreduce.syntax.arithmetic import read_literal
 from clreduce.syntax.language import KEYWORD_ROLES, KEYWORD_SINCE, TYPES
 from clreduce.syntax.lexer import is_pragma, kind_of
@@ -271,6 +271,14 @@ class _Parser(CParser):  # type: ignore[misc]
 
     def _parse_identifier_list(self) -> NoReturn:
         """OpenCL C has no parameters without types."""
+        raise ParseError
+
+    def _type_modify_decl(self, decl: Any, modifier: Any) -> Any:
+        whole = part = super()._type_modify_decl(decl, modifier)
+        for _ in range(limits.TYPE_DEPTH):
+            part = part.type
+            if isinstance(part, c_ast.TypeDecl):
+                return whole
         raise ParseError
 
     def _parse_array_decl_common(self, base_type: Any, coord: Any = None) -> Any:

@@ -133,6 +133,17 @@ _ELEMENT_RULES: dict[str, Callable[[Scalar], str | None]] = {
 }
 
 
+def _overloaded_type(function: Builtin, arguments: list[Type]) -> Type:
+    """The type for which the compiler picks the function's overload."""
+    vectors = [type for type in arguments if isinstance(type, Vector)]
+    floats = [type for type in arguments if isinstance(type, Scalar) and type.is_float]
+    if vectors or floats:
+        return (*vectors, *floats)[0]
+    if function.group in ("math", "native", "geometric") and function.returns != "floats":
+        return TYPES["float"]
+    return arguments[0]
+
+
 def call_result(function: Builtin, arguments: list[Type | None]) -> Type | None:
     """Follows the rules that `grammars/functions.toml` lists."""
     rule = function.returns
@@ -140,7 +151,7 @@ def call_result(function: Builtin, arguments: list[Type | None]) -> Type | None:
     if rule in TYPES or not known or len(known) < len(arguments):
         return TYPES.get(rule)
     first, last = known[0], known[-1]
-    same = next((type for type in known if isinstance(type, Vector)), first)
+    same = _overloaded_type(function, known)
     if rule in _ELEMENT_RULES:
         return _with_element(same, _ELEMENT_RULES[rule])
     if rule.startswith("load"):
@@ -152,4 +163,4 @@ def call_result(function: Builtin, arguments: list[Type | None]) -> Type | None:
         return _element(target)
     shuffled = _with_width(first, last.width) if isinstance(last, Vector) else None
     by_rule = {"same": same, "first": first, "mask": truth_type(same), "element": _element(same)}
-    return shuffled if rule == "shuffled" else by_rule[rule]
+    return (by_rule | {"shuffled": shuffled, "promoted": promoted(same), "last": last})[rule]

@@ -6,14 +6,14 @@ from clreduce.instrument.calls import call_graph, definitions, functions_reachin
 from clreduce.instrument.hazards import Hazard, forbid
 from clreduce.instrument.rewrite import Rewrite, opening
 from clreduce.instrument.roles import called_builtin, called_function, is_discarded
-from clreduce.syntax.tree import Call, Function, Loop, Node, Return
+from clreduce.syntax.tree import Call, Expression, Function, Loop, Node, Return
 from clreduce.syntax.types import FunctionType, Void
 from clreduce.syntax.unit import Unit
 
 
-def _then(call: Node, text: str, statements: str) -> str:
-    """The call, followed by the statements, and still with the call's value."""
-    if is_discarded(call) or (isinstance(call, Call) and isinstance(call.type, Void)):
+def then(node: Node, text: str, statements: str) -> str:
+    """The expression, followed by the statements, and still with its value."""
+    if is_discarded(node) or (isinstance(node, Expression) and isinstance(node.type, Void)):
         return f"({{ {text}; {statements} (void)0; }})"
     return f"({{ __auto_type __r = {text}; {statements} __r; }})"
 
@@ -38,7 +38,7 @@ class Returns:
         if symbol not in self._open:
             return text
         check = forbid("__GET(__FELL)", Hazard.NO_RETURN, self._open[symbol].end - 1)
-        return _then(node, text, ("" if is_discarded(node) else check) + "__SET(__FELL, 0);")
+        return then(node, text, ("" if is_discarded(node) else check) + "__SET(__FELL, 0);")
 
 
 class Recursion:
@@ -87,5 +87,5 @@ class Barriers:
         if is_barrier(node) and node.arguments:
             flags = node.arguments[0]
             return rewrite.joined(node, {flags: f"({rewrite[flags]}) | (uint){path} << 8"})
-        call = _then(node, text, "__SET(__PATH, __before);")
+        call = then(node, text, "__SET(__PATH, __before);")
         return f"({{ ulong __before = __GET(__PATH); __SET(__PATH, {path}); {call}; }})"

@@ -16,12 +16,13 @@ from clreduce.instrument.roles import (
     is_pointer,
     outermost,
     parts_of,
+    stored_by,
     union_around,
+    unordered_operands,
     use_of,
 )
 from clreduce.syntax.tree import (
     Assignment,
-    Binary,
     Call,
     Cast,
     Declaration,
@@ -31,8 +32,6 @@ from clreduce.syntax.tree import (
     Name,
     Node,
     SizeOf,
-    Unary,
-    VectorLiteral,
 )
 from clreduce.syntax.types import Handle, Pointer, Scalar, Void
 
@@ -89,18 +88,12 @@ def _type_of(operand: Expression | Declaration) -> object:
     return operand.type
 
 
-def _stored(node: Node) -> Expression | None:
-    if isinstance(node, Assignment):
-        return outermost(node.target)
-    steps = isinstance(node, Unary) and node.operator in ("++", "--")
-    return outermost(node.operand) if isinstance(node, Unary) and steps else None
-
-
 def _acts_outside(node: Node) -> bool:
     """Whether the node changes something that outlives its function."""
     if function := called_builtin(node):
         return not function.pure
-    stored = _stored(node)
+    part = stored_by(node)
+    stored = outermost(part) if part else None
     if isinstance(stored, Name) and stored.symbol:
         return stored.symbol.role != "parameter" and not is_automatic(stored.symbol)
     return stored is not None
@@ -120,7 +113,7 @@ class Reversal:
         self._note(node)
         if isinstance(node, Assignment):
             return self._assignment(rewrite, node, text)
-        operands = _unordered_operands(node)
+        operands = unordered_operands(node)
         involved = [each for each in operands if each in self._touches]
         if len(involved) < 2 or self._writes.isdisjoint(involved):
             return text
@@ -133,7 +126,7 @@ class Reversal:
 
     def _note(self, node: Expression) -> None:
         function = called_builtin(node)
-        acts = _stored(node) or called_function(node) in self._acting
+        acts = stored_by(node) or called_function(node) in self._acting
         if acts or (function and not function.pure) or not self._writes.isdisjoint(node.children):
             self._writes.add(node)
         reads = is_lvalue(node) and use_of(node) == "read" and not isinstance(node.type, Handle)
@@ -156,13 +149,3 @@ class Reversal:
         operand = "__new" if new else f"({rewrite[value]})"
         result = f"__old {node.operator[:-1]} {operand}" if old else operand
         return f"({{ {place[0]} {old} {new} {place[1]} = {result}; }})"
-
-
-def _unordered_operands(node: Expression) -> list[Expression]:
-    if isinstance(node, Binary):
-        return [] if node.operator in ("&&", "||", ",") else [node.left, node.right]
-    if isinstance(node, Index):
-        return [node.base, node.index]
-    if isinstance(node, VectorLiteral):
-        return node.items
-    return node.arguments if isinstance(node, Call) else []

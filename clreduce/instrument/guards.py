@@ -5,12 +5,14 @@ from clreduce.instrument.arguments import guard_arguments
 from clreduce.instrument.flow import Barriers, Recursion, Returns
 from clreduce.instrument.hazards import DEFINITIONS
 from clreduce.instrument.rewrite import Rewrite, Rule, preceded, prelude
+from clreduce.instrument.sequencing import Sequencing
 from clreduce.syntax.source import Source
 from clreduce.syntax.unit import Unit
 
 
 def guarded(unit: Unit) -> Source:
     rewrite = Rewrite(unit)
+    sequencing = Sequencing(rewrite)
     # Rules that rebuild a node from its children come before those that wrap its text.
     rules: list[Rule] = [
         arithmetic.guard_operator,
@@ -26,9 +28,11 @@ def guarded(unit: Unit) -> Source:
         Recursion(unit),
         indeterminate.forget_last_turn,
         objects.Objects(rewrite),
+        sequencing,
         indeterminate.demand_value,
+        sequencing.check,
         arithmetic.guard_conversion,
         pointers.guard_index,
-        indeterminate.UnionPadding(),
+        indeterminate.unset_padding,
     ]
     return preceded(rewrite.source(rules), DEFINITIONS + prelude("state", "guards", "objects"))

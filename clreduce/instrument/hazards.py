@@ -22,6 +22,7 @@ class Hazard(Enum):
     EXTREME = "bad argument", "min and max are undefined for NaN, unlike fmin and fmax"
     NO_RETURN = "missing return", "the function ends without a value, and its caller uses one"
     RECURSION = "recursion", "OpenCL C forbids a function to call itself"
+    UNSEQUENCED = "unsequenced access", "one expression changes an object and also uses it"
     NULL = "null pointer", "a null pointer is taken to point to an object"
     UNRELATED = "unrelated pointers", "pointers into different objects are ordered or subtracted"
     DANGLING = "dangling pointer", "the variable that it points to has gone out of scope"

@@ -12,7 +12,8 @@ from clreduce.instrument.roles import (
     use_of,
 )
 from clreduce.syntax.tree import (
-    CompoundLiteral,
+    Block,
+    CaseLabel,
     Declarator,
     Designated,
     Expression,
@@ -64,24 +65,19 @@ def _may_be_unset(node: Expression) -> bool:
     if not (isinstance(node, Name) and node.symbol and is_automatic(node.symbol)):
         return False
     declarator = node.symbol.declarations[0]
-    return isinstance(declarator, Declarator) and declarator.initializer is None
+    if not isinstance(declarator, Declarator) or declarator.initializer is None:
+        return True
+    block = declarator.enclosing(Block)
+    jumped_over = block and any(isinstance(item, Label | CaseLabel) for item in block.items)
+    return bool(jumped_over) or declarator.contains(node)
 
 
-class UnionPadding:
-    """Clang copies a constant initialiser whole, so that the rest of a union would seem set."""
-
-    def __init__(self) -> None:
-        self._answers: dict[Node, bool] = {}
-
-    def __call__(self, _: Rewrite, node: Node, text: str) -> str:
-        if not isinstance(node.parent, InitializerList | Designated):
-            return text
-        if isinstance(node, InitializerList | Designated) or not isinstance(node, Expression):
-            return text
-        owner = next(n for n in node.ancestors() if isinstance(n, Declarator | CompoundLiteral))
-        if owner not in self._answers:
-            self._answers[owner] = any(
-                isinstance(part, Struct) and part.members.is_union for part in parts_of(owner.type)
-            )
-        varies = self._answers[owner] and isinstance(node.type, Scalar)
-        return f"(__GET(0), {text})" if varies else text
+def unset_padding(_: Rewrite, node: Node, text: str) -> str:
+    """Clang copies a constant initialiser whole, so padding and a union's rest would seem set."""
+    if not (isinstance(node, Expression) and isinstance(node.type, Scalar)):
+        return text
+    if isinstance(node, InitializerList | Designated):
+        return text
+    outer = node.parent.parent if isinstance(node.parent, Designated) else node.parent
+    type = outer.type if isinstance(outer, InitializerList) else None
+    return f"(__GET(0), {text})" if any(isinstance(t, Struct) for t in parts_of(type)) else text

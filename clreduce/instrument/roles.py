@@ -31,6 +31,7 @@ from clreduce.syntax.tree import (
     SizeOf,
     Symbol,
     Unary,
+    VectorLiteral,
 )
 from clreduce.syntax.types import Array, Handle, Pointer, Scalar, Struct, Type, Vector, Void
 from clreduce.syntax.unit import Unit
@@ -242,3 +243,20 @@ def parts_of(type: Type | None) -> Iterator[Type]:
     if isinstance(type, Struct):
         for field in {field for _, field in type.members.fields}:
             yield from parts_of(field)
+
+
+def stored_by(node: Node) -> Expression | None:
+    """What an assignment, `++` or `--` changes."""
+    if isinstance(node, Unary) and node.operator in ("++", "--"):
+        return bare(node.operand)
+    return bare(node.target) if isinstance(node, Assignment) else None
+
+
+def unordered_operands(node: Expression) -> list[Expression]:
+    if isinstance(node, Binary):
+        return [] if node.operator in ("&&", "||", ",") else [node.left, node.right]
+    if isinstance(node, Index):
+        return [node.base, node.index]
+    if isinstance(node, VectorLiteral):
+        return node.items
+    return node.arguments if isinstance(node, Call) else []

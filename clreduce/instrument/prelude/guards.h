@@ -25,3 +25,11 @@
     __typeof__(x) __unset; \
     __builtin_memcpy((private void *)&x, (private void *)&__unset, sizeof x); \
     (private void *)0; })
+
+/* Each two characters number two accesses. One that did not happen has no address. */
+static bool __coincide(private ulong *addresses, constant char *pairs) {
+    for (; *pairs; pairs += 2)
+        if (addresses[(uchar)pairs[0]] && addresses[(uchar)pairs[0]] == addresses[(uchar)pairs[1]])
+            return true;
+    return false;
+}

@@ -1,6 +1,7 @@
 """Oclgrind as the reference: a second compiler, a source of right answers, a judge of faults."""
 
 from dataclasses import dataclass, replace
+from itertools import groupby
 from threading import Event
 from typing import Self
 
@@ -119,20 +120,21 @@ class Simulator:
         if not left:
             return Judgement((), "bytes that hold no value, or how printed text is gathered")
         baseline = None
-        for variant in Variants(case):
+        for reason, variants in groupby(Variants(case), key=lambda variant: variant.reason):
             baseline = baseline or self._outputs(case, timeout, cancel)
             if baseline is None:
                 if tolerance.ulps is None:
                     tolerance = replace(tolerance, ulps=_BLIND_ULPS)
                 left = Allowance(case, expected, actual, tolerance).remaining()
                 return Judgement(left, "" if left else "rounding errors that could not be measured")
-            seen = self._outputs(variant.case, timeout, cancel)
-            if seen is None:
-                return Judgement((), f"{variant.reason}, as the run fails under another choice")
-            (allowance.widen if variant.gradual else allowance.excuse)(baseline, seen)
+            for variant in variants:
+                seen = self._outputs(variant.case, timeout, cancel)
+                if seen is None:
+                    return Judgement((), f"{reason}, as the run fails under another choice")
+                (allowance.widen if variant.gradual else allowance.excuse)(baseline, seen)
             left = allowance.remaining()
             if not left:
-                return Judgement((), variant.reason)
+                return Judgement((), reason)
         return Judgement(left)
 
     def _outputs(self, case: Case, timeout: float, cancel: Event | None) -> Observation | None:

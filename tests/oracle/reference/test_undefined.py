@@ -33,6 +33,10 @@ ONE_ITEM = [
     ("uninitialised value", "int3 v = 1;\n! o[0] = as_int4(v).<<w|z>>;"),
     ("uninitialised value", "local int a[2]; a[0] = 1;\n! o[0] = a[<<1|0>>];"),
     ("uninitialised value", "float x <<|= 1>>, c;\n! o[0] = sincos(x, &c) + c;"),
+    ("uninitialised value", "\n! int x = <<x|z>>;"),
+    ("uninitialised value", "<<goto in;|>> uint x = 1; in:;\n! uint y = x;"),
+    ("uninitialised value", "struct { char c; int i; } s = {1, 2};"
+     "\n! o[0] = ((char *)&s)[<<1|4>>];"),
     ("invalid access", "\n! o[<<8|7>>] = 1;"),
     ("invalid access", "int x = 1, *p = <<0|&x>>;\n! o[0] = *p;"),
     ("invalid access", "int *p, x = 1; leak(&p); <<|p = &x;>>\n! o[0] = *p;"),
@@ -41,6 +45,10 @@ ONE_ITEM = [
     ("misaligned access", "int a[4] <<|__attribute__((aligned(16)))>> = {0};"
      "\n! o[0] = (*(int4 *)a).x;"),
     ("unsequenced access", "\n! z = <<z++|o[0]++>> + 1;"),
+    ("unsequenced access", "int x, *p = &<<z|x>>;\n! *p = z++;"),
+    ("unsequenced access", "\n! z = o[z] + (o[<<0|1>>] = 1);"),
+    ("unsequenced access", "int *p = &z;\n! *p <<+=|=>> (z = 1, 2);"),
+    ("unsequenced access", "int *p = &z;\n! o[0] = z++ <<+|&&>> *p;"),
     ("bad printf format", '\n! printf("%<<d|f>>\\n", 1.0f);'),
     ("signed overflow", "<<int|uint>> x = INT_MAX;\n! o[0] = x + 1;"),
     ("signed overflow", "long x = LONG_MIN;\n! o[0] = x - <<1|0>>;"),

@@ -107,15 +107,15 @@ def examine(path: Path, options: str) -> Counter[str]:
 def main(
     root: Path,
     project: Annotated[list[str] | None, typer.Option(help="Default: all of them.")] = None,
-    hashcat_every: Annotated[int, typer.Option(help="Parse every Nth hashcat kernel.")] = 1,
+    every: Annotated[int, typer.Option(help="Take only every Nth file.")] = 1,
 ) -> None:
     for name in project or PROJECTS:
         folder = root.resolve() / PROJECTS[name]
         files = sorted(path for path in folder.rglob("*") if path.suffix in (".cl", ".h", ".inc"))
-        # hashcat's `inc_*.cl` are headers, and are parsed as part of the kernels that include them.
-        kernels = [path for path in files if path.suffix == ".cl" and path.name[:4] != "inc_"]
+        files = files[every - 1 :: every]
         row = Counter(files=len(files), survive=sum(survives(read_source(path)) for path in files))
-        for path in kernels[:: hashcat_every if name == "hashcat" else 1]:
+        # hashcat's `inc_*.cl` are headers, and are parsed as part of the kernels that include them.
+        for path in (path for path in files if path.suffix == ".cl" and path.name[:4] != "inc_"):
             row.update(examine(path, options_for(name, path)))
         print(
             f"{name}: " + ", ".join(f"{what} {count:,}" for what, count in row.items()), flush=True

@@ -9,6 +9,8 @@ class Draft:
         self._parts: list[str] = []
         self._marks: list[Mark] = []
         self._length = self._line_start = 0
+        self._stretch: tuple[Source | None, int, int] = None, 0, 0
+        """Text that has the origin of the last mark, which spares looking it up for each token."""
 
     @property
     def column(self) -> int:
@@ -18,10 +20,15 @@ class Draft:
         self._parts.append(text)
         self._length += len(text)
 
-    def mark(self, file: str, line: int) -> None:
-        """What is added from now on stems from here."""
-        if not self._marks or self._marks[-1][1:] != (file, line):
-            self._marks.append(Mark(self._length, file, line))
+    def mark(self, source: Source, offset: int) -> None:
+        """What is added from now on has the origin of this place."""
+        last, start, end = self._stretch
+        if source is last and start <= offset < end:
+            return
+        self._stretch = source, offset, source.next_mark(offset)
+        origin = source.origin(offset)
+        if not self._marks or self._marks[-1][1:] != origin:
+            self._marks.append(Mark(self._length, *origin))
 
     def break_line(self, blank: bool = False) -> None:
         if self.column:
@@ -45,6 +52,7 @@ class Draft:
     def add_verbatim(self, excerpt: Excerpt) -> None:
         self.break_line()
         self._marks += excerpt.source.marks_within(excerpt.start, excerpt.end, self._length)
+        self._stretch = None, 0, 0
         self.add_line(excerpt.text)
 
     def finished(self, name: str) -> Source:

@@ -45,7 +45,7 @@ def formatted(source: Source) -> Source:
             _add_aside(draft, source, aside)
         if draft.column and _must_wrap(draft.column, index, code, spacing):
             draft.break_line()
-        draft.mark(*source.origin(token.start))
+        draft.mark(source, token.start)
         indent = _INDENT * (level if start else level + 2)
         draft.add_token(token.text, " " * spacing.spaced[index] if draft.column else indent)
     for aside in asides.get(len(code), ()):
@@ -86,7 +86,7 @@ def _add_aside(draft: Draft, source: Source, aside: _Aside) -> None:
         draft.add_verbatim(Excerpt(source, aside.start, aside.end))
     else:
         draft.break_line()
-        draft.mark(*source.origin(aside.start))
+        draft.mark(source, aside.start)
         draft.add_line(aside.text)
 
 

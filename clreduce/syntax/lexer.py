@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -149,6 +150,7 @@ def directives(text: str) -> list[Directive]:
     return [Directive(t[0].start, t[-1].end, t[1].text if t[1:] else "", t) for t in lines]
 
 
+@lru_cache(maxsize=4096)
 def would_melt(left: str, right: str) -> bool:
     """Whether two tokens read as something else without a space between them."""
     if left[-1] in "()[]{},;" or right[0] in "()[]{},;":

@@ -46,6 +46,11 @@ class Source:
         mark = self._all_marks[max(bisect_right(self._offsets, offset) - 1, 0)]
         return mark.file, mark.line
 
+    def next_mark(self, offset: int) -> int:
+        """The offset up to which the text has the same origin as at `offset`."""
+        index = bisect_right(self._offsets, offset)
+        return self._offsets[index] if index < len(self._offsets) else len(self.text)
+
     def marks_within(self, start: int, end: int, moved_to: int) -> list[Mark]:
         """The marks of `text[start:end]`, once that text stands at offset `moved_to`."""
         inner = self._all_marks[

@@ -164,15 +164,17 @@ class View:
 
     def _copy(self, flat: Draft, first: int, end: int) -> None:
         previous = -1
+        base, source, scan = self.readings[0]
         for text, place in zip(self.texts[first:end], self.places[first:end], strict=True):
             gap = " "
             if place != previous:
-                base, source, scan = self._reading(place)
+                if not base <= place < base + len(scan.tokens):
+                    base, source, scan = self._reading(place)
                 gap = gap_before(source.text, scan.tokens, place - base)
                 if "\n" in gap or place == base:
                     flat.break_line()
                     gap = gap.rpartition("\n")[2]
-                flat.mark(*source.origin(scan.tokens[place - base].start))
+                flat.mark(source, scan.tokens[place - base].start)
                 previous = place
             if is_pragma(text):
                 flat.add_line(text)

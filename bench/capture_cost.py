@@ -18,7 +18,7 @@ _MODES = {"alone": None, "builds-only": ["--builds-only"], "data": []}
 
 
 def measure(application: list[str], flags: list[str] | None, icd: str) -> tuple[float, ...]:
-    """Seconds in the application, seconds and CPU seconds in all, and megabytes left on disk."""
+    """Wall and CPU seconds in the application, the same in all, and megabytes left on disk."""
     with scratch_folder() as scratch:
         out = scratch / "out"
         capture = [sys.executable, "-m", "clreduce", "capture", "--out", str(out)]
@@ -27,7 +27,8 @@ def measure(application: list[str], flags: list[str] | None, icd: str) -> tuple[
         start, cpu = time.perf_counter(), _cpu_seconds()
         printed = subprocess.run(command, env=environment, capture_output=True, check=True).stdout
         whole, cpu = time.perf_counter() - start, _cpu_seconds() - cpu
-        return float(printed), whole, cpu, sum(f.stat().st_size for f in out.rglob("*")) / 1e6
+        megabytes = sum(file.stat().st_size for file in out.rglob("*")) / 1e6
+        return *map(float, printed.split()), whole, cpu, megabytes
 
 
 def _cpu_seconds() -> float:
@@ -52,7 +53,7 @@ def main() -> None:
             [measure([str(program), options.bytes], _MODES[mode], icd) for mode in options.modes]
             for _ in range(options.runs)
         ]
-    print("Median (least) of: seconds in the application, in all, CPU seconds in all, MB on disk")
+    print("Median (least) of: the application's wall and CPU seconds, the command's, MB on disk")
     for mode, runs in zip(options.modes, zip(*rounds, strict=True), strict=True):
         columns = (
             f"{median(column):.2f} ({min(column):.2f})" for column in zip(*runs, strict=True)

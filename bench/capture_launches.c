@@ -1,4 +1,4 @@
-/* capture_launches BYTES: 10,000 launches on a buffer of that size. Prints the seconds it took. */
+/* capture_launches BYTES: 10,000 launches on a buffer of that size. Prints wall and CPU time. */
 #define _POSIX_C_SOURCE 199309L
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
@@ -33,6 +33,6 @@ int main(int count, char **words) {
     if (clEnqueueNDRangeKernel(queue, add, 1, NULL, &items, NULL, 0, NULL, NULL)) return 1;
   }
   if (clFinish(queue)) return 1;
-  printf("%f\n", now() - start);
+  printf("%f %f\n", now() - start, (double)clock() / CLOCKS_PER_SEC);
   return 0;
 }

@@ -200,6 +200,7 @@ def _values(raw: bytes, type: str, repeats: bool = True) -> str:
     repeated = repeats and len(numbers) > 1 and raw == raw[: numbers.itemsize] * len(numbers)
     numbers = numbers[:1] if repeated else numbers
     _require(len(numbers) <= _MOST_VALUES)
-    # piglit makes nonsense of a subnormal half.
-    _require(scalar != "half" or not np.any((numbers != 0) & (abs(numbers) < 2**-14)))
+    # piglit makes nonsense of a half that is subnormal or infinite.
+    if scalar == "half":
+        _require(not np.any((numbers != 0) & (abs(numbers) < 2**-14) | np.isinf(numbers)))
     return "repeat " * repeated + " ".join(map(repr, numbers.tolist()))

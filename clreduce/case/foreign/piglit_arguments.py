@@ -121,9 +121,12 @@ def _array(match: re.Match[str], count: int) -> NDArray[Any]:
 
 
 def _halves(words: list[str]) -> NDArray[Any]:
-    """piglit cuts off the bits that do not fit, where NumPy rounds."""
-    exact, rounded = as_array(words, "double"), as_array(words, "half")
-    return np.where(abs(rounded) > abs(exact), np.nextafter(rounded, np.float16(0)), rounded)
+    """piglit neither rounds nor saturates. Its tests write `0xdeadp1`, and so get a NaN."""
+    bits = as_array(words, "double").view(np.int64)
+    exponent = bits >> 52 & 0x7FF
+    biased = np.where(np.isin(exponent, (0, 0x7FF)), exponent & 0x1F, exponent - 1023 + 15)
+    half = bits >> 48 & 0x8000 | biased << 10 | bits >> 42 & 0x3FF
+    return np.asarray(half, np.int64).astype(np.uint16).view(np.float16)
 
 
 def _expectations(line: str, name: str) -> Iterator[Expectation]:

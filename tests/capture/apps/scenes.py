@@ -13,7 +13,7 @@ import pyopencl as cl
 FLAGS = cl.mem_flags
 ADD = "kernel void add(global int *a, int n) { a[get_global_id(0)] += n; }"
 
-(platform,) = (p for p in cl.get_platforms() if sys.argv[1].lower() in p.name.lower())
+platform = next(p for p in cl.get_platforms() if sys.argv[1].lower() in p.name.lower())
 context = cl.Context(platform.get_devices()[:1])
 queue = cl.CommandQueue(context)
 

@@ -255,3 +255,11 @@ def test_an_incomplete_replay_is_refused(tmp_path, missing, message):
     (tmp_path / missing).unlink()
     with pytest.raises(InputError, match=message):
         read_foreign(tmp_path)
+
+
+def test_piglit_halves_are_cut_off_and_overflow_into_nan(tmp_path):
+    text = """[config]\n[test]\nkernel_name: k\narg_in: 0 buffer half[4] 2051 -0.5 inf 0xdeadp1
+        [program source]\nkernel void k(global half *h) {}"""
+    (buffer,) = read_foreign(written(tmp_path, {"half.program_test": text})).memory
+    found = np.frombuffer(buffer.contents.raw, np.float16)
+    np.testing.assert_array_equal(found, [2050, -0.5, np.inf, np.nan])

@@ -31,7 +31,7 @@ Input = Annotated[
     Path,
     typer.Argument(
         metavar="INPUT",
-        help="A .cl file, a case.toml or its folder, or a CLSmith, piglit, Oclgrind or Intercept Layer file.",
+        help="A .cl file, a case.toml or its folder, or another tool's file.",
         show_default=False,
     ),
 ]
@@ -43,8 +43,9 @@ Predicate = Annotated[
     _flag(
         _BUG,
         "P",
-        "auto (the default), segfault, crash, error:CODE, error:CODE@CALL, log:REGEX, output:REGEX, "
-        "wrong-output, hang, memory, slow:N, an executable, or FILE.py:FUNCTION. Repeat it to ask for all.",
+        "auto (the default), segfault, crash, error:CODE, error:CODE@CALL, log:REGEX, "
+        "output:REGEX, wrong-output, hang, memory, slow:N, an executable, or FILE.py:FUNCTION. "
+        "Repeat it to ask for all.",
     ),
 ]
 Device = Annotated[Text, _flag(_BUG, "SEL", "Such as nvidia or portable:0,1. Default: try each.")]

@@ -103,8 +103,9 @@ class Search(Generic[C, E]):
 
     def _test_ahead(self, root: Decision[C, E], threads: ThreadPoolExecutor) -> None:
         wanted: set[str] = set()
-        frontier: list[tuple[float, int, Callable[[], Decision[C, E] | None], bool]]
-        frontier, order = [(-1.0, 0, lambda: root, True)], count(1)
+        # Making a candidate takes time, so the frontier holds only ways to make them.
+        unfold: Callable[[], Decision[C, E] | None] = lambda: root  # noqa: E731
+        frontier, order = [(-1.0, 0, unfold, True)], count(1)
         while frontier and len(wanted) < self._jobs:
             weight, _, unfold, sure = heapq.heappop(frontier)
             if -weight < LEAST_CHANCE or (decision := unfold()) is None:

@@ -4,7 +4,7 @@ The checks go in order of cost, and stop at the first no.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from threading import Event
 from typing import Literal
 
@@ -25,6 +25,8 @@ BEHAVES, ALLOWED = "does not fail", "allowed by the spec"
 Conduct = Literal["clean", "clean where checked", "ends", "any"]
 """What Oclgrind must find when it runs a candidate's launches."""
 
+STACK_TRIES = 3
+"""A driver that uses freed memory mostly dies in one place, and now and then elsewhere."""
 QUICK_TO_PARSE = 6000
 """Characters. Below this, our own checks cost less than asking a compiler."""
 
@@ -98,13 +100,15 @@ class Judge:
         unchecked = simulation.unchecked is not None and self.charge.conduct == "clean"
         return UNDEFINED if simulation.faults or unchecked else None
 
-    def shows(self, trial: Trial) -> bool:
-        """Whether this one run fails as the input did."""
+    def showing(self, trial: Trial, tries: int = STACK_TRIES) -> Trial | None:
+        """The trial, if it fails as the input did. One that crashes elsewhere is run again."""
         for predicate, pinned in zip(self.predicates, self.charge.signatures, strict=True):
             seen = predicate.look(trial)
-            if seen is None or not same_bug(pinned, seen):
-                return False
-        return True
+            if seen is None or not same_bug(replace(pinned, frames=()), seen):
+                return None
+            if not same_bug(pinned, seen):
+                return self.showing(trial.again(), tries - 1) if tries > 1 else None
+        return trial
 
     def failing(self, trial: Trial) -> Trial | None:
         """A failing run of the trial's case, if it fails about as often as the input."""
@@ -112,8 +116,8 @@ class Judge:
 
         def run() -> bool:
             nonlocal trial, failing
-            shown = self.shows(trial)
-            failing, trial = trial if shown else failing, trial.again()
-            return shown
+            shown = self.showing(trial, STACK_TRIES * (1 + self.strict))
+            failing, trial = shown or failing, trial.again()
+            return shown is not None
 
         return failing if self.charge.repeats.fails(run, 0.005 if self.strict else 0.05) else None

@@ -59,11 +59,11 @@ def _near(one: str, other: str) -> bool:
 
 
 def steadiest(signatures: Sequence[Signature]) -> Signature:
-    """What most runs of the input have in common: as many frames as most of them share."""
+    """The signature of most runs, with as many frames as more than half of them share."""
     for frames in range(TOP_FRAMES, -1, -1):
         cut = [replace(signature, frames=signature.frames[:frames]) for signature in signatures]
         best = max(cut, key=lambda pinned: sum(same_bug(pinned, seen) for seen in signatures))
-        if all(same_bug(best, seen) for seen in signatures):
+        if 2 * sum(same_bug(best, seen) for seen in signatures) > len(signatures):
             break
     return best
 

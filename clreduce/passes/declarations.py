@@ -1,6 +1,7 @@
 """Passes that remove functions, variables, types and parameters."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 import networkx as nx
 
@@ -113,13 +114,24 @@ def _loses_a_field(closure: set[Symbol | Node], nodes: list[Node]) -> bool:
     return any(record and not any(n.contains(record) for n in nodes) for record in records)
 
 
+def _stand_ins(symbol: Symbol | None) -> tuple[int, ...]:
+    """1 is worth a try only where 0 would switch code off, or divide."""
+    for use in symbol.uses if symbol else ():
+        for node in takewhile(lambda node: isinstance(node, Expression), (use, *use.ancestors())):
+            if node is getattr(node.parent, "condition", None):
+                return 0, 1
+            if getattr(node.parent, "operator", "")[:1] in ("/", "%"):
+                return 1, 0
+    return (0,)
+
+
 def replace_symbols_by_constants(code: Code) -> Iterator[Plan]:
     """Removes a function or variable. Where it was read, 0 or 1 stands."""
     for symbol in code.symbols("function", "variable"):
         owner = declarator_of(symbol).parent
         if symbol.uses and not (isinstance(owner, Function) and owner.is_kernel):
             removal = together([remove_declarator(node) for node in symbol.declarations[::-1]])
-            for value in (0, 1):
+            for value in _stand_ins(symbol):
                 yield removal.along_with(without_uses(symbol, value))
 
 
@@ -127,7 +139,7 @@ def remove_parameters(code: Code) -> Iterator[Plan]:
     """Removes a parameter with its arguments. Where it was read, 0 or 1 stands."""
     for function, index, symbol in parameters_of(code):
         if removal := remove_parameter(code, function, index):
-            for value in (0, 1) if symbol and symbol.uses else (0,):
+            for value in _stand_ins(symbol):
                 yield removal.along_with(without_uses(symbol, value) if symbol else ())
 
 

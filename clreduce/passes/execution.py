@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from clreduce.instrument.trace import Trace
+from clreduce.instrument.trace import Trace, Values
 from clreduce.passes.code import Code
 from clreduce.passes.constants import constant_for, initial_value
 from clreduce.passes.expressions import value_places
 from clreduce.passes.loops import run_once
 from clreduce.passes.places import (
+    POSTFIX,
     bare,
     fitted,
     has_own_effect,
@@ -119,25 +120,39 @@ def straighten_control(code: Code) -> Iterator[Plan]:
             yield run_once(loop, with_step=True)
 
 
+def _observed(code: Code) -> Iterator[tuple[Expression, Values]]:
+    for place in value_places(code) if code.trace else ():
+        inner = bare(place)
+        seen = code.trace and (code.trace.values.get(inner) or code.trace.values.get(place))
+        if seen and not (
+            isinstance(inner, Literal) or must_be_constant(place) or is_discarded(place)
+        ):
+            yield place, seen
+
+
 def replace_by_values(code: Code) -> Iterator[Plan]:
-    """Replaces an expression with the value that it had, with or without its side effects."""
+    """Replaces an expression that always had one value with that value, after its side effects."""
     if (trace := code.trace) is None:
         return
-    for place in value_places(code):
-        inner = bare(place)
-        if isinstance(inner, Literal) or must_be_constant(place):
-            continue
-        effects = _effects(inner, trace)
-        if is_discarded(place):
-            if effects and effects != [inner] and not _is_sequence(inner, effects):
-                yield reshape(place, *_sequence(place, effects[:-1], 0, effects[-1]))
-            continue
-        seen = trace.values.get(inner) or trace.values.get(place)
-        for lanes in dict.fromkeys((seen.last, seen.first)) if seen else ():
-            if parts := constant_for(place, lanes):
-                yield replace(place, *parts)
-                if effects and effects != [inner] and seen and not seen.varies:
-                    yield reshape(place, *_sequence(place, effects, 0, *parts))
+    for place, seen in _observed(code):
+        effects = _effects(bare(place), trace)
+        parts = None if seen.varies or effects == [bare(place)] else constant_for(place, seen.last)
+        if (
+            parts
+            and (plan := reshape(place, *_sequence(place, effects, POSTFIX, *parts))).gain >= 0
+        ):
+            yield plan
+    for place in filter(is_discarded, value_places(code)):
+        effects = _effects(place, trace)
+        if effects and not _is_sequence(place, effects):
+            yield reshape(place, *_sequence(place, effects[:-1], 0, effects[-1]))
+
+
+def replace_by_last_values(code: Code) -> Iterator[Plan]:
+    """Replaces an expression with the last value that it had, and drops its side effects."""
+    for place, seen in _observed(code):
+        if (seen.varies or not is_pure(place)) and (parts := constant_for(place, seen.last)):
+            yield replace(place, *parts)
 
 
 def _is_sequence(node: Expression, effects: list[Expression]) -> bool:

@@ -144,9 +144,9 @@ def _inlined_statements(code: Code, function: Function, call: Call) -> Plan | No
 
 
 def _host_statement(call: Call) -> Node | None:
-    statement: Node | None = call.enclosing(Statement)
-    if statement and isinstance(statement.parent, Loop) and statement is statement.parent.start:
-        statement = statement.parent
+    statement, loop = call.enclosing(Statement), call.enclosing(Loop)
+    if loop and statement is loop.start:
+        statement = loop
     if isinstance(statement, Declaration | Loop) and any(
         name.symbol and statement.contains(name.symbol.declarations[0]) for name in call.find(Name)
     ):

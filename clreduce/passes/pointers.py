@@ -7,7 +7,7 @@ from clreduce.case.steps import Value
 from clreduce.passes.arguments import buffer_of, elements_of, host_arguments
 from clreduce.passes.code import Code
 from clreduce.passes.constants import initial_value
-from clreduce.passes.places import PREFIX, bare, clothed, fitted, precedence
+from clreduce.passes.places import PREFIX, bare, clothed, fitted, needs_object, precedence
 from clreduce.passes.plan import Plan, replace, reshape, together
 from clreduce.passes.scopes import (
     assignment_to,
@@ -51,12 +51,14 @@ def remove_pointer_levels(code: Code) -> Iterator[Plan]:
         declarators, values = _declared_and_given(code, symbol)
         stars = [_last_star(code, declarator) for declarator in declarators]
         changes = list(_first_elements(code, symbol))
-        if not stars or None in stars or None in changes:
+        moves = any(needs_object(use) and not assignment_to(use) for use in uses)
+        if not stars or None in stars or None in changes or moves:
             continue
         plans = [replace(star) for star in stars if star is not None]
         for declarator in declarators if not isinstance(kind.target, Pointer) else ():
             assert isinstance(declarator.parent, Declaration)
             plans += map(replace, _space_tokens(code, declarator.parent.specifiers, *_SPACES))
+            plans += map(replace, _space_tokens(code, declarator.parent.specifiers, "const"))
         for use in uses:
             store = assignment_to(use)
             plans.append(_pointee(store.value, kind.target) if store else _use_of_value(use))

@@ -16,7 +16,7 @@ SHOWN_LINES = 6
 
 def device_name(context: Context | None) -> str:
     if context is None:
-        return "the script"
+        return "The predicate"
     platform = platform_of(context)
     names = [platform.devices[i].name for i in context.devices if i < len(platform.devices)]
     return f"{platform.name} ({', '.join(names)})"

@@ -9,13 +9,14 @@ from shlex import quote
 from clreduce.case.model import Case
 from clreduce.case.order import tokens_of
 from clreduce.case.store import read_case, write_case
+from clreduce.driver.observation import Observation
 from clreduce.driver.system import locked
 from clreduce.engine.backing_up import Trail
 from clreduce.oracle.judge import Judge
 from clreduce.oracle.lab import Lab
 from clreduce.oracle.reference import Simulator
 from clreduce.reduction.accounts import device_name
-from clreduce.reduction.calibration import bare, calibrate, speed_up
+from clreduce.reduction.calibration import Calibration, bare, calibrate, speed_up
 from clreduce.reduction.diagnosis import Investigation
 from clreduce.reduction.finishing import finish
 from clreduce.reduction.folder import claimed, keep_original
@@ -42,9 +43,19 @@ def reduce(
             result = _no_failure(look, folder, time.monotonic() - started)
             result.write()
             return result
-        session = _begin(given, hearing, options, folder, watcher, started)
+        notes = _announce(hearing, options, watcher)
+        calibration = calibrate(hearing, options)
+        if calibration.judge.charge.repeats.rate < 1:
+            watcher.say(f"The failure comes and goes: it showed in {calibration.rate}.")
+        state = State(_job(given, calibration, notes, options))
+        judge, trail = calibration.judge, Trail(calibration.case)
+        session = Session(folder, state, judge, watcher, trail, started, _deadline(options))
         session.other_runs = look.runs - session.judge.lab.runs
-        return _carry_out(session)
+        keep_original(given, folder)
+        write_case(calibration.case, folder / START)
+        session.keep(calibration.case)
+        session.tick(save=True)
+        return _carry_out(session, calibration.observation)
 
 
 def _no_failure(look: Investigation, folder: Path, seconds: float) -> Result:
@@ -62,35 +73,31 @@ def _no_failure(look: Investigation, folder: Path, seconds: float) -> Result:
     )
 
 
-def _begin(
-    given: Input, hearing: Hearing, options: Options, folder: Path, watcher: Watcher, started: float
-) -> Session:
-    lab = hearing.trial.lab
+def _announce(hearing: Hearing, options: Options, watcher: Watcher) -> tuple[str, ...]:
+    """Says what was found. Returns the notes on the input, which the report repeats."""
     notes = tuple(about_input(hearing, options.allow_undefined))
+    context, simulation = hearing.trial.lab.setup.context, hearing.simulation
     for note in notes:
         watcher.say(note)
-    watcher.say(
-        f"On {device_name(lab.setup.context)}: {hearing.account}"
-        if lab.driver
-        else "The script accepts the input."
-    )
+    watcher.say(f"{device_name(context)}: {hearing.account}")
     if hearing.attempt.guessed and hearing.attempt.case.launches:
         watcher.say(f"The launch: {hearing.attempt}")
-    if hearing.simulation and hearing.simulation.unchecked:
-        watcher.say(f"Undefined behaviour is not checked for now: {hearing.simulation.unchecked}.")
-    calibration = calibrate(hearing, options)
-    case, judge = calibration.case, calibration.judge
-    if judge.charge.repeats.rate < 1:
-        watcher.say(f"The failure comes and goes: it showed in {calibration.rate}.")
+    if simulation and simulation.unchecked:
+        watcher.say(f"Undefined behaviour is not checked for now: {simulation.unchecked}.")
+    return notes
+
+
+def _job(given: Input, calibration: Calibration, notes: tuple[str, ...], options: Options) -> Job:
+    judge = calibration.judge
     job = Job(
         secrets.token_hex(16),
         given.name,
         tuple(predicate.spec for predicate in judge.predicates),
-        lab.setup,
+        judge.lab.setup,
         judge.charge,
         calibration.rate,
         tokens_of(given.case),
-        case.driver_macros,
+        calibration.case.driver_macros,
         notes,
         options.keep_names,
         tuple(sorted(options.skipped)),
@@ -98,28 +105,23 @@ def _begin(
     )
     if any(predicate.runs_user_code for predicate in judge.predicates):
         vouch_for(job)
-    session = Session(folder, State(job), judge, watcher, Trail(case), started, _deadline(options))
-    keep_original(given, folder)
-    write_case(case, folder / START)
-    session.keep(case)
-    session.tick(save=True)
-    return session
+    return job
 
 
 def _deadline(options: Options) -> float:
     return time.monotonic() + (options.max_time or float("inf"))
 
 
-def _carry_out(session: Session) -> Result:
-    judge, folder = session.judge, session.folder
+def _carry_out(session: Session, seen: Observation | None = None) -> Result:
+    folder = session.folder
     try:
-        speed_up(session.trail.last, judge)
+        speed_up(session.trail.last, session.judge, seen)
         Searcher(session).search()
         messages = finish(session, interrupted=False)
         session.state.finished = True
     except (KeyboardInterrupt, Stopped) as reason:
         session.tick(save=True)
-        session.keep(tidied(session.trail.last, judge.accepts, rename=False))
+        session.keep(tidied(session.trail.last, session.judge.accepts, rename=False))
         messages = finish(session, interrupted=True)
         messages += [
             str(reason) or "Interrupted.",

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from clreduce.case.edit import apply
 from clreduce.case.model import Case
 from clreduce.case.order import tokens_of
+from clreduce.driver.observation import Observation
 from clreduce.engine.repeats import Repeats, measure_rate
-from clreduce.oracle.failure import Rate, Signature
+from clreduce.oracle.failure import Rate
 from clreduce.oracle.judge import Charge, Conduct, Judge
 from clreduce.oracle.lab import Limits, Trial
 from clreduce.oracle.signatures import same_bug, steadiest
@@ -26,6 +27,8 @@ class Calibration:
     """The input, without the steps after the one that fails."""
     judge: Judge
     rate: Rate
+    observation: Observation | None
+    """A run of the case that has the pinned signature."""
 
 
 def calibrate(hearing: Hearing, options: Options) -> Calibration:
@@ -34,9 +37,12 @@ def calibrate(hearing: Hearing, options: Options) -> Calibration:
     is_hang = any(signature.kind == "hang" for signature in first)
     trial = hearing.trial
     lab, case = trial.lab, _up_to_failure(trial)
+    trial = replace(trial, outputs=any(predicate.uses_outputs for predicate in predicates))
     if is_hang:
         trial = replace(trial, limits=replace(trial.limits, call=_quick_limit(options, hearing)))
-    runs: list[list[Signature]] = [first]
+    # A crash costs the process anyway, so the run may as well be like that of repro.c.
+    trial = replace(trial, fresh=first[0].kind == "crash")
+    runs = [(hearing.trial, first)]
     seconds = [0.0]
 
     def fails() -> bool:
@@ -46,22 +52,24 @@ def calibrate(hearing: Hearing, options: Options) -> Calibration:
         alike = all(
             b and same_bug(replace(a, frames=()), b) for a, b in zip(first, seen, strict=True)
         )
-        runs.extend([list(filter(None, seen))] if alike else [])
+        runs.extend([(again, list(filter(None, seen)))] if alike else [])
         return alike
 
-    rate = Rate(*measure_rate(fails, least=2 if is_hang else RUNS))
+    rate = Rate(*measure_rate(fails, least=1 if is_hang else RUNS))
     # The run that found the failure counts too, if no other has shown it.
     repeats = Repeats(max(rate.failures, 1) / rate.runs, options.repeat)
     limits = _limits(hearing, options, max(seconds), is_hang)
     charge = Charge(
-        tuple(steadiest(column) for column in zip(*runs, strict=True)),
+        tuple(steadiest(column) for column in zip(*(seen for _, seen in runs), strict=True)),
         Validity.of(case, lab),
         _conduct(hearing),
         repeats,
         limits,
         replace(limits, call=hearing.trial.limits.call) if is_hang else limits,
     )
-    return Calibration(case, Judge(lab, predicates, charge), rate)
+    typical = (t for t, seen in runs if all(map(same_bug, charge.signatures, seen)) and t.has_run)
+    observation = next((t.observation for t in typical), None)
+    return Calibration(case, Judge(lab, predicates, charge), rate, observation)
 
 
 def bare(case: Case) -> Case:
@@ -101,14 +109,15 @@ def _conduct(hearing: Hearing) -> Conduct:
     return "clean" if hearing.guarded else "clean where checked"
 
 
-def speed_up(case: Case, judge: Judge) -> None:
+def speed_up(case: Case, judge: Judge, seen: Observation | None) -> None:
     """Lets the driver run cases in a faster way, if the failure shows there as it did."""
     driver = judge.lab.driver
     if driver is None or any(s.kind == "slow" for s in judge.charge.signatures):
         return
-    for _ in range(4 if judge.charge.repeats.is_flaky else 1):
+    for _ in range(4 if judge.charge.repeats.is_flaky else 2):
         trial = judge.trial(case)
-        if driver.tune(case, trial.observation, trial.limits.call):
-            if not judge.failing(trial.again()):
+        if driver.tune(case, seen or trial.observation, trial.limits.call):
+            if judge.charge.repeats.is_flaky and not judge.failing(trial.again()):
                 driver.untune()
             return
+        seen = None

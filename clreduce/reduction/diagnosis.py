@@ -1,7 +1,7 @@
 """Looks for the input's failure: on each device, in each attempt, and then again and again."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
@@ -14,8 +14,8 @@ from clreduce.errors import InputError
 from clreduce.oracle.lab import Lab, Setup
 from clreduce.oracle.reference import Simulator, Tolerance
 from clreduce.reduction.accounts import device_name
-from clreduce.reduction.attempts import attempts
-from clreduce.reduction.hearing import Hearing, hear, rehear
+from clreduce.reduction.attempts import Attempt, attempts
+from clreduce.reduction.hearing import Hearing, hear, prepare
 from clreduce.reduction.loading import Input, built_for
 from clreduce.reduction.macros import with_driver_macros
 from clreduce.reduction.options import Options
@@ -81,11 +81,8 @@ class Investigation:
         case: Case = replace(self.given.case, context=lab.setup.context)
         if lab.driver:
             case = with_driver_macros(case, lab.driver, options.timeout or 60)
-        for attempt in attempts(self.given, case, options):
-            if attempt.extra and not self._minds_host_calls:
-                continue
-            attempt = replace(attempt, case=built_for(attempt.case, options.build_for))
-            hearing = hear(attempt, lab, self.given.choices, options)
+        for prepared in self._in_order(attempts(self.given, case, options), lab):
+            hearing = hear(prepared, self.given.choices, options)
             visit.hearings.append(hearing)
             if hearing.found:
                 return hearing
@@ -93,6 +90,25 @@ class Investigation:
             if seen and seen.outcome != "ok" and seen.call == "clBuildProgram":
                 break
         return None
+
+    def _in_order(self, offered: Iterable[Attempt], lab: Lab) -> Iterator[Hearing]:
+        """A guess that Oclgrind does not clear waits, and only runs if its kernel has no better."""
+        doubtful: dict[str, Hearing | None] = {}
+        for attempt in offered:
+            if attempt.extra:
+                yield from filter(None, doubtful.values())
+                doubtful.clear()
+            if attempt.extra and not self._minds_host_calls:
+                continue
+            attempt = replace(attempt, case=built_for(attempt.case, self.options.build_for))
+            hearing = prepare(attempt, lab, self.given.choices, self.options)
+            kernel = attempt.case.launches[-1].kernel if attempt.case.launches else ""
+            if attempt.guessed and hearing.simulation and not hearing.simulation.clean:
+                doubtful.setdefault(kernel, hearing)
+            else:
+                doubtful[kernel] = None
+                yield hearing
+        yield from filter(None, doubtful.values())
 
     @property
     def _minds_host_calls(self) -> bool:
@@ -118,7 +134,7 @@ class Investigation:
                 rounds = min(-(-visit.lab.jobs // len(hearings)), wanted - visit.repeats)
                 visit.repeats += rounds
                 again = threads.map(
-                    lambda h: rehear(h, self.given.choices, self.options), hearings * rounds
+                    lambda h: hear(h, self.given.choices, self.options), hearings * rounds
                 )
                 if hearing := next((h for h in list(again) if h.found), None):
                     return hearing

@@ -79,7 +79,9 @@ def finish(session: Session, interrupted: bool) -> list[str]:
 def _rate(case: Case, judge: Judge) -> Rate:
     trial = judge.trial(case)
     is_dear = any(signature.kind == "hang" for signature in judge.charge.signatures)
-    return Rate(*measure_rate(lambda: judge.shows(trial.again()), least=2 if is_dear else 5))
+    return Rate(
+        *measure_rate(lambda: bool(judge.showing(trial.again())), least=2 if is_dear else 5)
+    )
 
 
 def _with_right_values(trial: Trial, judge: Judge, failure: Failure) -> tuple[Case, Failure]:
@@ -112,7 +114,7 @@ def _confirmed(session: Session, findings: Findings) -> tuple[Findings, list[str
             f"The result was confirmed in a fresh process, and by running {host.program}{instead}."
         )
     else:
-        confirmed = f"The result fails in a fresh process of clreduce, but {host.program}{instead} did not show that."
+        confirmed = f"The result fails in clreduce, but {host.program}{instead} did not show that."
     return replace(findings, confirmed=confirmed, backtrace=trace), [confirmed] * (
         not host.failed or bool(instead)
     )

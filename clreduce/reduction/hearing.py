@@ -50,7 +50,8 @@ def first_limits(choices: Choices, options: Options, guessed: bool) -> Limits:
     return Limits(call or _LONGEST_CALL, reference, memory and memory << 20)
 
 
-def hear(attempt: Attempt, lab: Lab, choices: Choices, options: Options) -> Hearing:
+def prepare(attempt: Attempt, lab: Lab, choices: Choices, options: Options) -> Hearing:
+    """Asks Oclgrind, before anything runs on the device under test."""
     case = attempt.case
     trial = Trial(case, lab, first_limits(choices, options, attempt.guessed), outputs=True)
     simulation, guarded = examined(trial) if case.launches else (None, False)
@@ -58,9 +59,7 @@ def hear(attempt: Attempt, lab: Lab, choices: Choices, options: Options) -> Hear
         # A kernel that never ends can wedge a GPU. The steps before it are safe.
         first = next(n for n, step in enumerate(case.steps) if isinstance(step, Launch))
         trial = replace(trial, case=replace(case, steps=case.steps[:first]), _simulation=None)
-    return rehear(
-        Hearing(attempt, trial, "", simulation=simulation, guarded=guarded), choices, options
-    )
+    return Hearing(attempt, trial, "", simulation=simulation, guarded=guarded)
 
 
 def examined(trial: Trial) -> tuple[Simulation, bool]:
@@ -76,8 +75,8 @@ def examined(trial: Trial) -> tuple[Simulation, bool]:
     ), guarded.clean
 
 
-def rehear(earlier: Hearing, choices: Choices, options: Options) -> Hearing:
-    """Another run on the device under test."""
+def hear(earlier: Hearing, choices: Choices, options: Options) -> Hearing:
+    """One more run on the device under test."""
     trial = earlier.trial.again()
     hearing = replace(earlier, trial=trial, found=())
     found = []

@@ -60,7 +60,7 @@ def about_result(case: Case, judge: Judge) -> tuple[tuple[str, ...], tuple[str, 
     """What was checked, and what the reader must not miss."""
     compiler = judge.charge.validity.compiler
     checked = [
-        f"The kernel is valid OpenCL C: the compiler of {compiler} accepts it when told to generate no code."
+        f"The kernel is valid OpenCL C: the front end of {compiler} accepts it."
         if compiler
         else "No compiler here accepts the input, so none has checked that the kernel is valid."
     ]

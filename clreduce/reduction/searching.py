@@ -1,6 +1,7 @@
 """Runs the engine on a case, saves each step, and watches over the device meanwhile."""
 
 import time
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -16,6 +17,7 @@ from clreduce.instrument.trace import Trace
 from clreduce.oracle.judge import BEHAVES, Judge
 from clreduce.passes.space import CaseSpace
 from clreduce.passes.table import PASSES, Entry
+from clreduce.reduction.hearing import examined
 from clreduce.reduction.progress import Progress, Watcher
 from clreduce.reduction.state import State, read_verdicts, record_verdict
 from clreduce.reduction.tidying import tidied
@@ -27,6 +29,10 @@ UNBROKEN_RUN = 150
 
 class Stopped(Exception):
     """The search cannot go on. The best case so far stands."""
+
+
+class _Cleared(Exception):
+    """The best case is the first that Oclgrind clears in full, so all later ones must be too."""
 
 
 @dataclass
@@ -59,6 +65,11 @@ class Session:
     def store(self, case: Case) -> None:
         built_in = [p.spec for p in self.judge.predicates if not p.runs_user_code]
         write_case(replace(case, predicates=tuple(built_in)), self.folder)
+
+    def raise_conduct(self) -> None:
+        charge = replace(self.judge.charge, conduct="clean")
+        self.judge = Judge(self.judge.lab, self.judge.predicates, charge)
+        self.state.job = replace(self.state.job, charge=charge)
 
     def tick(self, activity: str | None = None, save: bool = False) -> None:
         state, now = self.state, time.monotonic()
@@ -103,7 +114,7 @@ class Searcher:
 
     def _search(self, case: Case, strict: bool) -> Case:
         session, is_first, self._is_first = self._session, self._is_first, False
-        test: Test[Case] = session.judge
+        test: Test[Case] = self._test
         if strict:
             session.keep(case)
             if not self._holds(case):
@@ -113,15 +124,22 @@ class Searcher:
                 f"from {session.tokens:,} tokens."
             )
             test = self._test_strictly
-        verdicts = read_verdicts(session.folder) if is_first else {}
-        refusals = {k: Refusal(*v) for k, v in session.state.refusals.items() if is_first}
         passes = self._space.passes(filter(self._applies, PASSES))
-        search = Search(self._space, passes, test, self, session.judge.lab.jobs, verdicts)
-        found = search.run(case, refusals)
+        while True:
+            verdicts = read_verdicts(session.folder) if is_first else {}
+            refusals = {k: Refusal(*v) for k, v in session.state.refusals.items() if is_first}
+            search = Search(self._space, passes, test, self, session.judge.lab.jobs, verdicts)
+            with suppress(_Cleared):
+                found = search.run(session.trail.last, refusals)
+                break
+            session.raise_conduct()
         session.tick("tidying")
         fails = partial(_is_interesting, test)
         session.keep(tidied(found, fails, rename=not session.state.job.keep_names))
         return session.trail.last
+
+    def _test(self, case: Case, cancel: Event) -> str:
+        return self._session.judge(case, cancel)
 
     def _test_strictly(self, case: Case, cancel: Event) -> str:
         verdict = self._session.judge(case, cancel)
@@ -150,6 +168,13 @@ class Searcher:
         session.state.refusals = outcome.refusals
         session.activity = outcome.pass_name
         self.waiting()
+        if outcome.is_best and self._has_become_clean(outcome.candidate.case):
+            raise _Cleared
+
+    def _has_become_clean(self, case: Case) -> bool:
+        judge = self._session.judge
+        lenient = judge.charge.conduct in ("ends", "clean where checked")
+        return lenient and bool(case.launches) and examined(judge.trial(case))[1]
 
     def _watch_device(self, verdict: str) -> None:
         self._refused = 0 if verdict == INTERESTING else self._refused + (verdict == BEHAVES)

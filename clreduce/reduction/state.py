@@ -76,9 +76,7 @@ def read_state(folder: Path) -> State:
             raise InputError(f"{folder} was made by a newer clreduce (format {version}). Upgrade.")
         state: State = _built(State, document)
     except (FileNotFoundError, NotADirectoryError):
-        raise InputError(
-            f"{folder} holds no reduction. Give the output folder of one, or start with `clreduce INPUT`."
-        ) from None
+        raise InputError(f"{folder} holds no reduction. Give the output folder of one.") from None
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as problem:
         raise InputError(
             f"{folder / STATE} is damaged ({problem!r}). Start again from the best case so far: "
@@ -120,7 +118,7 @@ def _voucher(job: Job) -> Path:
 
 
 def vouch_for(job: Job) -> None:
-    """Notes that this user chose the job's scripts. A folder from elsewhere cannot say so itself."""
+    """Notes that this user chose the job's scripts. A stranger's folder cannot say so."""
     with suppress(OSError):
         write_atomically(_voucher(job), b"")
 

@@ -34,7 +34,8 @@ if sys.platform == "win32":
 else:
     import resource
 
-    _OWN_GROUP: dict[str, Any] = {"start_new_session": True}
+    # Not a session of its own: Linux would give each its own share of the CPU, despite `nice`.
+    _OWN_GROUP: dict[str, Any] = {"process_group": 0}
 
     def _forbid_core_dumps() -> None:
         resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))

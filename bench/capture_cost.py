@@ -38,7 +38,7 @@ def _cpu_seconds() -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.capture_cost", description=__doc__)
     parser.add_argument("--device", default="portable", metavar="SEL")
-    parser.add_argument("--bytes", default="65536", help="the size of the buffer")
+    parser.add_argument("--bytes", default="16384", help="the size of the buffer")
     parser.add_argument("--runs", type=int, default=7)
     parser.add_argument("--modes", nargs="+", choices=_MODES, default=list(_MODES))
     options = parser.parse_args()

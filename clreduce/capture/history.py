@@ -31,13 +31,15 @@ def _before(recording: Recording, call: Call) -> Iterator[Call]:
         related = other.details["process"] == call.details["process"] and other.status == 0
         if not related or not (other.is_launch or other.is_build):
             continue
+        count += 1
+        if count > MOST_CALLS:
+            return
         try:
             if replay_of(recording, [other]).case.context != context:
                 continue
         except InputError:
             continue
-        count += 1
         blobs |= {argument.get("before", "") for argument in other.details.get("arguments", ())}
-        if count > MOST_CALLS or sum(map(blob_size, blobs)) > MOST_BYTES:
+        if sum(map(blob_size, blobs)) > MOST_BYTES:
             return
         yield other

@@ -121,7 +121,9 @@ def _last_case(recording: Recording, say: Say) -> Case | None:
     say("No call failed. Choose with --kernel, --launch, --build or --find-wrong-output.")
     say(f"That needs no new run: clreduce capture --out {recording.folder.parent} --launch N")
     told = False
-    for call in (*reversed(recording.launches), *reversed(recording.builds)):
+    last_of_kernels = {launch.kernel: launch for launch in recording.launches}.values()
+    launches = sorted(last_of_kernels, key=lambda launch: launch.number)
+    for call in reversed(recording.builds + launches):
         try:
             case = _case_of(recording, call)
         except InputError as problem:

@@ -88,6 +88,24 @@ def test_every_kind_of_argument_replays_to_the_same_bytes(tmp_path, capfd):
     assert {name: outputs[name] for name in replay.outputs} == replay.outputs
 
 
+def test_three_dimensional_images_and_arrays(tmp_path):
+    replay = last_replay(recorded(tmp_path, scene("layered_images")))
+    shapes = [(image.kind, image.shape) for image in replay.case.memory[1:]]
+    assert shapes == [
+        ("image3d_t", (2, 3, 4)),
+        ("image2d_array_t", (2, 3, 4)),
+        ("image1d_array_t", (2, 3)),
+    ]
+    assert np.frombuffer(outputs_of(replay.case)["out"], np.float32).tolist() == [23, 15, 5]
+
+
+def test_the_contexts_devices_and_the_one_built_for(tmp_path, monkeypatch):
+    monkeypatch.setenv("POCL_DEVICES", "basic basic pthread")
+    case = last_replay(recorded(tmp_path, scene("second_of_two_devices", platform="portable"))).case
+    assert case.context.devices == (2, 0)
+    assert case.steps[0].devices == (1,) and case.launches[0].device == 1
+
+
 def test_headers_outlive_their_temporary_folder(tmp_path):
     case = last_replay(recorded(tmp_path, scene("passing_headers"))).case
     assert [file.name for file in case.programs[0].files] == ["captured.cl", "kernel.cl", "step.h"]

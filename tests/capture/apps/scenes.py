@@ -67,12 +67,40 @@ def every_argument():
     show(part)
 
 
+def layered_images():
+    source = """kernel void k(global float *out, image3d_t cube, image2d_array_t stack,
+                              image1d_array_t rows) {
+        out[0] = read_imagef(cube, (int4)(1, 2, 3, 0)).x;
+        out[1] = read_imagef(stack, (int4)(1, 1, 2, 0)).x;
+        out[2] = read_imagef(rows, (int2)(1, 2)).x;
+    }"""
+    format = cl.ImageFormat(cl.channel_order.R, cl.channel_type.FLOAT)
+    flags, values = FLAGS.READ_ONLY | FLAGS.COPY_HOST_PTR, np.arange(24, dtype=np.float32)
+    images = []
+    for kind, shape in (("3D", (2, 3, 4)), ("2D_ARRAY", (2, 3, 4)), ("1D_ARRAY", (2, 1, 3))):
+        description = cl.ImageDescriptor()
+        description.image_type = getattr(cl.mem_object_type, f"IMAGE{kind}")
+        description.shape, description.pitches = shape, (0, 0)
+        image = cl.Image.__new__(cl.Image)
+        cl.Image._custom_init(image, context, flags, format, description, values)
+        images.append(image)
+    kernel(source, "k")(queue, (1,), None, counting(3), *images).wait()
+
+
+def second_of_two_devices():
+    first, _, third = platform.get_devices()
+    both = cl.Context([third, first])
+    add = cl.Kernel(cl.Program(both, ADD).build(devices=[first]), "add")
+    data = cl.Buffer(both, FLAGS.COPY_HOST_PTR, hostbuf=np.int32([1, 2]))
+    add(cl.CommandQueue(both, first), (2,), None, data, np.int32(1)).wait()
+
+
 def passing_headers():
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(prefix="é ") as folder:
         Path(folder, "deep").mkdir()
         Path(folder, "deep/kernel.cl").write_text('#include "step.h"\n' + ADD)
         Path(folder, "deep/step.h").write_text("#define n step\n")
-        add = kernel('#include "deep/kernel.cl"', "add", ["-I", folder])
+        add = kernel('#include "deep/kernel.cl"', "add", ["-I", f'"{folder}"'])
     add(queue, (4,), None, counting(), np.int32(3))
 
 

@@ -112,9 +112,15 @@ def _quoted(option: str) -> str:
 
 
 def _calls_built_in(program: Program, name: str) -> bool:
-    texts = [file.text for file in program.files if name in file.text]
-    definition = rf"\b{name}\s*\([^;(){{}}]*\)\s*{{"
-    return bool(texts) and not any(re.search(definition, text) for text in texts)
+    """Whether the program calls it, and has no function or macro of its own by that name."""
+    calls = [
+        (file.text[max(call.start() - 20, 0) : call.start()], call[1])
+        for file in program.files
+        for call in re.finditer(rf"{name}(?<!\w{name})\s*\(([^;(){{}}]*\)\s*{{)?", file.text)
+    ]
+    return bool(calls) and not any(
+        body or before.rstrip().endswith("define") for before, body in calls
+    )
 
 
 def prelude_of(program: Program, number: int) -> str:

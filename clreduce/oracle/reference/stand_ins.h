@@ -42,3 +42,20 @@
         __event = async_work_group_copy( \
             __to + __i * (__in ? 1 : __step), __from + __i * (__in ? __step : 1), 1, __event); \
     __event; })
+
+/* Oclgrind computes these wrongly, which would pass for the device's fault. It takes a scalar
+   beside a vector for a vector, and gives 0 for the size of a fourth dimension. */
+
+#define __BESIDE(v, x) __builtin_choose_expr(vec_step(v) > 1, (__typeof__(v))x, x)
+#define min(x, y) ({ __auto_type __x = (x); __auto_type __y = (y); min(__x, __BESIDE(__x, __y)); })
+#define max(x, y) ({ __auto_type __x = (x); __auto_type __y = (y); max(__x, __BESIDE(__x, __y)); })
+#define clamp(x, low, high) ({ \
+    __auto_type __x = (x); __auto_type __low = (low); __auto_type __high = (high); \
+    clamp(__x, __BESIDE(__x, __low), __BESIDE(__x, __high)); })
+#define ldexp(x, n) ({ \
+    __auto_type __base = (x); __typeof__(ilogb(__base)) __power = (n); ldexp(__base, __power); })
+
+#define __SIZE(size) ({ size_t __size = size; __size + !__size; })
+#define get_global_size(dimension) __SIZE(get_global_size(dimension))
+#define get_local_size(dimension) __SIZE(get_local_size(dimension))
+#define get_num_groups(dimension) __SIZE(get_num_groups(dimension))

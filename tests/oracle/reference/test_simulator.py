@@ -123,6 +123,10 @@ def test_other_versions_of_the_language_run(simulator, version):
     [
         ("int e; o[0] = 100 * frexp(-6.0f, &e) - e;", -78),
         ("int q; o[0] = 1000 * remquo(-263.0f, 2.0f, &q) + q;", 996),
+        ("o[0] = min((int4)9, 6).w + max((uint3)1, 6u).z + clamp((int8)20, 4, 10).s7;", 22),
+        ("o[0] = min(max(1, 2), 3) + ldexp((float4)3, 2).w + ldexp(1.0, 1);", 16),
+        ("o[0] = get_global_size(3) + get_local_size(4) + get_num_groups(5);", 3),
+        ("\n#ifndef min\n#define min(a, b) 7\n#endif\no[0] = min(1, 2);", 7),
         ("int s; lgamma_r(-0.5f, &s); o[0] = s;", -1),
         ("float w; o[0] = 100 * fract(-1.25f, &w) + w;", 73),
         ("float w; o[0] = 100 * modf(-1.25f, &w) + w;", -26),

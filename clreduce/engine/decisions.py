@@ -6,10 +6,24 @@ from typing import Generic
 from clreduce.engine.schedule import Knowledge, Schedule, Turn
 from clreduce.engine.space import C, E, Measured, Space, Stage
 
-LONGEST_TURN = 64
-"""Candidates, after which the passes are ranked again."""
-PATIENCE = 12
-"""The same, for a turn that has had no success."""
+SHORTEST_TURN, LONGEST_TURN = 8, 96
+"""Candidates. Between these, a turn ends when its yield falls well below that of its rival."""
+
+
+@dataclass(frozen=True)
+class Record:
+    """How a turn has gone so far."""
+
+    asked: int = 0
+    pace: float = 0.0
+    """The share of the case that each of the last few candidates removed."""
+    chance: float = 0.5
+    """A guess that the next answer is yes. It only decides what is tested ahead of time."""
+
+    def after(self, verdict: bool, removed: float) -> "Record":
+        weight = max(0.2, 1 / (self.asked + 1))
+        pace = self.pace + weight * (max(0, removed) - self.pace)
+        return Record(self.asked + 1, pace, 0.8 * self.chance + 0.2 * verdict)
 
 
 @dataclass(eq=False)
@@ -20,10 +34,7 @@ class Decision(Generic[C, E]):
     current: Measured[C]
     batch: tuple[E, ...]
     candidate: Measured[C]
-    asked: int
-    """Candidates so far in this turn."""
-    chance: float
-    """A guess that the answer is yes. It only decides what is tested ahead of time."""
+    record: Record
     following: dict[bool, "Decision[C, E] | None"] = field(default_factory=dict)
 
     @property
@@ -44,7 +55,7 @@ class Decisions(Generic[C, E]):
         if turn is None:
             return None
         batch = turn.sweep.batch(self._space.compatible)
-        return self._decision(turn, turn.knowledge.current, batch, 0, chance)
+        return self._decision(turn, turn.knowledge.current, batch, Record(chance=chance))
 
     def after(
         self, decision: Decision[C, E], verdict: bool, *, may_list: bool = True
@@ -53,35 +64,32 @@ class Decisions(Generic[C, E]):
         if verdict in decision.following:
             return decision.following[verdict]
         turn = replace(decision.turn, sweep=decision.turn.sweep.after(decision.batch, verdict))
-        current = decision.candidate if verdict else decision.current
-        tested = not decision.is_pointless
-        asked = decision.asked + tested
-        chance = 0.8 * decision.chance + 0.2 * verdict if tested else decision.chance
-        over = self._is_over(turn, asked)
-        if batch := () if over else turn.sweep.batch(self._space.compatible):
-            following: Decision[C, E] | None = self._decision(turn, current, batch, asked, chance)
+        current, record = decision.candidate if verdict else decision.current, decision.record
+        if not decision.is_pointless:
+            record = record.after(verdict, 1 - current.size / max(1, decision.current.size))
+        following: Decision[C, E] | None
+        if batch := () if _is_over(turn, record) else turn.sweep.batch(self._space.compatible):
+            following = self._decision(turn, current, batch, record)
         elif may_list:
-            following = self.first(self._schedule.learned(turn, current, asked), chance)
+            following = self.first(
+                self._schedule.learned(turn, current, record.pace), record.chance
+            )
         else:
             return None
         decision.following[verdict] = following
         return following
 
     def _decision(
-        self,
-        turn: Turn[C, E],
-        current: Measured[C],
-        batch: tuple[E, ...],
-        asked: int,
-        chance: float,
+        self, turn: Turn[C, E], current: Measured[C], batch: tuple[E, ...], record: Record
     ) -> Decision[C, E]:
         edited = self._space.apply(turn.knowledge.current.case, turn.sweep.accepted + batch)
-        return Decision(turn, current, batch, self._space.measure(edited), asked, chance)
+        return Decision(turn, current, batch, self._space.measure(edited), record)
 
-    @staticmethod
-    def _is_over(turn: Turn[C, E], asked: int) -> bool:
-        if turn.sweep.suspects:
-            return False
-        if turn.chosen.stage == Stage.DETOUR:
-            return bool(turn.sweep.accepted)
-        return asked >= (LONGEST_TURN if turn.sweep.accepted else PATIENCE)
+
+def _is_over(turn: Turn[C, E], record: Record) -> bool:
+    if turn.sweep.suspects:
+        return False
+    if turn.chosen.stage == Stage.DETOUR:
+        return bool(turn.sweep.accepted)
+    outdone = record.asked >= SHORTEST_TURN and 2 * record.pace < turn.rival
+    return outdone or record.asked >= LONGEST_TURN

@@ -5,6 +5,7 @@ Everything here is a function of the verdicts alone, so a search repeats exactly
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Generic, NamedTuple
 
 from clreduce.engine.space import C, E, Measured, Pass, Space, Stage
@@ -51,6 +52,8 @@ class Turn(Generic[C, E]):
     sweep: Sweep[E]
     identities: Mapping[int, str]
     """By the `id` of each edit."""
+    rival: float
+    """The yield of the pass that is next in line."""
 
 
 class Schedule(Generic[C, E]):
@@ -69,8 +72,8 @@ class Schedule(Generic[C, E]):
     def next_turn(self, knowledge: Knowledge[C]) -> Turn[C, E] | None:
         """None at the fixed point, where each edit of each pass has failed on this very case."""
         while True:
-            for chosen in self._in_order(knowledge):
-                if turn := self._turn(knowledge, chosen):
+            for chosen, rival in pairwise([*self._in_order(knowledge), None]):
+                if chosen and (turn := self._turn(knowledge, chosen, rival)):
                     return turn
             if knowledge.way_back:
                 knowledge = knowledge.way_back
@@ -81,16 +84,15 @@ class Schedule(Generic[C, E]):
                 return None
             knowledge = replace(knowledge, refusals=recent)
 
-    def learned(self, turn: Turn[C, E], reached: Measured[C], candidates: int) -> Knowledge[C]:
-        """The knowledge after a turn that got from its first case to `reached`."""
+    def learned(self, turn: Turn[C, E], reached: Measured[C], pace: float) -> Knowledge[C]:
+        """The knowledge after a turn that got to `reached`, and ended with the yield `pace`."""
         before, name = turn.knowledge, turn.chosen.name
-        removed = max(0, 1 - reached.size / max(1, before.current.size)) / max(1, candidates)
         # What failed before the sweep's last success has not been tried on `reached`.
         refusal = Refusal(reached.size, before.current.key)
         after = Knowledge(
             reached,
             {**before.refusals, **{turn.identities[id(e)]: refusal for e in turn.sweep.refused}},
-            {**before.yields, name: 0.7 * removed + 0.3 * before.yields.get(name, removed)},
+            {**before.yields, name: pace},
             {**before.outlooks, name: turn.sweep.outlook},
             before.way_back,
         )
@@ -115,7 +117,9 @@ class Schedule(Generic[C, E]):
             if not (knowledge.way_back and (candidate.grows or candidate.stage == Stage.LAST)):
                 yield candidate
 
-    def _turn(self, knowledge: Knowledge[C], chosen: Pass[C, E]) -> Turn[C, E] | None:
+    def _turn(
+        self, knowledge: Knowledge[C], chosen: Pass[C, E], rival: Pass[C, E] | None
+    ) -> Turn[C, E] | None:
         offers = self._offers(knowledge, chosen)
         if not offers:
             return None
@@ -127,7 +131,10 @@ class Schedule(Generic[C, E]):
         ]
         typical = min(knowledge.outlooks.get(chosen.name, chosen.hope), len(offers))
         sweep = Sweep(tuple(edit for _, edit in riders + offers), typical, len(riders))
-        return Turn(knowledge, chosen, sweep, {id(edit): name for name, edit in riders + offers})
+        identities = {id(edit): name for name, edit in riders + offers}
+        competes = rival is not None and chosen.stage == rival.stage == Stage.MAIN
+        bar = knowledge.yields.get(rival.name, UNTRIED_YIELD) if rival and competes else 0
+        return Turn(knowledge, chosen, sweep, identities, bar)
 
     def _offers(self, knowledge: Knowledge[C], chosen: Pass[C, E]) -> list[tuple[str, E]]:
         offers = [o for o in self._list(knowledge.current, chosen) if not knowledge.doubts(o[0])]

@@ -128,7 +128,7 @@ class Search(Generic[C, E]):
     def _chances(decision: Decision[C, E], answer: bool | None) -> list[tuple[bool, float]]:
         if answer is not None:
             return [(answer, 1.0)]
-        chance = 0.5 if decision.turn.sweep.suspects else decision.chance
+        chance = 0.5 if decision.turn.sweep.suspects else decision.record.chance
         return [(False, 1 - chance), (True, chance)]
 
     def _start(self, candidate: Measured[C], threads: ThreadPoolExecutor) -> None:

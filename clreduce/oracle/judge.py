@@ -4,8 +4,9 @@ The checks go in order of cost, and stop at the first no.
 """
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from threading import Event
+from threading import Event, Semaphore
 from typing import Literal
 
 from clreduce.case.model import Case
@@ -16,7 +17,7 @@ from clreduce.oracle.failure import Signature
 from clreduce.oracle.lab import Lab, Limits, Trial
 from clreduce.oracle.predicates import Predicate
 from clreduce.oracle.reference import Simulation
-from clreduce.oracle.signatures import same_bug
+from clreduce.oracle.signatures import LAUNCH, same_bug
 from clreduce.oracle.validity import Validity
 
 INVALID, UNDEFINED, ENDLESS = "invalid", "undefined", "endless"
@@ -50,6 +51,8 @@ class Judge:
         self, lab: Lab, predicates: Sequence[Predicate], charge: Charge, strict: bool = False
     ) -> None:
         self.lab, self.predicates, self.charge, self.strict = lab, predicates, charge, strict
+        # Threads that parse only slow each other down, and many that wait are cancelled meanwhile.
+        self._parsing = Semaphore(2)
 
     def stricter(self) -> "Judge":
         """A judge that runs each case in a fresh process, as a vendor will."""
@@ -72,6 +75,8 @@ class Judge:
     def hear(self, case: Case, cancel: Event | None = None) -> tuple[str, Trial]:
         """The verdict, and the trial that showed the failure if one did."""
         trial, validity = self.trial(case, cancel), self.charge.validity
+        if not case.launches and any(pinned.call == LAUNCH for pinned in self.charge.signatures):
+            return BEHAVES, trial
         small = sum(len(file.text) for p in case.programs for file in p.files) < QUICK_TO_PARSE
         if small and not validity.passes_own_checks(case):
             return INVALID, trial
@@ -83,14 +88,20 @@ class Judge:
         failing = self.failing(trial)
         if failing is None:
             return BEHAVES, trial
-        if not small and not validity.passes_own_checks(case):
-            return INVALID, failing
+        with nullcontext() if small else self._parsing:
+            return self._second_look(failing, watched), failing
+
+    def _second_look(self, trial: Trial, watched: bool) -> str:
+        """The dear checks, for a candidate that is about to be accepted."""
+        if trial.cancel and trial.cancel.is_set():
+            raise Cancelled
+        if not self.charge.validity.passes_own_checks(trial.case):
+            return INVALID
         if watched and self.charge.conduct != "ends" and trial.simulation.clean:
-            guarded = self.lab.simulator.guard(case, trial.limits.instrumented, cancel)
+            guarded = self.lab.simulator.guard(trial.case, trial.limits.instrumented, trial.cancel)
             if objection := self._objection(guarded):
-                return objection, failing
-        proven = all(predicate.prove(failing) for predicate in self.predicates)
-        return INTERESTING if proven else ALLOWED, failing
+                return objection
+        return INTERESTING if all(p.prove(trial) for p in self.predicates) else ALLOWED
 
     def _objection(self, simulation: Simulation) -> str | None:
         if not simulation.ended:

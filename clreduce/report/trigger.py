@@ -27,7 +27,7 @@ _CONSTRUCTS = (
     (r"\b(?:half|double|u?char|u?short|u?int|u?long|float)(?:2|3|4|8|16)\b|\bhalf\b", "`{}`"),
     (r"\bif\b", "an `if`"),
     (r"(?<=[\w)\]] )(?:<<|>>|/|%)=?(?= )", "the operator `{}`"),
-    (r"\b(?!get_|sizeof|return|if|for|while|switch)[a-z_]\w{2,}(?= \([^{};]*;)", "`{}`"),
+    (r"\b(?!get_|sizeof|return|if|for|while|switch|barrier)[a-z_]\w{2,}(?= \([^{};]*;)", "`{}`"),
 )
 """Patterns over tokens with single spaces between them, the most telling first."""
 

@@ -21,6 +21,9 @@ INTERESTING = "interesting"
 Test = Callable[[C, Event], str]
 """Gives `INTERESTING`, or why not. Once the event is set, its answer no longer matters."""
 
+_Branch = tuple[float, int, Callable[[], Decision[C, E] | None], bool]
+"""Minus its chance, a tie-break, the way to it, and whether its case is known to be interesting."""
+
 LEAST_CHANCE = 0.02
 """A candidate that is less likely than this to be needed is not worth a core."""
 
@@ -104,8 +107,8 @@ class Search(Generic[C, E]):
     def _test_ahead(self, root: Decision[C, E], threads: ThreadPoolExecutor) -> None:
         wanted: set[str] = set()
         # Making a candidate takes time, so the frontier holds only ways to make them.
-        unfold: Callable[[], Decision[C, E] | None] = lambda: root  # noqa: E731
-        frontier, order = [(-1.0, 0, unfold, True)], count(1)
+        frontier: list[_Branch[C, E]] = [(-1.0, 0, lambda: root, True)]
+        order = count(1)
         while frontier and len(wanted) < self._jobs:
             weight, _, unfold, sure = heapq.heappop(frontier)
             if -weight < LEAST_CHANCE or (decision := unfold()) is None:
@@ -118,7 +121,8 @@ class Search(Generic[C, E]):
                 # Passes may run a case, so they only get one that is known to be interesting.
                 known = bool(answer) if verdict else sure
                 unfold = partial(self._decisions.after, decision, verdict, may_list=known)
-                heapq.heappush(frontier, (weight * chance, next(order), unfold, known))
+                branch: _Branch[C, E] = (weight * chance, next(order), unfold, known)
+                heapq.heappush(frontier, branch)
         for key, cancel in self._running.values():
             if key not in wanted:
                 cancel.set()

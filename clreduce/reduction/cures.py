@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 
 from clreduce.case.edit import Cut, Edit, apply
 from clreduce.case.model import Case
@@ -19,6 +20,8 @@ from clreduce.report import Cure
 _SMALL_EDITS = (
     "remove-qualifiers",
     "remove-attributes",
+    "remove-unused-fields",
+    "keep-one-branch",
     "remove-statements",
     "remove-parameters",
     "keep-one-operand",
@@ -36,9 +39,20 @@ def cures(result: Case, original: Case, judge: Judge) -> tuple[Cure, ...]:
         return Cure(change, cured, None if altered is original else _cures(altered, judge))
 
     changes = [(change, alter, True) for change, alter in _settings(result)]
-    changes += [(change, alter, False) for change, alter in _edits(result)]
+    telling = (each for each in _edits(result) if _keeps_meaning(result, each[1](result), judge))
+    changes += [(change, alter, False) for change, alter in islice(telling, MOST_EDITS)]
     with ThreadPoolExecutor(judge.lab.jobs) as threads:
         return tuple(filter(None, threads.map(lambda change: tried(*change), changes)))
+
+
+def _keeps_meaning(case: Case, edited: Case, judge: Judge) -> bool:
+    """Wrong output goes away with any edit that stops computing it, which tells nothing."""
+    if not any(predicate.uses_reference for predicate in judge.predicates):
+        return True
+    before, after = judge.trial(case).reference, judge.trial(edited).reference
+    return bool(
+        before and after and (before.outputs, before.printed) == (after.outputs, after.printed)
+    )
 
 
 def _cures(case: Case, judge: Judge) -> bool | None:
@@ -76,7 +90,9 @@ def _edits(case: Case) -> Sequence[tuple[str, Alteration]]:
     entries = (entry for name in _SMALL_EDITS for entry in PASSES if entry.name == name)
     edits = (edit for entry in entries for edit in space.edits(entry, case))
     described = {text: edit for edit in edits if (text := _described(case, edit))}
-    return [(text, partial(apply, edits=[edit])) for text, edit in described.items()][:MOST_EDITS]
+    return [(text, partial(apply, edits=[edit])) for text, edit in described.items()][
+        : 5 * MOST_EDITS
+    ]
 
 
 def _described(case: Case, edit: Edit) -> str | None:

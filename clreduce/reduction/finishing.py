@@ -50,7 +50,11 @@ def finish(session: Session, interrupted: bool) -> list[str]:
     write_piglit(folder, case, failure)
     checked, notes = about_result(case, judge)
     start = replace(read_case(folder / START), driver_macros=job.driver_macros)
-    compilations = (judge.charge.validity.compile(each, judge.lab) for each in (case, start))
+    # Warnings quote the input, which may be confidential, so they only come to back up a note.
+    compilations = (
+        judge.charge.validity.compile(each, judge.lab)
+        for each in [case, start][: 1 + bool(job.notes)]
+    )
     compared = any(predicate.uses_reference for predicate in judge.predicates)
     findings = Findings(
         case,

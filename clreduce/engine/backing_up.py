@@ -36,10 +36,14 @@ def search_surely(
     search: Callable[[C, bool], C],
     holds: Callable[[C], bool],
     size: Callable[[C], int],
-    flaky: bool,
+    is_flaky: Callable[[C], bool],
 ) -> C:
-    """`search(case, strict)` adds its steps to the trail. A strict one accepts only what holds."""
+    """`search(case, strict)` adds its steps to the trail. A strict one accepts only what holds.
+
+    `is_flaky` is asked about the first result, as a failure can seem steady on the input by luck.
+    """
     result = search(trail.last, False)
+    flaky = is_flaky(result)
     # Bad luck may have cost a good edit, so a flaky search ends only when a new one finds nothing.
     while flaky:
         before, result = result, search(result, False)

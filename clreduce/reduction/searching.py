@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from threading import Event
+from typing import Any
 
 from clreduce.case.model import Case
 from clreduce.case.order import tokens_of
 from clreduce.case.store import write_case
 from clreduce.engine.backing_up import Trail, search_surely
+from clreduce.engine.repeats import Repeats, measure_rate
 from clreduce.engine.schedule import Refusal
 from clreduce.engine.search import INTERESTING, Outcome, Search, Test
 from clreduce.instrument.trace import Trace
@@ -66,8 +68,8 @@ class Session:
         built_in = [p.spec for p in self.judge.predicates if not p.runs_user_code]
         write_case(replace(case, predicates=tuple(built_in)), self.folder)
 
-    def raise_conduct(self) -> None:
-        charge = replace(self.judge.charge, conduct="clean")
+    def amend(self, **changes: Any) -> None:
+        charge = replace(self.judge.charge, **changes)
         self.judge = Judge(self.judge.lab, self.judge.predicates, charge)
         self.state.job = replace(self.state.job, charge=charge)
 
@@ -104,9 +106,17 @@ class Searcher:
 
     def search(self) -> Case:
         """Leaves the smallest case that holds up in a fresh process as the best."""
-        session = self._session
-        flaky = session.judge.charge.repeats.is_flaky
-        return search_surely(session.trail, self._search, self._holds, tokens_of, flaky)
+        trail = self._session.trail
+        return search_surely(trail, self._search, self._holds, tokens_of, self._is_flaky)
+
+    def _is_flaky(self, case: Case) -> bool:
+        judge = self._session.judge
+        is_dear = any(signature.kind == "hang" for signature in judge.charge.signatures)
+        if not (judge.charge.repeats.is_flaky or is_dear):
+            trial = judge.trial(case)
+            failures, runs = measure_rate(lambda: bool(judge.showing(trial.again())), least=6)
+            self._session.amend(repeats=Repeats(max(failures, 1) / runs))
+        return self._session.judge.charge.repeats.is_flaky
 
     def _holds(self, case: Case) -> bool:
         self._session.tick("confirming")
@@ -132,7 +142,7 @@ class Searcher:
             with suppress(_Cleared):
                 found = search.run(session.trail.last, refusals)
                 break
-            session.raise_conduct()
+            session.amend(conduct="clean")
         session.tick("tidying")
         fails = partial(_is_interesting, test)
         session.keep(tidied(found, fails, rename=not session.state.job.keep_names))

@@ -1,5 +1,6 @@
 """Passes that take structs and unions apart."""
 
+import dataclasses
 from collections.abc import Iterator
 
 import numpy as np
@@ -28,7 +29,7 @@ from clreduce.syntax.tree import (
     Specifiers,
     Symbol,
 )
-from clreduce.syntax.types import Array, Members, Pointer, Struct, Type
+from clreduce.syntax.types import Array, Pointer, Struct, Type
 
 
 def _fields(record: Record) -> list[Symbol]:
@@ -80,7 +81,7 @@ def _field_removals(code: Code, used: bool) -> Iterator[Plan]:
             plan = plan.along_with(remove_initializers(field_slots(field, own_lists)))
             kept = [n for n in range(len(fields)) if n != position]
             rest = Struct(
-                Members(kind.members.is_union, "", [kind.members.fields[n] for n in kept])
+                dataclasses.replace(kind.members, fields=[kind.members.fields[n] for n in kept])
             )
             yield _for_host(plan, _host_changes(code, kind, kept, rest))
 

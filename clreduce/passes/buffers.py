@@ -12,6 +12,10 @@ from clreduce.case.memory import Buffer, Data, Image, SubBuffer
 from clreduce.case.model import Case
 from clreduce.case.steps import Copy, Write
 
+MUCH_MEMORY = 1 << 16
+LARGEST_ZEROED = 1 << 22
+"""Bytes. Each edit holds a copy of the data, so larger buffers must shrink first."""
+
 
 def _bytes_in_use(case: Case, name: str) -> int:
     """How far the host itself reaches into a memory object."""
@@ -33,6 +37,11 @@ def shrink_memory(case: Case) -> Iterator[Edit]:
         for smaller in _cropped(memory) if isinstance(memory, Image) else options:
             if size_of(smaller) >= _bytes_in_use(case, memory.name):
                 yield Edit.of(Change(("memory", position), smaller))
+
+
+def shrink_large_memory(case: Case) -> Iterator[Edit]:
+    """Shrinks buffers and images early, while they are so large that they slow each run down."""
+    return shrink_memory(case) if sum(map(size_of, case.memory)) > MUCH_MEMORY else iter(())
 
 
 def _shorter(buffer: Buffer, work_items: int) -> Iterator[Buffer]:
@@ -69,10 +78,6 @@ def use_patterns(case: Case) -> Iterator[Edit]:
             if isinstance(memory, SubBuffer) or memory.contents == pattern:
                 break
             yield Edit.of(Change(("memory", position, "contents"), pattern))
-
-
-LARGEST_ZEROED = 1 << 22
-"""Bytes. Each edit holds a copy of the data, so larger buffers must shrink first."""
 
 
 def zero_data(case: Case) -> Iterator[Edit]:

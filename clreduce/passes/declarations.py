@@ -65,6 +65,11 @@ def remove_unreachable_code(code: Code) -> Iterator[Plan]:
         yield together(plans)
 
 
+def remove_much_unreachable_code(code: Code) -> Iterator[Plan]:
+    """Removes unreachable code early, where that is a fifth of the program or more."""
+    return (plan for plan in remove_unreachable_code(code) if 5 * plan.gain > len(code.texts))
+
+
 def keep_one_kernel(code: Code) -> Iterator[Plan]:
     """Where the host names no kernel, keeps one of them with what it reaches."""
     if len(code.unit.kernels) > 1 and not code.kernel_steps:

@@ -167,8 +167,8 @@ def replace_prefixes(code: Code) -> Iterator[Plan]:
     for function in code.find(Function):
         items = function.body.items
         steps = [i for i, item in enumerate(items) if is_removable(item)]
-        for eighths in (7, 6, 4) if len(steps) >= 4 else ():
-            split = items[steps[len(steps) * eighths // 8]]
+        splits = {len(steps) * eighths // 8 for eighths in (7, 6, 4) if len(steps) >= 4}
+        for split in (items[steps[position]] for position in sorted(splits, reverse=True)):
             plans = [remove_statement(items[i]) for i in steps if items[i].end <= split.first]
             declared = (d for d in items if isinstance(d, Declaration) and d.end <= split.first)
             for symbol in (symbol for node in declared for symbol in declared_in(node)):

@@ -4,11 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from clreduce.passes.code import Code
-from clreduce.passes.constants import constant_for
+from clreduce.passes.constants import INT, constant_for, plain
 from clreduce.passes.places import (
-    ASSIGNMENT,
-    POSTFIX,
     PREFIX,
+    SUM,
     bare,
     builtin_group,
     clothed,
@@ -16,6 +15,7 @@ from clreduce.passes.places import (
     fits,
     fitted,
     is_discarded,
+    is_integer,
     is_tested,
     is_value,
     must_be_constant,
@@ -152,7 +152,9 @@ def simplify_literals(code: Code) -> Iterator[Plan]:
         values: tuple[float, ...] = (*(_plain_values(place) or (1,)), number.value)
         if must_be_constant(number):
             values = (number.value,) if number.enclosing(CaseLabel) else (1, number.value)
-        spellings = (constant_for(number, [value]) for value in values)
+        spellings = [constant_for(number, [value]) for value in values]
+        if isinstance(number.type, Scalar) and fits(INT, number):
+            spellings[:0] = [(plain(value, number.type),) for value in values]
         for parts in dict.fromkeys(filter(None, spellings)):
             if len(str(parts[0])) <= len(text) and parts[0] != text:
                 yield replace(number, *parts)
@@ -175,7 +177,7 @@ def simplify_operators(code: Code) -> Iterator[Plan]:
                 if isinstance(inner, Unary) and {node.operator, inner.operator} == {"*", "&"}:
                     yield reshape(place, *fitted(place, precedence(inner.operand), inner.operand))
                 elif isinstance(inner, Index) and node.operator == "&":
-                    yield reshape(place, *fitted(place, POSTFIX - 3, inner.base, "+", inner.index))
+                    yield reshape(place, *fitted(place, SUM, inner.base, "+", inner.index))
             case Member():
                 inner = bare(node.base)
                 if isinstance(inner, Unary) and inner.operator == ("&" if node.arrow else "*"):
@@ -188,10 +190,5 @@ def simplify_operators(code: Code) -> Iterator[Plan]:
             case Assignment():
                 if node.operator != "=":
                     yield replace(node.target.end, "=")
-                if isinstance(node.target.type, Pointer) or _is_integer(node.target):
-                    target = fitted(node, ASSIGNMENT + PREFIX - 1, "++", node.target)
-                    yield reshape(node, *target)
-
-
-def _is_integer(expression: Expression) -> bool:
-    return isinstance(expression.type, Scalar) and not expression.type.is_float
+                if isinstance(node.target.type, Pointer) or is_integer(node.target.type):
+                    yield reshape(node, *fitted(node, PREFIX, "++", node.target))

@@ -79,7 +79,7 @@ def inline_functions(code: Code) -> Iterator[Plan]:
 
 
 def inline_long_functions(code: Code) -> Iterator[Plan]:
-    """The same where that makes the program longer at first."""
+    """Inlines a function even if that makes the program longer at first."""
     return (plan for plan in _inlinings(code) if plan.gain <= 0)
 
 

@@ -33,6 +33,7 @@ from clreduce.syntax.types import Array, Pointer, Scalar, Type, Vector
 _LEVELS = ("||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %")
 _BINARY = {",": 0} | {op: 3 + n for n, level in enumerate(_LEVELS) for op in level.split()}
 ASSIGNMENT, CONDITIONAL, PREFIX, POSTFIX = 1, 2, 13, 14
+SUM = _BINARY["+"]
 
 
 def precedence(expression: Expression) -> int:
@@ -164,6 +165,8 @@ def is_converted(place: Expression) -> bool:
             return place is parent.initializer
         case InitializerList():
             return not isinstance(place.type, Vector)
+        case Index():
+            return place is parent.index and is_integer(place.type)
     return isinstance(parent, Return | Cast | Designated)
 
 
@@ -176,6 +179,10 @@ def must_be_constant(place: Expression) -> bool:
         symbol = top.parent.symbol
         return top is not top.parent.initializer or bool(symbol and symbol.role == "enumerator")
     return isinstance(top.parent, CaseLabel | Attribute)
+
+
+def is_integer(kind: Type | None) -> bool:
+    return isinstance(kind, Scalar) and not kind.is_float
 
 
 def decayed(kind: Type | None) -> Type | None:
@@ -193,6 +200,8 @@ def fits(kind: Type | None, place: Expression) -> bool:
         return points_alike(kind, wanted)
     if kind == wanted or not isinstance(kind, Scalar):
         return kind == wanted
+    if isinstance(clothed(place).parent, Index):
+        return is_integer(kind) and is_integer(wanted)
     if is_converted(place):
         return isinstance(wanted, Scalar | Vector)
     # Built-in functions are overloaded, and a vector takes only scalars of a lower rank.

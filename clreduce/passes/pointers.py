@@ -126,7 +126,7 @@ def change_address_spaces(code: Code) -> Iterator[Plan]:
     """Makes local memory private, all at once or by variable, and constant buffers global."""
     everywhere = [i for s in code.find(Specifiers) for i in _space_tokens(code, s, "local")]
     parameters = [p for kernel in code.unit.kernels for p in kernel.parameters]
-    if everywhere and not any("local" in p.specifiers.words for p in parameters):
+    if len(everywhere) > 1 and not any("local" in p.specifiers.words for p in parameters):
         yield together([replace(index) for index in everywhere])
     for symbol in code.symbols("variable"):
         tokens = _space_tokens(code, declaration_of(symbol).specifiers, "local")

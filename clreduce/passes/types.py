@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from clreduce.passes.arguments import retyped
 from clreduce.passes.code import Code
+from clreduce.passes.constants import INT
 from clreduce.passes.places import fits
 from clreduce.passes.plan import Plan, replace, together
 from clreduce.passes.removal import remove_declarator, remove_statement
@@ -26,7 +27,6 @@ _QUALIFIERS = (
     *("const", "volatile", "restrict", "static", "inline", "extern", "register", "private"),
     *("read_only", "write_only", "read_write"),
 )
-INT = Scalar("int")
 
 
 def base_of(specifiers: Specifiers) -> range:
@@ -53,7 +53,8 @@ def remove_qualifiers(code: Code) -> Iterator[Plan]:
     for indexes in places.values():
         if len(indexes) > 1:
             yield together([replace(index) for index in indexes])
-        yield from map(replace, indexes)
+        inline = "inline" in (code.texts[index].strip("_") for index in indexes)
+        yield from (replace(i) for i in indexes if not (inline and code.texts[i] == "static"))
 
 
 def remove_attributes(code: Code) -> Iterator[Plan]:

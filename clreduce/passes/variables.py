@@ -104,7 +104,7 @@ def propagate_copies(code: Code) -> Iterator[Plan]:
 
 
 def propagate_long_copies(code: Code) -> Iterator[Plan]:
-    """The same where that makes the program longer at first."""
+    """Replaces a variable with its value even if that makes the program longer at first."""
     return (plan for plan in _propagations(code) if plan.gain <= 0)
 
 

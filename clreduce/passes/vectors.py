@@ -31,7 +31,9 @@ def narrow_vectors(code: Code) -> Iterator[Plan]:
     others = [
         (s, kind) for group in groups.values() for s, kind in group if kind.element.name != "int"
     ]
-    if others and not any(builtin_group(call) == "math" for call in code.find(Call)):
+    # Most built-in functions take or give only one kind of element.
+    calls = [call for call in code.find(Call) if builtin_group(call)]
+    if others and not any(isinstance(call.type, Vector) or call.arguments[1:] for call in calls):
         yield together([respell(code, s, f"int{kind.width}") for s, kind in others])
 
 
@@ -42,7 +44,9 @@ def _has_width(kind: object, width: int) -> bool:
 def _narrowed_uses(code: Code, width: int, new: int) -> Iterator[Plan | None]:
     for swizzle in code.find(Member):
         to_narrow, narrows = _has_width(swizzle.base.type, width), _has_width(swizzle.type, width)
-        if to_narrow and (narrows or isinstance(swizzle.type, Scalar)):
+        if swizzle.arrow and _has_width(getattr(swizzle.base.type, "target", None), width):
+            yield None
+        elif to_narrow and (narrows or isinstance(swizzle.type, Scalar)):
             whole = narrows or new == 1
             yield reshape(swizzle, swizzle.base) if whole else replace(swizzle.end - 1, "y")
         elif to_narrow:

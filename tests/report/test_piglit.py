@@ -67,7 +67,8 @@ def test_every_kind_of_argument_reads_back(tmp_path):
     again = read_foreign(write_piglit(tmp_path, case, WRONG))
     assert again.launches == case.launches
     assert [initial_bytes(m) for m in again.memory] == [initial_bytes(m) for m in case.memory]
-    assert again.expectations == case.expectations
+    (expected,) = case.expectations
+    assert again.expectations == (replace(expected, values=Data(expected.values.raw[:8])),)
 
 
 def test_the_values_that_were_right_come_from_the_failing_run(tmp_path):

@@ -136,8 +136,8 @@ def _expectations(line: str, name: str) -> Iterator[Expectation]:
     ulps, absolute = (int(tolerance), 0.0) if match["ulp"] else (0, float(tolerance))
     if ulps >= _ANY_VALUE_ULPS.get(scalar, 1):
         return
-    # piglit accepts any number where NaN is expected, and some of its tests rely on that.
-    checked = ~np.isnan(rows)
+    # piglit accepts any number for an expected NaN or infinity, and some tests rely on that.
+    checked = np.isfinite(rows)
     checked[:, width:] = False
     edges = np.flatnonzero(np.diff(checked.ravel(), prepend=False, append=False))
     for start, end in edges.reshape(-1, 2).tolist():

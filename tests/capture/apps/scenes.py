@@ -81,9 +81,8 @@ def layered_images():
         description = cl.ImageDescriptor()
         description.image_type = getattr(cl.mem_object_type, f"IMAGE{kind}")
         description.shape, description.pitches = shape, (0, 0)
-        image = cl.Image.__new__(cl.Image)
-        cl.Image._custom_init(image, context, flags, format, description, values)
-        images.append(image)
+        # create_image cannot give a 1D array more than one row.
+        images.append(cl.Image(context, flags, format, hostbuf=values, desc=description))
     kernel(source, "k")(queue, (1,), None, counting(3), *images).wait()
 
 

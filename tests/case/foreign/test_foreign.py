@@ -97,7 +97,8 @@ def test_piglit_tests_become_launches_that_give_the_expected_values(tmp_path, ru
     assert arguments(case)[::2] == ["float3[2]=zeros", "local:32"]
     assert arguments(case, 1) == ["uchar[3]=8,16,8", "char=-1"]
     found = [(e.memory, e.offset, len(e.values.raw), e.ulps, e.absolute) for e in case.expectations]
-    assert found == [("out_1", 0, 8, 2, 0), ("out_1", 16, 12, 2, 0), ("a_2", 0, 3, 0, 1)]
+    floats = [("out_1", offset, size, 2, 0) for offset, size in ((0, 8), (16, 4), (24, 4))]
+    assert found == [*floats, ("a_2", 0, 3, 0, 1)]
     outputs = run(case)
     assert all(outputs[e.memory][e.offset :].startswith(e.values.raw) for e in case.expectations)
 

@@ -21,7 +21,7 @@ from clreduce.passes.removal import (
     returns_value,
     without_uses,
 )
-from clreduce.passes.scopes import declaration_of, declarator_of
+from clreduce.passes.scopes import declaration_of, declarator_of, signatures_of
 from clreduce.syntax.tree import (
     Block,
     Declaration,
@@ -37,6 +37,9 @@ from clreduce.syntax.tree import (
     Symbol,
 )
 from clreduce.syntax.types import Struct
+
+FEW_KERNELS = 6
+"""Among more, halving finds the one that matters in fewer runs than trying each."""
 
 
 def _roots(code: Code) -> list[Statement]:
@@ -72,7 +75,7 @@ def remove_much_unreachable_code(code: Code) -> Iterator[Plan]:
 
 def keep_one_kernel(code: Code) -> Iterator[Plan]:
     """Where the host names no kernel, keeps one of them with what it reaches."""
-    if len(code.unit.kernels) > 1 and not code.kernel_steps:
+    if 1 < len(code.unit.kernels) <= FEW_KERNELS and not code.kernel_steps:
         others = [root for root in _roots(code) if not isinstance(root, Function)]
         for kernel in code.unit.kernels:
             if plans := _removal_of_all_but(code, [kernel, *others]):
@@ -97,6 +100,21 @@ def remove_unused(code: Code) -> Iterator[Plan]:
 
 def _is_empty(declaration: Declaration, gone: set[Node]) -> bool:
     return gone.issuperset(declaration.declarators) and not declaration.specifiers.definition
+
+
+def remove_functions(code: Code) -> Iterator[Plan]:
+    """Removes a function that nothing calls, with what only it needs."""
+    graph, needed = code.unit.graph, {step.kernel for _, step in code.kernel_steps}
+    last_kernel = code.unit.kernels[0] if len(code.unit.kernels) == 1 else None
+    for function in code.find(Function):
+        symbol = function.declarator.symbol
+        if not symbol or symbol.uses or function.name in needed or function is last_kernel:
+            continue
+        gone = [function]
+        for item in gone:
+            private = (i for i in graph.successors(item) if graph.in_degree(i) == 1)
+            gone += [i for i in private if isinstance(i, Function) and not i.is_kernel]
+        yield remove_all(node for item in gone for node in signatures_of(item)[::-1])
 
 
 def remove_with_dependants(code: Code) -> Iterator[Plan]:

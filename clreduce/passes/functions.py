@@ -17,6 +17,7 @@ from clreduce.passes.places import (
 )
 from clreduce.passes.plan import Part, Plan, copy, insert, replace, reshape, span, together
 from clreduce.passes.removal import (
+    add_parameters,
     as_statement,
     remove_declarator,
     returns_value,
@@ -123,7 +124,7 @@ def _inlined_statements(code: Code, function: Function, call: Call) -> Plan | No
     caller = call.enclosing(Function)
     if statement is None or caller is None:
         return None
-    changes = _renamings(code, function, caller, call)
+    changes = _renamings(code, function, caller, call.first)
     parts = _bindings(function, call, changes)
     items = function.body.items
     last = items[-1] if items and isinstance(items[-1], Return) else None
@@ -154,14 +155,14 @@ def _host_statement(call: Call) -> Node | None:
     return statement
 
 
-def _renamings(code: Code, function: Function, caller: Function, call: Call) -> Changes:
+def _renamings(code: Code, function: Function, caller: Function, suffix: int) -> Changes:
     taken = set(code.texts[caller.first : caller.end])
     many_copies = len(calls_of(function) or ()) > 1
     labels = [label.symbol for label in function.find(Label) if label.symbol]
     changes: Changes = {}
     for symbol in (*declared_in(function), *labels):
         if symbol.role != "function" and (many_copies or symbol.name in taken):
-            name = code.fresh_name(f"{symbol.name}_{call.first}")
+            name = code.fresh_name(f"{symbol.name}_{suffix}")
             changes |= {span(token): [name] for token in symbol.mentions}
     return changes
 
@@ -229,6 +230,37 @@ def promote_to_kernel(code: Code) -> Iterator[Plan]:
             if isinstance(kind := parameter.declarators[0].type, Pointer) and not kind.target.space
         )
         yield Plan(range(len(code.texts)), plan.rewrites)
+
+
+def merge_functions(code: Code) -> Iterator[Plan]:
+    """Moves the body of a function that nothing calls into a kernel."""
+    named = {step.kernel for _, step in code.kernel_steps}
+    for function in code.find(Function):
+        hosts = [k for k in code.unit.kernels if k is not function and calls_of(k) == []]
+        if calls_of(function) != [] or function.name in named or not hosts:
+            continue
+        host = hosts[-1]
+        if any(item.first > host.first for item in code.unit.graph.successors(function)):
+            continue
+        changes = _renamings(code, function, host, function.first)
+        for statement in function.body.find(Return):
+            changes |= {span(statement.first): []}
+        handles = [p for p in function.parameters if _is_handle(p) and host.name not in named]
+        others = (p for p in function.parameters if p not in handles)
+        variables = [part for parameter in others for part in (*copy(parameter, changes), ";")]
+        plan = _removal(function).along_with(
+            [add_parameters(code, host, *(copy(handle, changes) for handle in handles))]
+            if handles
+            else []
+        )
+        body = copy(range(function.body.first + 1, function.end - 1), changes)
+        plan += insert(host.end - 1, *variables, *body)
+        yield Plan(range(len(code.texts)), plan.rewrites)
+
+
+def _is_handle(parameter: Declaration) -> bool:
+    """An image or a sampler cannot be an ordinary variable."""
+    return any(isinstance(declarator.type, Handle) for declarator in parameter.declarators)
 
 
 def _suits_a_kernel(parameter: Declaration) -> bool:

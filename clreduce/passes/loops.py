@@ -20,6 +20,8 @@ from clreduce.syntax.tree import (
 )
 
 FEWEST_ALIKE = 4
+LEAST_SHARE = 0.2
+"""Of the program. A smaller run of statements is more likely just to be removed."""
 
 
 def run_once(loop: Loop, with_step: bool = False) -> Plan:
@@ -72,7 +74,12 @@ def roll_into_loops(code: Code) -> Iterator[Plan]:
     for block in code.find(Block):
         for _, group in groupby(block.items, lambda item: (type(item), code.texts[item.first])):
             alike = list(group)
-            if len(alike) >= FEWEST_ALIKE and not isinstance(alike[0], Declaration | CaseLabel):
+            much = alike[-1].end - alike[0].first > LEAST_SHARE * len(code.texts)
+            if (
+                len(alike) >= FEWEST_ALIKE
+                and much
+                and not isinstance(alike[0], Declaration | CaseLabel)
+            ):
                 yield from _rolled(code, alike)
 
 

@@ -12,8 +12,13 @@ from clreduce.passes.arguments import buffer_of, elements_of, host_arguments
 from clreduce.passes.code import Code
 from clreduce.passes.constants import Number, constant_for
 from clreduce.passes.places import bare, clothed, is_value
-from clreduce.passes.plan import Part, Plan, insert, replace, span
-from clreduce.passes.removal import parameters_of, remove_declarator, remove_parameter
+from clreduce.passes.plan import Part, Plan, replace, span
+from clreduce.passes.removal import (
+    add_parameters,
+    parameters_of,
+    remove_declarator,
+    remove_parameter,
+)
 from clreduce.passes.scopes import (
     calls_of,
     can_move,
@@ -103,11 +108,7 @@ def make_parameters(code: Code) -> Iterator[Plan]:
         if len(signatures_of(function)) > 1 or not (made := _as_parameter(code, symbol)):
             continue
         parts, argument = made
-        opening = (function.declarator.name_at or 0) + 2
-        if function.parameters:
-            added = insert(function.parameters[-1].end, ",", *parts)
-        else:
-            added = replace(range(opening, opening + (code.texts[opening] == "void")), *parts)
+        added = add_parameters(code, function, parts)
         plan = (remove_declarator(declarator_of(symbol)) + added).along_with(
             Change(("steps", position, "arguments"), (*launch.arguments, argument))
             for position, launch in code.launches(function)

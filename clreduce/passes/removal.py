@@ -1,7 +1,7 @@
 """Ways to take something out of a program that leave the rest valid."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import networkx as nx
 
@@ -9,7 +9,7 @@ from clreduce.case.edit import Change, Remove
 from clreduce.passes.code import Code
 from clreduce.passes.constants import Number, constant_for, initial_value
 from clreduce.passes.places import fitted, is_pure, is_value, precedence
-from clreduce.passes.plan import Part, Plan, remove_item, replace, reshape, span, together
+from clreduce.passes.plan import Part, Plan, insert, remove_item, replace, reshape, span, together
 from clreduce.passes.scopes import access, calls_of, parameter_symbol, signatures_of
 from clreduce.syntax.tree import (
     Assignment,
@@ -122,6 +122,14 @@ def remove_parameter(code: Code, function: Function, index: int) -> Plan | None:
     lists += [call.arguments for call in calls]
     plan = together([remove_item(items[index], items) for items in lists])
     return plan.along_with(Change(path, Remove) for path, _ in code.arguments(function, index))
+
+
+def add_parameters(code: Code, function: Function, *parameters: Sequence[Part]) -> Plan:
+    parts = [part for parameter in parameters for part in (",", *parameter)]
+    if function.parameters:
+        return insert(function.parameters[-1].end, *parts)
+    inside = (function.declarator.name_at or 0) + 2
+    return replace(range(inside, inside + (code.texts[inside] == "void")), *parts[1:])
 
 
 def remove_initializers(slots: Iterable[tuple[InitializerList, int]]) -> Iterator[Plan]:

@@ -8,7 +8,7 @@ from clreduce.passes.places import PREFIX, clothed, fitted
 from clreduce.passes.plan import Plan, remove_item, replace, reshape, span
 from clreduce.passes.scopes import declarator_of, field_slots, references, without_initializer
 from clreduce.syntax.tree import Declarator, Expression, Index, InitializerList, Symbol
-from clreduce.syntax.types import Array, Scalar
+from clreduce.syntax.types import Array, Scalar, Vector
 
 
 def _initializers(code: Code, symbol: Symbol) -> list[InitializerList]:
@@ -87,6 +87,8 @@ def shrink_initializers(code: Code) -> Iterator[Plan]:
     """Makes an initializer list `{0}`, or drops its end or its inner braces."""
     for items in code.find(InitializerList):
         count = len(items.items)
+        if isinstance(items.type, Vector):
+            continue  # Its list must be whole.
         if len(span(items)) > 3:
             yield replace(items, "{ 0 }")
         for kept in sorted({count // 2, count - 1} - {0, -1}):

@@ -1,6 +1,7 @@
 """Passes that inline functions and change their signatures."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import networkx as nx
 
@@ -46,6 +47,7 @@ from clreduce.syntax.tree import (
 )
 from clreduce.syntax.types import Handle, Pointer, Scalar, Vector
 
+MOST_COPIES = 8
 Changes = dict[range, list[Part]]
 
 
@@ -64,9 +66,10 @@ def _removal(function: Function) -> Plan:
 
 def _inlinings(code: Code) -> Iterator[Plan]:
     for function, calls in _helpers(code):
-        nested = any(a is not b and a.contains(b) for a in calls[:8] for b in calls[:8])
-        plans = [_inlined(code, function, call) for call in calls[:8]]
-        if len(calls) <= 8 and not nested and None not in plans:
+        plans = [_inlined(code, function, call) for call in calls[:MOST_COPIES]]
+        places = sorted((p.rewrites[0].tokens for p in plans if p), key=lambda place: place.start)
+        apart = all(a.stop <= b.start for a, b in pairwise(places))
+        if len(places) == len(calls) and apart:
             # Inlining copies code, so it must not share a batch with another that edits that code.
             plan = _removal(function).along_with(filter(None, plans))
             yield Plan(range(len(code.texts)), plan.rewrites)

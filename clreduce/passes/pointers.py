@@ -10,6 +10,7 @@ from clreduce.passes.constants import initial_value
 from clreduce.passes.places import PREFIX, bare, clothed, fitted, needs_object, precedence
 from clreduce.passes.plan import Plan, replace, reshape, together
 from clreduce.passes.scopes import (
+    access,
     assignment_to,
     calls_of,
     declaration_of,
@@ -52,7 +53,11 @@ def remove_pointer_levels(code: Code) -> Iterator[Plan]:
         stars = [_last_star(code, declarator) for declarator in declarators]
         changes = list(_first_elements(code, symbol))
         moves = any(needs_object(use) and not assignment_to(use) for use in uses)
-        if not stars or None in stars or None in changes or moves:
+        # A pointer to a private copy cannot go where one to global or local memory went.
+        is_passed = kind.target.space and any(
+            access(u) is clothed(u) for u in uses if not assignment_to(u)
+        )
+        if not stars or None in stars or None in changes or moves or is_passed:
             continue
         plans = [replace(star) for star in stars if star is not None]
         for declarator in declarators if not isinstance(kind.target, Pointer) else ():
@@ -132,7 +137,8 @@ def change_address_spaces(code: Code) -> Iterator[Plan]:
         tokens = _space_tokens(code, declaration_of(symbol).specifiers, "local")
         if tokens and not isinstance(symbol.type, Pointer) and not escapes(symbol):
             yield replace(tokens[0])
-    for parameter in parameters:
-        yield from (
-            replace(i, "global") for i in _space_tokens(code, parameter.specifiers, "constant")
-        )
+    pointers = (
+        d for d in code.find(Declaration) if all(isinstance(x.type, Pointer) for x in d.declarators)
+    )
+    if constants := [i for d in pointers for i in _space_tokens(code, d.specifiers, "constant")]:
+        yield together([replace(index, "global") for index in constants])

@@ -60,7 +60,10 @@ def _narrowed_uses(code: Code, width: int, new: int) -> Iterator[Plan | None]:
             yield None
     for call in code.find(Call):
         callee = code.texts[call.first]
-        if builtin_group(call) in ("convert", "reinterpret") and _has_width(call.type, width):
+        involved = any(_has_width(node.type, width) for node in (call, *call.arguments))
+        if involved and (builtin_group(call) == "image" or callee in ("cross", "shuffle")):
+            yield None
+        elif builtin_group(call) in ("convert", "reinterpret") and _has_width(call.type, width):
             yield replace(call.first, re.sub(r"\d+", str(new) if new > 1 else "", callee))
         elif builtin_group(call) in ("vload", "vstore") and str(width) in callee:
             yield replace(call.first, callee.replace(str(width), str(new))) if new > 1 else None

@@ -10,7 +10,8 @@ from clreduce.case.units import kernel_of, sources_of, unit_of
 from clreduce.errors import InputError
 from clreduce.oracle.lab import Lab
 from clreduce.oracle.reference import Compilation, compile_on
-from clreduce.syntax.tree import InitializerList, Record
+from clreduce.passes.removal import returns_value
+from clreduce.syntax.tree import Function, InitializerList, Record, Return
 
 _UNREAD = "cannot parse"
 
@@ -23,6 +24,7 @@ def own_problems(case: Case) -> list[str]:
         # Clang lets these pass as extensions, and other compilers do not.
         problems += ["a struct is empty" for record in unit.find(Record) if not record.fields]
         problems += ["a list is empty" for items in unit.find(InitializerList) if not items.items]
+        problems += ["a function gives no value" for f in unit.find(Function) if _is_mute(f)]
     if not any(unit.kernels for unit in units):
         problems.append("there is no kernel")
     for step in case.steps:
@@ -34,6 +36,11 @@ def own_problems(case: Case) -> list[str]:
         if found and isinstance(step, Launch) and len(found[1].parameters) != len(step.arguments):
             problems.append("the arguments do not fit the kernel")
     return [_UNREAD if problem.startswith(_UNREAD) else problem for problem in problems]
+
+
+def _is_mute(function: Function) -> bool:
+    """C allows this until the value is used, but a vendor would stop reading there."""
+    return returns_value(function) and not any(function.body.find(Return))
 
 
 @dataclass(frozen=True)

@@ -57,11 +57,11 @@ class Entry:
 PASSES = (
     Entry(host.remove_steps, Stage.OPENING, reads="experiment"),
     Entry(host.simplify_steps, Stage.OPENING, reads="experiment"),
+    Entry(launches.shrink_launches, Stage.OPENING, reads="experiment"),
     Entry(declarations.remove_much_unreachable_code, Stage.OPENING),
     Entry(preprocessing.expand_everything, Stage.OPENING, grows=True, reads="text"),
     Entry(declarations.keep_one_kernel, Stage.OPENING),
     Entry(host.remove_devices, Stage.OPENING, reads="experiment"),
-    Entry(launches.shrink_launches, Stage.OPENING, reads="experiment"),
     Entry(buffers.shrink_large_memory, Stage.OPENING, hope=4, reads="experiment"),
     Entry(loops.roll_into_loops, Stage.OPENING),
     Entry(declarations.remove_functions, hope=16),

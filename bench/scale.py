@@ -13,9 +13,11 @@ from bench.corpus import PROJECTS, options_for
 from bench.real_kernels import crash_on
 from bench.running import KERNELS, measured, record
 from clreduce.syntax.language import is_builtin
+from tests import faults
 
 HASHCAT_KERNEL = "m00000_a0-pure.cl"
-HASHCAT_NEEDS = ["md5_update", "md5_final", "apply_rules"]
+HASHCAT_NEEDS = [r"=\s*apply_rules\s*\(", r"md5_update\s*\(\s*&", r"md5_final\s*\(\s*&"]
+"""Three calls in the kernel, each of which needs a function from deep in the headers."""
 
 
 def copies(count: int) -> str:
@@ -34,7 +36,11 @@ def main(root: Path) -> None:
     common = {"predicates": ["segfault"], "device": "portable"}
     path = root / PROJECTS["hashcat"] / HASHCAT_KERNEL
     figures = measured(
-        path, 2, crash_on(HASHCAT_NEEDS), options=options_for("hashcat", path), **common
+        path,
+        2,
+        faults.environment("crash", patterns=HASHCAT_NEEDS),
+        options=options_for("hashcat", path),
+        **common,
     )
     print(figures.pop("result"))
     record("scale.json", f"hashcat/{HASHCAT_KERNEL}", figures)

@@ -52,14 +52,15 @@ def _roots(code: Code) -> list[Statement]:
         if isinstance(item, Opaque | Pragma)
         or (isinstance(item, Function) and (linked or item.name in named))
         or (isinstance(item, Function) and item.is_kernel and not named)
-        or code.is_kept(code.unit.excerpt(item))
     ]
 
 
 def _removal_of_all_but(code: Code, roots: list[Statement]) -> list[Plan]:
-    reached = {node for layer in nx.bfs_layers(code.unit.graph, roots) for node in layer}
-    removals = (remove_statement(item) for item in code.unit.root.items if item not in reached)
-    return [plan for plan in removals if code.lowered(plan)]
+    removals = {item: remove_statement(item) for item in code.unit.root.items}
+    # What macros or the user hold in place keeps all that it needs.
+    fixed = [item for item, plan in removals.items() if not code.lowered(plan)]
+    reached = {node for layer in nx.bfs_layers(code.unit.graph, {*roots, *fixed}) for node in layer}
+    return [plan for item, plan in removals.items() if item not in reached]
 
 
 def remove_unreachable_code(code: Code) -> Iterator[Plan]:
@@ -190,11 +191,17 @@ def remove_prototypes(code: Code) -> Iterator[Plan]:
 
 def keep_only_initializers(code: Code) -> Iterator[Plan]:
     """`int unused = f(x);` becomes `f(x);`."""
-    for declaration in code.find(Declaration):
-        match declaration.declarators:
-            case [Declarator(initializer=Expression() as value, symbol=Symbol(uses=[]))]:
-                if isinstance(declaration.parent, Block) and not isinstance(value, InitializerList):
-                    yield reshape(declaration, value, ";")
+    for declarator in code.find(Declarator):
+        owner, value = declarator.parent, declarator.initializer
+        if not (isinstance(owner, Declaration) and isinstance(owner.parent, Block)):
+            continue
+        unused = declarator.symbol and not declarator.symbol.uses
+        if not (unused and value) or isinstance(value, InitializerList):
+            continue
+        if len(owner.declarators) == 1:
+            yield reshape(owner, value, ";")
+        else:
+            yield remove_declarator(declarator) + replace(owner.end - 1, ";", value, ";")
 
 
 def remove_labels(code: Code) -> Iterator[Plan]:

@@ -204,7 +204,8 @@ def _returning_nothing(code: Code, function: Function) -> Plan:
 
 def return_nothing(code: Code) -> Iterator[Plan]:
     """`int f() { return e; }` becomes `void f() { e; }`, and its calls give 0."""
-    for function, calls in _helpers(code):
+    uncalled = [(f, list[Call]()) for f in code.find(Function) if calls_of(f) == []]
+    for function, calls in (*_helpers(code), *uncalled):
         used = [call for call in calls if not is_discarded(call)]
         zeros = [constant_for(call, [0]) for call in used]
         if returns_value(function) and None not in zeros:

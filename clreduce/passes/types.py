@@ -7,9 +7,16 @@ from clreduce.passes.arguments import retyped
 from clreduce.passes.code import Code
 from clreduce.passes.constants import INT
 from clreduce.passes.places import fits
-from clreduce.passes.plan import Plan, replace, together
+from clreduce.passes.plan import Plan, replace, reshape, together
 from clreduce.passes.removal import remove_declarator, remove_statement
-from clreduce.passes.scopes import access, declarator_of, escapes, references, without_initializer
+from clreduce.passes.scopes import (
+    access,
+    declaration_of,
+    declarator_of,
+    escapes,
+    references,
+    without_initializer,
+)
 from clreduce.syntax.spelling import spell
 from clreduce.syntax.tree import (
     Attribute,
@@ -19,7 +26,9 @@ from clreduce.syntax.tree import (
     Function,
     Node,
     Pragma,
+    Record,
     Specifiers,
+    Symbol,
 )
 from clreduce.syntax.types import Array, Pointer, Scalar, Type
 
@@ -75,7 +84,15 @@ def resolve_typedefs(code: Code) -> Iterator[Plan]:
         else:
             plans = [replace(base_of(use), spelt) for use in uses]
         if None not in plans:
-            yield remove_declarator(declarator_of(symbol)).along_with(filter(None, plans))
+            yield _without_typedef(symbol).along_with(filter(None, plans))
+
+
+def _without_typedef(symbol: Symbol) -> Plan:
+    """A struct that it defines is from now on named by its tag."""
+    owner = declaration_of(symbol)
+    if isinstance(owner.specifiers.definition, Record) and len(owner.declarators) == 1:
+        return reshape(owner, owner.specifiers.definition, ";")
+    return remove_declarator(declarator_of(symbol))
 
 
 def _respelt_declaration(code: Code, owner: Node | None) -> Plan | None:

@@ -11,7 +11,9 @@ if TYPE_CHECKING:
     from clreduce.reduction.public import *  # noqa: F403
 
 __all__ = [  # noqa: F405
+    "Bug",
     "Diagnosis",
+    "Index",
     "InputError",
     "Observation",
     "Options",
@@ -19,6 +21,7 @@ __all__ = [  # noqa: F405
     "Result",
     "Verdict",
     "Watcher",
+    "batch",
     "reduce",
     "resume",
     "run",

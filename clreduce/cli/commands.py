@@ -5,10 +5,11 @@ from functools import partial
 import typer
 
 from clreduce.cli import flags
+from clreduce.cli.batch import watch_batch
 from clreduce.cli.display import show_table
 from clreduce.cli.reduce import watch_and_show
 from clreduce.driver.devices import platforms, selector_for
-from clreduce.reduction import api, running, verifying
+from clreduce.reduction import api, campaign, running, verifying
 
 
 def run(
@@ -69,11 +70,13 @@ def resume(
     predicate: flags.Predicate = None,
     jobs: flags.Jobs = None,
     max_time: flags.MaxTime = None,
+    scheduler: flags.Scheduler = None,
 ) -> None:
-    """Go on with a stopped reduction."""
-    raise typer.Exit(
-        watch_and_show(partial(api.resume, folder, flags.options_from(context.params)))
-    )
+    """Go on with a stopped reduction or batch."""
+    options = flags.options_from(context.params)
+    if (folder / campaign.REQUEST).exists():
+        raise typer.Exit(watch_batch(partial(campaign.resume_batch, folder, options)))
+    raise typer.Exit(watch_and_show(partial(api.resume, folder, options)))
 
 
 def verify(

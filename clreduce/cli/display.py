@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from shlex import quote
 
 import typer
 from rich.console import Console, Group, RenderableType
@@ -10,6 +11,7 @@ from rich.panel import Panel
 from rich.syntax import Syntax
 from rich.text import Text
 
+from clreduce.reduction.catalogue import Index
 from clreduce.reduction.progress import Progress, Watcher
 from clreduce.reduction.result import Result
 from clreduce.syntax.formatter import formatted
@@ -18,6 +20,7 @@ from clreduce.syntax.source import Source
 _PLAIN_SECONDS = 2.0
 _SHOWN_CHARACTERS = 4000
 _PRINTED_LINES = 200
+_FILES = ("kernel.cl", "case.toml", "repro.c", "repro.py", "REPORT.md")
 
 
 def _status(now: Progress) -> str:
@@ -36,7 +39,8 @@ class _Lines(Watcher):
         typer.echo(message, err=True)
 
     def progress(self, progress: Progress) -> None:
-        last = self._last
+        # In a batch, the clock starts again with each input.
+        last = self._last if self._last and self._last.seconds <= progress.seconds else None
         waited = progress.seconds - last.seconds if last else _PLAIN_SECONDS
         if waited >= _PLAIN_SECONDS * (1 if not last or last.tokens != progress.tokens else 15):
             self._last = progress
@@ -92,9 +96,22 @@ def show_result(result: Result) -> None:
         f"{result.tokens_before:,} -> {result.tokens_after:,} tokens in {result.seconds:.0f} s "
         f"and {result.driver_runs:,} driver runs: {result.signature}"
     )
-    typer.echo(f"In {result.out}: kernel.cl, case.toml, repro.c, repro.py and REPORT.md.")
+    written = [name for name in _FILES if (result.out / name).exists()]
+    typer.echo(f"In {result.out}: {', '.join(written)}")
     if result.message:
         typer.echo(result.message)
+
+
+def show_index(index: Index) -> None:
+    rows = [
+        (str(len(bug.inputs)), str(bug.tokens or "-"), bug.folder, bug.signature)
+        for bug in index.bugs
+    ]
+    if rows:
+        show_table(("Inputs", "Tokens", "Folder", "Signature"), rows)
+    typer.echo(f"{index.summary}: see {index.out / 'INDEX.md'}")
+    if not index.finished:
+        typer.echo(f"Go on with: clreduce resume {quote(str(index.out))}")
 
 
 def show_table(head: Sequence[str], rows: Sequence[Sequence[str]]) -> None:

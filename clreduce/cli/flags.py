@@ -108,6 +108,9 @@ SkipPass = Annotated[Texts, _flag(_SEARCH, "NAME", "Leave out a pass. See --list
 Vendor = Annotated[
     Text, _flag(_SEARCH, "NAME", "Whose tracker the report is for. Default: the device's.")
 ]
+Scheduler = Annotated[
+    Text, _flag(_SEARCH, "ADDRESS", "Judge candidates on this Dask scheduler's workers.")
+]
 
 _RENAMED = {"predicate": "predicates", "arg": "args", "skip_pass": "skip_passes"}
 

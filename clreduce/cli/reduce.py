@@ -58,6 +58,7 @@ def reduce(
     keep_names: flags.KeepNames = False,
     skip_pass: flags.SkipPass = None,
     vendor: flags.Vendor = None,
+    scheduler: flags.Scheduler = None,
     list_passes: Annotated[
         bool,
         typer.Option(

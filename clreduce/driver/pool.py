@@ -80,7 +80,7 @@ class Driver:
         if observation.outcome == "memory":
             limits = replace(limits, memory=int(observation.peak_memory * 0.9))
         for way in faster_ways(self.platform, case, observation):
-            self._turn_to(way)
+            self.turn_to(way)
             try:
                 if alike(observation, self._run(case, bool(observation.outputs), limits, None)):
                     return True
@@ -90,13 +90,13 @@ class Driver:
         return False
 
     def untune(self) -> None:
-        self._turn_to(self._safe_way)
+        self.turn_to(self._safe_way)
 
     @property
     def is_tuned(self) -> bool:
         return self.way != self._safe_way
 
-    def _turn_to(self, way: Way) -> None:
+    def turn_to(self, way: Way) -> None:
         with self._lock:
             self.way = way
             stale = [worker for worker in self._idle if worker.way != way]

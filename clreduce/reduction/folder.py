@@ -3,22 +3,24 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import count
+from itertools import count, takewhile
 from pathlib import Path
+from shlex import quote
 
 from clreduce.case.schema import CASE_FILE
 from clreduce.case.store import write_case
 from clreduce.driver.system import locked
 from clreduce.errors import InputError
 from clreduce.reduction.loading import Input
-from clreduce.reduction.state import STATE
+from clreduce.reduction.state import RESUME, STATE, is_unstarted
+
+ORIGINAL = "original"
 
 
 @contextmanager
-def claimed(out: str | Path | None, input_name: str) -> Iterator[Path]:
-    """An empty folder that is ours alone. One that we made goes again if nothing is written."""
-    folder = Path(out) if out else _unused(f"{Path(input_name).stem}-reduced")
-    existed = folder.exists()
+def made(folder: Path) -> Iterator[Path]:
+    """A folder that is ours alone. One that we made goes again if nothing is written."""
+    missing = list(takewhile(lambda path: not path.exists(), (folder, *folder.parents)))
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as problem:
@@ -26,15 +28,32 @@ def claimed(out: str | Path | None, input_name: str) -> Iterator[Path]:
             f"Cannot make the folder {folder}: {problem.strerror}. Give another --out."
         ) from None
     with locked(folder):
-        if any(folder.iterdir()):
-            resume = f", or go on with `clreduce resume {folder}`" * (folder / STATE).exists()
-            raise InputError(f"{folder} is not empty. Give another --out{resume}.")
         try:
             yield folder
         finally:
-            if not existed:
-                with suppress(OSError):
-                    folder.rmdir()
+            with suppress(OSError):
+                for path in missing:
+                    path.rmdir()
+
+
+@contextmanager
+def claimed(out: str | Path | None, input_name: str) -> Iterator[Path]:
+    """An empty output folder."""
+    with made(Path(out) if out else _unused(f"{Path(input_name).stem}-reduced")) as folder:
+        if not _cleared(folder):
+            resume = f", or go on with: clreduce resume {quote(str(folder))}"
+            ending = resume if (folder / STATE).exists() else "."
+            raise InputError(f"{folder} is not empty. Give another --out{ending}")
+        try:
+            yield folder
+        finally:
+            _cleared(folder)
+
+
+def _cleared(folder: Path) -> bool:
+    if unstarted := is_unstarted(folder):
+        shutil.rmtree(folder / RESUME, ignore_errors=True)
+    return unstarted
 
 
 def _unused(name: str) -> Path:
@@ -42,10 +61,18 @@ def _unused(name: str) -> Path:
     return next(path for path in paths if not path.exists())
 
 
+def show_original(folder: Path) -> None:
+    with suppress(FileNotFoundError):
+        (folder / RESUME / ORIGINAL).rename(folder / ORIGINAL)
+
+
 def keep_original(given: Input, folder: Path) -> None:
-    """Copies the user's files byte for byte. What lies outside their folder is stored as read."""
-    target, path = folder / "original", given.path
-    target.mkdir()
+    """Copies the user's files byte for byte. What lies outside their folder is stored as read.
+
+    The copy is out of sight until `show_original`, as nothing may show before the first save.
+    """
+    target, path = folder / RESUME / ORIGINAL, given.path
+    target.mkdir(parents=True)
     if path is None:
         write_case(given.case, target)
     elif path.is_dir():

@@ -39,6 +39,7 @@ class Options:
     keep_names: bool = False
     skip_passes: Sequence[str] = ()
     vendor: str | None = None
+    scheduler: str | None = None
 
     def __post_init__(self) -> None:
         for name in ("predicates", "args", "expect", "skip_passes"):
@@ -51,6 +52,8 @@ class Options:
             raise InputError("--ulps and --atol cannot be negative.")
         for name in self.skipped - {entry.name for entry in PASSES}:
             raise InputError(f"There is no pass '{name}'. See `clreduce --list-passes`.")
+        if self.scheduler and any(map(callable, self.predicates)):
+            raise InputError("A cluster's workers need a function by its name: FILE.py:FUNCTION.")
         if self.vendor:
             check_vendor(self.vendor)
 

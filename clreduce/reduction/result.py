@@ -8,7 +8,9 @@ from typing import Literal
 
 from clreduce.report.files import write_atomically
 
+RESULT = "result.json"
 Status = Literal["reduced", "not-reproduced", "undefined-behaviour", "interrupted"]
+Cause = Literal["signal", "max-time", "device", "disk"]
 _EXIT_CODES = {"reduced": 0, "not-reproduced": 1, "undefined-behaviour": 1, "interrupted": 130}
 
 
@@ -25,6 +27,8 @@ class Result:
     seconds: float
     message: str = ""
     """What the user should know. Unless the input was reduced, the reason."""
+    stopped_by: Cause | None = None
+    """For `interrupted`. None if the job is still running, or was killed."""
     device: str | None = None
     passes: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
     """For each pass, how many of its candidates got each verdict."""
@@ -40,4 +44,4 @@ class Result:
         stored = {
             name: value for name, value in asdict(self).items() if name not in ("out", "kernel")
         }
-        write_atomically(self.out / "result.json", f"{json.dumps(stored, indent=2)}\n".encode())
+        write_atomically(self.out / RESULT, f"{json.dumps(stored, indent=2)}\n".encode())

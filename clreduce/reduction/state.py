@@ -1,31 +1,24 @@
 """What `clreduce resume` needs beside the best case. docs/resuming.md describes the files."""
 
-import dataclasses
 import hashlib
-import json
-import types
-import typing
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from shlex import quote
 
-import platformdirs
-
+from clreduce.case.model import Case
 from clreduce.errors import InputError
-from clreduce.oracle import predicates
 from clreduce.oracle.failure import Rate
 from clreduce.oracle.judge import Charge
 from clreduce.oracle.lab import Setup
-from clreduce.oracle.predicates import Predicate
-from clreduce.reduction.options import Options
-from clreduce.report.files import write_atomically
+from clreduce.reduction.documents import read_document, write_document
 
-VERSION = 1
-STATE = ".resume/state.json"
-START = ".resume/start"
-_VERDICTS = ".resume/verdicts"
+RESUME = ".resume"
+STATE = f"{RESUME}/state.json"
+START = f"{RESUME}/start"
+CONFIRMED = f"{RESUME}/confirmed"
+SET_ASIDE = "set-aside"
+_VERDICTS = f"{RESUME}/verdicts"
 
 
 @dataclass(frozen=True)
@@ -45,11 +38,15 @@ class Job:
     keep_names: bool
     skipped: tuple[str, ...]
     vendor: str | None
+    control_fails: bool = False
+    """Whether a trivial kernel showed the failure too, and so says nothing about the device."""
 
 
 @dataclass
 class State:
     job: Job
+    settled: str | None = None
+    """The digest of the source on which the search ended."""
     finished: bool = False
     driver_runs: int = 0
     seconds: float = 0.0
@@ -65,39 +62,32 @@ class State:
         verdicts[verdict] = verdicts.get(verdict, 0) + 1
 
     def write(self, folder: Path) -> None:
-        document = {"version": VERSION, **vars(self), "job": asdict(self.job)}
-        write_atomically(folder / STATE, json.dumps(document).encode())
+        write_document(folder / STATE, {**vars(self), "job": asdict(self.job)})
+
+
+def source_digest(case: Case) -> str:
+    text = "\0".join(file.text for program in case.programs for file in program.files)
+    return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()
+
+
+def is_unstarted(folder: Path) -> bool:
+    """Whether the folder is empty, but for what a run left that died before its first save."""
+    return all(path.name == RESUME for path in folder.iterdir()) and not (folder / STATE).exists()
 
 
 def read_state(folder: Path) -> State:
-    try:
-        document = json.loads((folder / STATE).read_bytes())
-        if (version := document.pop("version")) > VERSION:
-            raise InputError(f"{folder} was made by a newer clreduce (format {version}). Upgrade.")
-        state: State = _built(State, document)
-    except (FileNotFoundError, NotADirectoryError):
-        raise InputError(f"{folder} holds no reduction. Give the output folder of one.") from None
-    except (OSError, ValueError, KeyError, TypeError, AttributeError) as problem:
+    for name in (RESUME, CONFIRMED, SET_ASIDE, _VERDICTS):
+        if (folder / name).is_symlink():
+            raise InputError(f"{folder / name} is a link, which clreduce did not make. Remove it.")
+    if (folder / STATE).is_file():
+        advice = f"Start again from the best case so far: clreduce {quote(str(folder))}"
+        return read_document(folder / STATE, State, advice)
+    if folder.is_dir() and is_unstarted(folder):
         raise InputError(
-            f"{folder / STATE} is damaged ({problem!r}). Start again from the best case so far: "
-            f"clreduce {folder}"
-        ) from None
-    return state
-
-
-def _built(kind: Any, value: Any) -> Any:
-    """The value of that annotated type, from its JSON."""
-    arguments, origin = typing.get_args(kind), typing.get_origin(kind)
-    if value is None:
-        return None
-    if origin in (types.UnionType, typing.Union):
-        return _built(arguments[0], value)
-    if origin is tuple:
-        return tuple(_built(arguments[0], item) for item in value)
-    if dataclasses.is_dataclass(kind) and isinstance(kind, type):
-        hints = typing.get_type_hints(kind)
-        return kind(**{name: _built(hints[name], item) for name, item in value.items()})
-    return value
+            f"No search has begun in {folder}. If one was stopped while it still looked for the "
+            "failure, run that command again."
+        )
+    raise InputError(f"{folder} holds no reduction. Give the output folder of one.")
 
 
 def record_verdict(folder: Path, key: str, verdict: str) -> None:
@@ -108,35 +98,11 @@ def record_verdict(folder: Path, key: str, verdict: str) -> None:
 def read_verdicts(folder: Path) -> dict[str, str]:
     """A line that lacks its full stop was cut short."""
     path = folder / _VERDICTS
-    lines = path.read_text(errors="replace").splitlines() if path.exists() else []
+    lines = path.read_text(errors="replace").splitlines() if path.is_file() else []
     return dict(line[:-1].partition(" ")[::2] for line in lines if line.endswith("."))
 
 
-def _voucher(job: Job) -> Path:
-    digest = hashlib.sha256(repr((job.identity, job.predicates)).encode()).hexdigest()
-    return platformdirs.user_state_path("clreduce") / "started-here" / digest
-
-
-def vouch_for(job: Job) -> None:
-    """Notes that this user chose the job's scripts. A stranger's folder cannot say so."""
-    with suppress(OSError):
-        write_atomically(_voucher(job), b"")
-
-
-def predicates_of(job: Job, options: Options) -> list[Predicate]:
-    """The job's predicates. Code runs only if this user chose it, now or at the start."""
-    given = [p for spec in options.predicates for p in predicates.parse(spec) if p.runs_user_code]
-    chosen = []
-    for spec in job.predicates:
-        if known := predicates.built_in(spec):
-            chosen.append(known)
-        elif given:
-            chosen.append(given.pop(0))
-        elif _voucher(job).exists() and not spec.startswith("<"):
-            chosen += predicates.parse(spec)
-        else:
-            raise InputError(
-                f"This reduction runs the predicate '{spec}', which a folder may not start by "
-                "itself. If you trust it, give it again with --predicate."
-            )
-    return chosen
+def forget_verdicts(folder: Path, state: State) -> None:
+    """For those of a machine that was out of order, which would bar good edits for ever."""
+    state.refusals = {}
+    (folder / _VERDICTS).unlink(missing_ok=True)

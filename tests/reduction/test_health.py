@@ -1,0 +1,45 @@
+"""A device that stops working mid-run. A script, or a layer over PoCL, simulates that."""
+
+from clreduce import Options, reduce, resume
+from tests import faults
+from tests.reduction.stops import KERNEL, Listener, has_shrunk, reduced
+
+
+def broken_when_shrunk(folder, exit_code):
+    flag = folder / "broken"
+    test = f"[ -e '{flag}' ] && exit {exit_code}; grep -q 4711 big.cl"
+    result = reduced(folder, Listener(has_shrunk, flag.touch), test)
+    flag.unlink()
+    assert (result.status, result.stopped_by) == ("interrupted", "device")
+    assert "4711" in (result.out / "kernel.cl").read_text()
+    return result
+
+
+def test_when_everything_fails_the_last_confirmed_case_is_kept(tmp_path):
+    assert "trivial kernel" in broken_when_shrunk(tmp_path, 0).message
+
+
+def test_when_nothing_fails_no_progress_is_lost_and_no_edit_is_barred(tmp_path):
+    result = broken_when_shrunk(tmp_path, 1)
+    assert result.tokens_after < result.tokens_before
+    assert resume(result.out, Options(jobs=1)).tokens_after < 20
+
+
+def test_a_predicate_that_accepts_an_empty_file_is_warned_of_but_not_stopped(tmp_path):
+    listener = Listener()
+    assert reduced(tmp_path, listener, "true").status == "reduced"
+    assert "accepts an empty file" in listener.said
+
+
+def test_a_driver_that_begins_to_crash_on_everything(tmp_path, monkeypatch):
+    def simulate(pattern):
+        for name, value in faults.environment("crash", patterns=pattern).items():
+            monkeypatch.setenv(name, value)
+
+    simulate("4711")
+    (tmp_path / "big.cl").write_text(KERNEL)
+    options = Options(predicates=["segfault"], device="portable", out=tmp_path / "out", jobs=1)
+    reduce(tmp_path / "big.cl", Options(**vars(options) | {"max_time": 1e-6}))
+    simulate("kernel")
+    result = resume(options.out, options)
+    assert result.stopped_by == "device" and "4711" in result.kernel

@@ -1,0 +1,1 @@
+kernel void k(global float2 *o, float4 v, int n) { if (n) o[n] = v.xyz.hi * 2; }

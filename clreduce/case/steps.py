@@ -86,6 +86,17 @@ class QueryKernel:
     kernel: str
 
 
+KERNEL_QUERIES = ("FUNCTION_NAME", "NUM_ARGS")
+GROUP_QUERIES = (
+    "WORK_GROUP_SIZE",
+    "COMPILE_WORK_GROUP_SIZE",
+    "LOCAL_MEM_SIZE",
+    "PREFERRED_WORK_GROUP_SIZE_MULTIPLE",
+    "PRIVATE_MEM_SIZE",
+)
+"""What `QueryKernel` asks, by the API's names without `CL_KERNEL_`."""
+
+
 @dataclass(frozen=True)
 class Write:
     """Writes into a buffer, or over a whole image."""

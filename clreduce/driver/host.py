@@ -13,15 +13,6 @@ from clreduce.case.model import Case
 from clreduce.driver import exact
 from clreduce.driver.objects import Objects
 
-_KERNEL_QUERIES = ("FUNCTION_NAME", "NUM_ARGS")
-_GROUP_QUERIES = (
-    "WORK_GROUP_SIZE",
-    "COMPILE_WORK_GROUP_SIZE",
-    "LOCAL_MEM_SIZE",
-    "PREFERRED_WORK_GROUP_SIZE_MULTIPLE",
-    "PRIVATE_MEM_SIZE",
-)
-
 
 class Session:
     """A context, with a queue for each device. It serves many cases."""
@@ -153,11 +144,11 @@ class Host:
     def _query(self, step: steps.QueryKernel) -> None:
         kernel = self._kernel(step.program, step.kernel)
         self._enter("clGetKernelInfo")
-        for query in _KERNEL_QUERIES:
+        for query in steps.KERNEL_QUERIES:
             kernel.get_info(getattr(cl.kernel_info, query))
         self._enter("clGetKernelWorkGroupInfo")
         for device in self._built_for[step.program]:
-            for query in _GROUP_QUERIES:
+            for query in steps.GROUP_QUERIES:
                 kernel.get_work_group_info(getattr(cl.kernel_work_group_info, query), device)
 
     def _launch(self, step: steps.Launch) -> None:

@@ -44,6 +44,8 @@ class Charge:
     limits: Limits
     strict_limits: Limits
     """Those under which a result is confirmed."""
+    gaps: tuple[str, ...] | None = None
+    """If the conduct is `clean where checked`: what may go unchecked. None is everything."""
 
 
 class Judge:
@@ -97,19 +99,24 @@ class Judge:
             raise Cancelled
         if not self.charge.validity.passes_own_checks(trial.case):
             return INVALID
-        if watched and self.charge.conduct != "ends" and trial.simulation.clean:
-            guarded = self.lab.simulator.guard(trial.case, trial.limits.instrumented, trial.cancel)
-            if objection := self._objection(guarded):
-                return objection
-        return INTERESTING if all(p.prove(trial) for p in self.predicates) else ALLOWED
+        guarded = watched and self.charge.conduct != "ends"
+        if guarded and (objection := self._objection(trial.examination)):
+            return objection
+        return ALLOWED if any(p.excuse(trial) for p in self.predicates) else INTERESTING
 
     def _objection(self, simulation: Simulation) -> str | None:
         if not simulation.ended:
             return ENDLESS
         if self.charge.conduct == "ends":
             return None
-        unchecked = simulation.unchecked is not None and self.charge.conduct == "clean"
-        return UNDEFINED if simulation.faults or unchecked else None
+        return UNDEFINED if simulation.faults or self._checks_less(simulation) else None
+
+    def _checks_less(self, simulation: Simulation) -> bool:
+        """An edit that blinds a check could bring in the very fault that it is for."""
+        allowed = () if self.charge.conduct == "clean" else self.charge.gaps
+        if allowed is None:
+            return False
+        return bool(simulation.unchecked) or any(g.what not in allowed for g in simulation.gaps)
 
     def showing(self, trial: Trial, tries: int = STACK_TRIES) -> Trial | None:
         """The trial, if it fails as the input did. One that crashes elsewhere is run again."""

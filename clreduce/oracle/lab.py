@@ -2,14 +2,21 @@
 
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from threading import Event, Lock
 from typing import Self
 
-from clreduce.case.model import Case, Context
+from clreduce.case.model import Case, Context, Program
 from clreduce.case.steps import Build, Compile, Launch, Link, Step
 from clreduce.driver.observation import Observation
 from clreduce.driver.pool import Driver
-from clreduce.oracle.reference import Simulation, Simulator, Tolerance
+from clreduce.oracle.reference import Gap, Judgement, Simulation, Simulator, Tolerance
+from clreduce.syntax.source import Source
+
+_EMPTY = Case(
+    (Program("empty", (Source("empty.cl", "kernel void k(void) {}"),)),),
+    (Build("empty"), Launch("empty", "k", (1,))),
+)
 
 
 @dataclass(frozen=True)
@@ -63,6 +70,12 @@ class Lab:
             not platform or platform.is_oclgrind or all(d.type == "CPU" for d in platform.devices)
         )
 
+    @cached_property
+    def overhead(self) -> float:
+        """The seconds that a fresh process needs to build and launch an empty kernel."""
+        assert self.driver
+        return sum(self.driver.run(_EMPTY, timeout=300, fresh=True).step_seconds)
+
     def count_script_run(self) -> None:
         with self._lock:
             self._script_runs += 1
@@ -111,6 +124,7 @@ class Trial:
     _observation: Observation | None = None
     _simulation: Simulation | None = None
     _reference: Observation | None = None
+    _judged: tuple[object, Judgement] | None = None
 
     def again(self) -> "Trial":
         """Another run on the device under test. What the reference did still holds."""
@@ -142,6 +156,19 @@ class Trial:
         return self._simulation
 
     @property
+    def examination(self) -> Simulation:
+        """The simulation with the guards' findings. They run anew each time, and are dear."""
+        simulation = self.simulation
+        if not simulation.clean:
+            return simulation
+        guarded = self.lab.simulator.guard(self.case, self.limits.instrumented, self.cancel)
+        gaps = [*simulation.gaps, *guarded.gaps]
+        if not guarded.faults and not guarded.clean:
+            why = guarded.unchecked or "it took too long"
+            gaps.append(Gap("what Oclgrind misses", f"the run with guards failed: {why}"))
+        return replace(simulation, faults=guarded.faults, gaps=tuple(dict.fromkeys(gaps)))
+
+    @property
     def reference(self) -> Observation | None:
         """The run that gives the right answers. None if there is no such run."""
         driver = self.lab.reference
@@ -157,3 +184,18 @@ class Trial:
                 cancel=self.cancel,
             )
         return self._reference if self._reference.outcome == "ok" else None
+
+    @property
+    def judgement(self) -> Judgement:
+        """On how the run differs from the reference's. It stands for runs with the same output."""
+        reference, seen = self.reference, self.observation
+        assert reference
+        output = seen.outputs, sorted(seen.printed.splitlines())
+        if self._judged is None or self._judged[0] != output:
+            tolerance, seconds = self.lab.setup.tolerance, self.limits.instrumented
+            judge = self.lab.simulator.judge
+            self._judged = (
+                output,
+                judge(self.case, reference, seen, tolerance, seconds, self.cancel),
+            )
+        return self._judged[1]

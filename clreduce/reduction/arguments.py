@@ -5,14 +5,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from clreduce.case.contents import initial_bytes, scalar_type
+from clreduce.case.contents import size_of as bytes_in
 from clreduce.case.layout import dtype_of
 from clreduce.case.memory import Buffer, Data, Image, Memory
 from clreduce.case.model import Case, Expectation
 from clreduce.case.specs import parse_argument
 from clreduce.case.steps import Argument, LocalMemory, MemoryArgument, Sampler, Value
 from clreduce.errors import InputError
-from clreduce.oracle.reference.tolerance import DEFAULT_ULPS
+from clreduce.oracle.reference import Tolerance
 from clreduce.passes.scopes import parameter_symbol
+from clreduce.reduction.options import Options
 from clreduce.syntax.spelling import layout, size_of
 from clreduce.syntax.tree import Declaration, Function
 from clreduce.syntax.types import Array, Handle, Pointer, Scalar, Type, Vector
@@ -89,9 +91,10 @@ def _misfit(kind: Type | None, argument: Argument, memory: Memory | None) -> str
     return None if fits else f"a value of type {layout(kind) or f'{{uchar[{size}]}}'}"
 
 
-def with_expectations(case: Case, specs: Sequence[str]) -> Case:
+def with_expectations(case: Case, options: Options) -> Case:
     """Adds each `NAME=VALUES`, where NAME is a buffer's parameter or `stdout`."""
-    for spec in specs:
+    tolerance = Tolerance(options.ulps, options.atol)
+    for spec in options.expect:
         name, equals, values = (part.strip() for part in spec.partition("="))
         outputs = {m.name: m for m in case.memory if isinstance(m, Buffer | Image)}
         if not equals and len(outputs) == 1:
@@ -99,9 +102,8 @@ def with_expectations(case: Case, specs: Sequence[str]) -> Case:
         if name.lower() == PRINTED:
             case = replace(case, expected_text=_text(values))
         elif name in outputs:
-            case = replace(
-                case, expectations=(*case.expectations, _expectation(outputs[name], values))
-            )
+            right = _expectation(outputs[name], values, tolerance)
+            case = replace(case, expectations=(*case.expectations, right))
         else:
             raise InputError(
                 f"--expect '{spec[:60]}' names no output. Write NAME=1,2,3 or NAME=@FILE, "
@@ -119,10 +121,13 @@ def _text(values: str) -> str:
         raise InputError(f"Cannot read {values[1:]}: {problem.strerror}.") from None
 
 
-def _expectation(memory: Buffer | Image, values: str) -> Expectation:
+def _expectation(memory: Buffer | Image, values: str, tolerance: Tolerance) -> Expectation:
     kind = memory.type if isinstance(memory, Buffer) else scalar_type(memory)
     _, right = parse_argument(f"{kind}[]={values}", memory.name, Path.cwd())
     assert isinstance(right, Buffer)
     scalar = "uchar" if kind.startswith("{") else kind.rstrip("0123456789")
-    ulps = DEFAULT_ULPS if dtype_of(scalar).kind == "f" else 0
-    return Expectation(memory.name, scalar, Data(initial_bytes(right)), ulps=ulps)
+    exact = Expectation(memory.name, scalar, Data(initial_bytes(right)))
+    if len(exact.values.raw) > bytes_in(memory):
+        raise InputError(f"--expect gives more values than '{memory.name}' holds.")
+    is_float = dtype_of(scalar).kind == "f"
+    return replace(exact, ulps=tolerance.steps, absolute=tolerance.absolute) if is_float else exact

@@ -55,10 +55,10 @@ def attempts(given: Input, case: Case, options: Options) -> Iterator[Attempt]:
     """`case` is the input's, on the devices to try."""
     _check_sizes(options)
     if case.launches and not options.args:
-        case = with_expectations(_resized(case, options), options.expect)
+        case = with_expectations(_resized(case, options), options)
         yield from _with_parts(case)
     elif options.names_launch or (given.is_bare and given.uses_device):
-        yield from _inferred(_without_launches(case), options)
+        yield from _inferred(_without_launches(case), options, given.minds_host_calls)
     else:
         yield Attempt(case)
 
@@ -117,7 +117,7 @@ def _part(launch: Launch, last: bool) -> Launch:
     return replace(launch, global_size=sizes, offset=tuple(o + all - few for o, all, few in starts))
 
 
-def _inferred(case: Case, options: Options) -> Iterator[Attempt]:
+def _inferred(case: Case, options: Options, host_calls: bool) -> Iterator[Attempt]:
     program = case.programs[-1].name
     unit = unit_of(case, program)
     built = next(step.program for step in reversed(case.steps) if isinstance(step, Build | Link))
@@ -129,12 +129,14 @@ def _inferred(case: Case, options: Options) -> Iterator[Attempt]:
     takes_nothing = len(kernels) == 1 and not kernels[0].parameters
     guessed = not (options.global_size and (options.args or takes_nothing))
     if guessed:
-        yield Attempt(_then(case, *(CreateKernel(built, kernel.name) for kernel in kernels)))
+        yield Attempt(_then(case, *(CreateKernel(built, k.name) for k in kernels if host_calls)))
     launches = [launches_of(case, built, unit, kernel, options) for kernel in kernels]
     for launched in (each for row in zip_longest(*launches) for each in row if each):
-        yield from _with_parts(with_expectations(launched, options.expect), guessed)
+        yield from _with_parts(with_expectations(launched, options), guessed)
         if not guessed:
             break
+    if not host_calls:
+        return
     queries = [QueryKernel(built, kernel.name) for kernel in kernels]
     yield Attempt(_then(case, *queries, FetchBinaries(built)), extra=True)
     yield Attempt(_then(case, ReloadBinaries(built), *queries), extra=True)

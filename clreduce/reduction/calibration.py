@@ -17,8 +17,8 @@ from clreduce.reduction.hearing import HANG_SECONDS, Hearing
 from clreduce.reduction.options import Options
 
 RUNS = 5
-QUICK_HANG_SECONDS = 2.0
-"""Each success of a search costs a whole time limit, so it first searches with this one."""
+QUICKER = 5
+"""Each success costs a whole time limit, so a hang is first searched for with a shorter one."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,9 @@ def calibrate(hearing: Hearing, options: Options) -> Calibration:
     seconds = [0.0]
 
     def fails() -> bool:
-        again, started = trial.again(), time.monotonic()
+        # A failure that comes and goes takes many runs, which is too dear in fresh processes.
+        fresh = trial.fresh and len(runs) == len(seconds)
+        again, started = replace(trial.again(), fresh=fresh), time.monotonic()
         seen = [predicate.look(again) for predicate in predicates]
         seconds.append(time.monotonic() - started)
         alike = all(
@@ -66,6 +68,7 @@ def calibrate(hearing: Hearing, options: Options) -> Calibration:
         repeats,
         limits,
         replace(limits, call=hearing.trial.limits.call) if is_hang else limits,
+        _gaps(hearing),
     )
     typical = (t for t, seen in runs if all(map(same_bug, charge.signatures, seen)) and t.has_run)
     observation = next((t.observation for t in typical), None)
@@ -87,7 +90,7 @@ def _up_to_failure(trial: Trial) -> Case:
 def _quick_limit(options: Options, hearing: Hearing) -> float:
     """A large kernel may well take a few seconds to build."""
     limit = options.timeout or HANG_SECONDS
-    return limit if tokens_of(hearing.trial.case) > 5000 else min(limit, QUICK_HANG_SECONDS)
+    return limit if tokens_of(hearing.trial.case) > 5000 else min(limit, max(1, limit / QUICKER))
 
 
 def _limits(hearing: Hearing, options: Options, slowest: float, is_hang: bool) -> Limits:
@@ -106,7 +109,12 @@ def _conduct(hearing: Hearing) -> Conduct:
         return "any"
     if simulation.faults:
         return "ends"
-    return "clean" if hearing.guarded else "clean where checked"
+    return "clean" if simulation.clean_in_full else "clean where checked"
+
+
+def _gaps(hearing: Hearing) -> tuple[str, ...] | None:
+    simulation = hearing.simulation
+    return tuple(gap.what for gap in simulation.gaps) if simulation and simulation.clean else None
 
 
 def speed_up(case: Case, judge: Judge, seen: Observation | None) -> None:
@@ -114,7 +122,9 @@ def speed_up(case: Case, judge: Judge, seen: Observation | None) -> None:
     driver = judge.lab.driver
     if driver is None or any(s.kind == "slow" for s in judge.charge.signatures):
         return
-    for _ in range(4 if judge.charge.repeats.is_flaky else 2):
+    # A crash may happen at another place now and then, and so look like another in one run.
+    crashes = any(signature.kind == "crash" for signature in judge.charge.signatures)
+    for _ in range(4 if judge.charge.repeats.is_flaky else 1 + crashes):
         trial = judge.trial(case)
         if driver.tune(case, seen or trial.observation, trial.limits.call):
             if judge.charge.repeats.is_flaky and not judge.failing(trial.again()):

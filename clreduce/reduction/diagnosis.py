@@ -36,7 +36,7 @@ class Visit:
 
     @property
     def most_telling(self) -> Hearing:
-        return min(self.hearings, key=lambda h: (h.account.startswith("every"), not h.simulation))
+        return min(self.hearings, key=lambda h: (not h.eventful, not h.simulation))
 
 
 class Investigation:
@@ -89,6 +89,9 @@ class Investigation:
             seen = hearing.trial.observation if hearing.trial.has_run else None
             if seen and seen.outcome != "ok" and seen.call == "clBuildProgram":
                 break
+            # Unless a failure was named, that is the answer, and rare host calls need no trying.
+            if self.undefined and not options.predicates:
+                break
         return None
 
     def _in_order(self, offered: Iterable[Attempt], lab: Lab) -> Iterator[Hearing]:
@@ -98,8 +101,6 @@ class Investigation:
             if attempt.extra:
                 yield from filter(None, doubtful.values())
                 doubtful.clear()
-            if attempt.extra and not self._minds_host_calls:
-                continue
             attempt = replace(attempt, case=built_for(attempt.case, self.options.build_for))
             hearing = prepare(attempt, lab, self.given.choices, self.options)
             kernel = attempt.case.launches[-1].kernel if attempt.case.launches else ""
@@ -110,18 +111,14 @@ class Investigation:
                 yield hearing
         yield from filter(None, doubtful.values())
 
-    @property
-    def _minds_host_calls(self) -> bool:
-        return not all(p.uses_reference or not p.uses_device for c in self.given.choices for p in c)
-
     def _persist(self, visit: Visit) -> Hearing | None:
         """Repeats what ran without incident, in case the failure comes and goes."""
-        launches = {
-            h.trial.case.launches[-1].kernel: h
-            for h in reversed(visit.hearings)
-            if _is_clean_launch(h)
-        }
-        hearings = [*launches.values()] or visit.hearings[:1]
+        # What failed for a reason that does not count, such as a typo, would only do so again.
+        ended = [h for h in visit.hearings if not _has_other_failure(h)]
+        launches = {h.trial.case.launches[-1].kernel: h for h in ended[::-1] if _is_clean_launch(h)}
+        hearings = [*launches.values()] or ended[:1]
+        if not hearings:
+            return None
         wanted = (self.options.repeat or RARE_RUNS) - 1
         deadline = time.monotonic() + (float("inf") if self.options.repeat else RARE_SECONDS)
         if wanted:
@@ -154,7 +151,7 @@ class Investigation:
         wanted = " and ".join(
             c[0].spec if len(c) == 1 else "any failure" for c in self.given.choices
         )
-        lines = [f"The input does not show {wanted}."]
+        lines = [*self.suspicions(), f"The input does not show {wanted}."]
         for visit in self.visits:
             runs = f" ({len(visit.hearings)} experiments, repeated {visit.repeats} times)" * bool(
                 visit.repeats
@@ -164,22 +161,35 @@ class Investigation:
             )
         return "\n".join([*lines, *self._advice()])
 
+    def suspicions(self) -> list[str]:
+        """For each kernel of which Oclgrind cleared no guessed launch, the first fault."""
+        guesses = [h for h in self.visits[0].hearings if h.attempt.guessed and h.faults]
+        if any(not h.attempt.guessed and h.simulation for h in self.visits[0].hearings):
+            return []
+        return [
+            f"{h.faults[0]} (no launch that we guessed is free of such faults)" for h in guesses
+        ]
+
     def _advice(self) -> Iterator[str]:
         hearings = [hearing for visit in self.visits for hearing in visit.hearings]
         if not self.given.uses_device:
             yield "The script runs in a scratch folder with the candidate, and must exit 0 on it."
             return
-        if (
-            any(not h.account.startswith("every") for h in hearings)
-            and len(self.given.choices[0]) == 1
-        ):
+        if any(map(_has_other_failure, hearings)) and len(self.given.choices[0]) == 1:
             yield "Leave out --predicate to reduce whichever failure the driver shows."
+        if any(h.simulation and h.simulation.unchecked for h in hearings):
+            yield (
+                "For right answers without Oclgrind, give the launch, and --reference SEL or "
+                "--reference-options=-cl-opt-disable."
+            )
         if guesses := [h for h in hearings if h.attempt.guessed]:
             yield f"The launch was inferred, as in: {guesses[0].attempt}"
-            if not any(map(_is_clean_launch, guesses)) and guesses[0].faults:
-                yield f"Oclgrind cleared none of our guesses: {guesses[0].faults[0]}"
             yield "Give the real one with those options, or record it with `clreduce capture`."
         yield "Check the build options and --device, or try --repeat 500 for a very rare failure."
+
+
+def _has_other_failure(hearing: Hearing) -> bool:
+    return hearing.trial.has_run and hearing.trial.observation.outcome != "ok"
 
 
 def _is_clean_launch(hearing: Hearing) -> bool:

@@ -9,13 +9,14 @@ from clreduce.oracle.failure import Failure, Rate
 from clreduce.oracle.judge import Judge
 from clreduce.oracle.lab import Trial
 from clreduce.oracle.predicates.excess import Slow
-from clreduce.oracle.predicates.wrong_output import WrongOutput, forbidden_differences
+from clreduce.oracle.predicates.wrong_output import WrongOutput
 from clreduce.oracle.reference import expecting
 from clreduce.reduction.accounts import device_name
 from clreduce.reduction.cures import cures
 from clreduce.reduction.hearing import CONFIRMED
 from clreduce.reduction.notes import about_result
-from clreduce.reduction.searching import Session
+from clreduce.reduction.opinions import second_opinions
+from clreduce.reduction.session import Session
 from clreduce.reduction.state import START, Job
 from clreduce.report import Findings, backtrace, run_host, write_hosts, write_report
 from clreduce.report.piglit import write_piglit
@@ -74,6 +75,9 @@ def finish(session: Session, interrupted: bool) -> list[str]:
     doubts: list[str] = []
     if not interrupted and judge.lab.driver:
         findings, doubts = _confirmed(session, findings)
+        if case.expectations or case.expected_text is not None:
+            session.tick("asking other drivers")
+            findings = replace(findings, checked=checked + second_opinions(case, judge.lab))
         session.tick("looking for workarounds")
         findings = replace(findings, cures=cures(session.trail.last, start, judge))
     write_report(folder, findings)
@@ -92,7 +96,7 @@ def _with_right_values(trial: Trial, judge: Judge, failure: Failure) -> tuple[Ca
     case = trial.case
     for predicate in judge.predicates:
         if isinstance(predicate, WrongOutput) and trial.reference:
-            wrong = forbidden_differences(trial)
+            wrong = trial.judgement.forbidden
             case = expecting(case, trial.reference, wrong, judge.lab.setup.tolerance)
         elif isinstance(predicate, Slow):
             failure = replace(failure, seconds=predicate.allowance(trial))

@@ -127,7 +127,9 @@ def _argument(
 
 def _element(kind: Type | None) -> str:
     size = size_of(kind) if kind else None
-    return (layout(kind) if kind else None) or (f"{{uchar[{size}]}}" if size else "int")
+    spelt = layout(kind) or (f"uchar[{size}]" if size else "int")
+    # Only a struct can hold an array.
+    return f"{{{spelt}}}" if spelt.endswith("]") else spelt
 
 
 def _filled(element: str, number: int) -> bytes:

@@ -8,7 +8,7 @@ from clreduce.oracle.failure import Signature
 from clreduce.oracle.lab import Lab, Limits, Trial
 from clreduce.oracle.predicates import Predicate
 from clreduce.oracle.predicates.user_code import Function, Script
-from clreduce.oracle.predicates.wrong_output import seen_differences
+from clreduce.oracle.predicates.wrong_output import WrongOutput
 from clreduce.oracle.reference import Fault, Simulation, unmet
 from clreduce.oracle.signatures import is_compilers
 from clreduce.reduction.accounts import excerpt, what_happened
@@ -21,6 +21,10 @@ CONFIRMED = 3
 """A hang counts when it lasts this many times the limit."""
 _LONGEST_CALL = 300.0
 _MEMORY_MB = 2048
+_NOT_LAUNCHED = (
+    ", but nothing was launched, as Oclgrind did not finish within {:g} s and a kernel that never "
+    "ends can wedge this device. Raise --timeout, or launch anyway with --allow-undefined"
+)
 
 
 @dataclass(frozen=True)
@@ -33,8 +37,8 @@ class Hearing:
     """Empty unless all predicates hold, and the driver is to blame."""
     simulation: Simulation | None = None
     """With the guards' findings. None where nothing is launched."""
-    guarded: bool = False
-    """Whether the guards ran to the end."""
+    eventful: bool = False
+    """Whether a call failed, the output differed, or a predicate held."""
 
     @property
     def faults(self) -> tuple[Fault, ...]:
@@ -54,49 +58,57 @@ def prepare(attempt: Attempt, lab: Lab, choices: Choices, options: Options) -> H
     """Asks Oclgrind, before anything runs on the device under test."""
     case = attempt.case
     trial = Trial(case, lab, first_limits(choices, options, attempt.guessed), outputs=True)
-    simulation, guarded = examined(trial) if case.launches else (None, False)
+    simulation = trial.examination if case.launches else None
     if simulation and not simulation.ended and not lab.on_cpu and not options.allow_undefined:
         # A kernel that never ends can wedge a GPU. The steps before it are safe.
         first = next(n for n, step in enumerate(case.steps) if isinstance(step, Launch))
         trial = replace(trial, case=replace(case, steps=case.steps[:first]), _simulation=None)
-    return Hearing(attempt, trial, "", simulation=simulation, guarded=guarded)
-
-
-def examined(trial: Trial) -> tuple[Simulation, bool]:
-    simulation = trial.simulation
-    if not simulation.clean:
-        return simulation, False
-    guarded = trial.lab.simulator.guard(trial.case, trial.limits.instrumented)
-    gaps = [*simulation.gaps, *guarded.gaps]
-    if not guarded.faults and not guarded.clean:
-        gaps.append(f"what Oclgrind misses ({guarded.unchecked or 'the guards took too long'})")
-    return replace(
-        simulation, faults=guarded.faults, gaps=tuple(dict.fromkeys(gaps))
-    ), guarded.clean
+    return Hearing(attempt, trial, "", simulation=simulation)
 
 
 def hear(earlier: Hearing, choices: Choices, options: Options) -> Hearing:
     """One more run on the device under test."""
     trial = earlier.trial.again()
-    hearing = replace(earlier, trial=trial, found=())
+    hearing = replace(earlier, trial=trial, found=(), eventful=True)
     found = []
     for choice in choices:
         looks = ((predicate, predicate.look(trial)) for predicate in choice)
         match = next(((p, signature) for p, signature in looks if signature), None)
         if match is None:
-            return replace(hearing, account=_instead(choice[0], trial))
+            eventful = bool(found or _failure(trial) or _contradiction(trial))
+            account = _instead(choice[0], trial)
+            if trial.case.steps != earlier.attempt.case.steps:
+                account += _NOT_LAUNCHED.format(trial.limits.reference)
+            return replace(hearing, account=account, eventful=eventful)
         found.append(match)
     is_auto = any(len(choice) > 1 for choice in choices)
     if excuse := _excuse(hearing, [p for p, _ in found], is_auto, options):
         return replace(hearing, account=excuse)
-    return replace(hearing, found=tuple(found), account=_symptom(trial))
+    return replace(hearing, found=tuple(found), account=_symptom(found[0][0], trial))
 
 
-def _symptom(trial: Trial) -> str:
+def _failure(trial: Trial) -> str | None:
+    """What went wrong in the run, whichever predicate was asked for."""
+    if not trial.has_run:
+        return None
+    if trial.observation.outcome != "ok":
+        return what_happened(trial.observation, trial.limits)
+    return WrongOutput().account(trial)
+
+
+def _symptom(predicate: Predicate, trial: Trial) -> str:
     if not trial.has_run:
         return "the script exits with 0"
-    differences = seen_differences(trial) if trial.outputs else ()
-    return str(differences[0]) if differences else what_happened(trial.observation, trial.limits)
+    own = predicate.account(trial) if trial.observation.outcome == "ok" else None
+    return own or _failure(trial) or what_happened(trial.observation, trial.limits)
+
+
+def _contradiction(trial: Trial) -> str | None:
+    """The user's right values are there to confirm the reference."""
+    has_values = trial.case.expectations or trial.case.expected_text is not None
+    reference = trial.reference if has_values and trial.has_run else None
+    missed = unmet(trial.case, reference) if reference else ()
+    return f"the reference contradicts the expected values: {missed[0]}" if missed else None
 
 
 def _instead(predicate: Predicate, trial: Trial) -> str:
@@ -108,13 +120,16 @@ def _instead(predicate: Predicate, trial: Trial) -> str:
         return f"{predicate.path.name} {ending}{excerpt(finished.output)}"
     if isinstance(predicate, Function) and predicate.last_error:
         return f"the predicate raised {predicate.last_error!r}"
-    account = _symptom(trial)
-    if trial.observation.outcome != "ok" or not trial.case.launches:
+    account = _symptom(predicate, trial)
+    if _failure(trial) or not trial.case.launches:
         return account
     if trial.reference is None:
-        why = trial.simulation.unchecked or "it did not finish"
+        why = "it failed" if trial.lab.reference else trial.simulation.unchecked
+        why = why or "it did not finish"
         return f"{account}, but the reference gave nothing to compare with: {why}"
-    return account if seen_differences(trial) else f"{account}, and the output is right"
+    if contradiction := _contradiction(trial):
+        return f"{account} and the output is the reference's, but {contradiction}"
+    return f"{account}, and the output is right"
 
 
 def _excuse(
@@ -124,7 +139,7 @@ def _excuse(
     trial, simulation = hearing.trial, hearing.simulation
     if not trial.has_run or all(predicate.runs_user_code for predicate in predicates):
         return None
-    seen, symptom = trial.observation, _symptom(trial)
+    seen, symptom = trial.observation, _symptom(predicates[0], trial)
     if is_auto and seen.outcome == "error" and _is_refused_by_reference_too(trial):
         return f"{symptom}\n  Oclgrind refuses it too, so the input seems to be at fault"
     is_early = is_compilers(seen, trial.lab.on_cpu) or any(
@@ -138,10 +153,10 @@ def _excuse(
         if not simulation.ended and seen.outcome == "hang" and not options.allow_undefined:
             return f"{symptom}, but the kernel never ends on Oclgrind either"
     if any(predicate.uses_reference for predicate in predicates):
-        if trial.reference and (contradicted := unmet(trial.case, trial.reference)):
-            return f"the reference contradicts the expected values: {contradicted[0]}"
-        if not all(predicate.prove(trial) for predicate in predicates):
-            return f"{symptom}, but the spec allows that difference"
+        if contradiction := _contradiction(trial):
+            return contradiction
+        if excuse := next(filter(None, (p.excuse(trial) for p in predicates)), None):
+            return f"{symptom}, but {excuse}"
     return None
 
 

@@ -38,6 +38,11 @@ class Input:
     def uses_device(self) -> bool:
         return any(predicate.uses_device for choice in self.choices for predicate in choice)
 
+    @property
+    def minds_host_calls(self) -> bool:
+        """Whether any call but a build or a launch could show what is looked for."""
+        return not all(p.uses_reference or not p.uses_device for c in self.choices for p in c)
+
 
 def load(source: str | Path | Case, options: Options) -> Input:
     choices = [predicates.parse(spec) for spec in options.predicates]

@@ -11,9 +11,9 @@ from clreduce.case.units import unit_of
 from clreduce.oracle.judge import Judge
 from clreduce.oracle.lab import Lab, Limits, Trial
 from clreduce.oracle.reference import Simulation
-from clreduce.oracle.signatures import LAUNCH
+from clreduce.oracle.signatures import LAUNCH, is_compilers
 from clreduce.reduction.guessing import launches_of
-from clreduce.reduction.hearing import Hearing, examined
+from clreduce.reduction.hearing import Hearing
 from clreduce.reduction.options import Options
 
 _GUESS_SECONDS = 3.0
@@ -28,11 +28,13 @@ def about_input(hearing: Hearing, allowed: bool) -> Iterator[str]:
     if simulation is None:
         yield from _endless_kernels(hearing.trial.case, hearing.trial.lab, "original kernel")
     elif hearing.faults and not hearing.attempt.guessed:
-        why = (
-            "It was reduced with --allow-undefined, so this may be no driver bug."
-            if allowed
-            else _REGARDLESS
-        )
+        if hearing.trial.has_run and is_compilers(
+            hearing.trial.observation, hearing.trial.lab.on_cpu
+        ):
+            why = _REGARDLESS
+        else:
+            how = "with --allow-undefined" if allowed else "as the predicate asked"
+            why = f"It was reduced {how}, so this may be no driver bug."
         yield f"The original has undefined behaviour ({hearing.faults[0]}). {why}"
     elif not simulation.ended:
         yield f"The original did not end on Oclgrind within {hearing.trial.limits.reference:g} s."
@@ -67,19 +69,21 @@ def about_result(case: Case, judge: Judge) -> tuple[tuple[str, ...], tuple[str, 
     if not case.launches:
         checked.append("No kernel runs, so undefined behaviour plays no part.")
         return tuple(checked), tuple(_endless_kernels(case, judge.lab, "kernel"))
-    simulation, _ = examined(Trial(case, judge.lab, Limits(0, judge.charge.limits.reference)))
+    simulation = Trial(case, judge.lab, Limits(0, judge.charge.limits.reference)).examination
     return (*checked, *_checks(simulation)), tuple(_faults(simulation))
 
 
 def _checks(simulation: Simulation) -> Iterator[str]:
     if simulation.unchecked:
         yield f"Undefined behaviour was not checked: {simulation.unchecked}."
-    elif simulation.clean:
+    elif simulation.clean_in_full:
         yield (
             "Oclgrind runs this launch and finds no data race, uninitialised value, access out of "
             "bounds or barrier divergence. Instrumented guards find no signed overflow, division "
             "by zero, conversion out of range or other undefined operation."
         )
+    elif simulation.clean:
+        yield "Oclgrind runs this launch, and the checks that could be made find no fault."
     yield from (f"Not checked: {gap}." for gap in simulation.gaps)
 
 

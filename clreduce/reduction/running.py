@@ -37,7 +37,7 @@ def run(input: str | Path | Case, options: Options | None = None) -> Diagnosis:
         if hearing := look.undefined:
             return _diagnosis("undefined-behaviour", look.explanation(), _details(hearing), hearing)
         hearing = look.visits[0].most_telling
-        summary = "\n".join(map(_line, look.visits))
+        summary = "\n".join([*look.suspicions(), *map(_line, look.visits)])
         missed = (
             unmet(hearing.trial.case, hearing.trial.observation) if hearing.trial.has_run else ()
         )

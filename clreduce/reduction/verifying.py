@@ -12,12 +12,14 @@ from clreduce.errors import InputError
 from clreduce.oracle.failure import Signature
 from clreduce.oracle.lab import Lab, Trial
 from clreduce.oracle.predicates import Predicate
+from clreduce.oracle.predicates.excess import Slow
 from clreduce.oracle.predicates.wrong_output import WrongOutput
 from clreduce.oracle.reference import Simulator, unmet
 from clreduce.reduction.accounts import what_happened
 from clreduce.reduction.finishing import failure_of
 from clreduce.reduction.options import Options
-from clreduce.reduction.state import Job, predicates_of, read_state
+from clreduce.reduction.state import Job, read_state
+from clreduce.reduction.vouchers import predicates_of
 from clreduce.report import Verdict, add_verification
 
 
@@ -66,10 +68,10 @@ def _verdict(
         return replace(
             row, detail=f"the case needs devices {', '.join(map(str, case.context.devices))}"
         )
-    same_device = job.setup.reference == job.setup.context
-    setup = replace(
-        job.setup, context=case.context, reference=case.context if same_device else None
-    )
+    # The right values are in the case, so only `slow` needs the reference again.
+    reference = job.setup.reference if any(isinstance(p, Slow) for p in chosen) else None
+    reference = case.context if reference == job.setup.context else reference
+    setup = replace(job.setup, context=case.context, reference=reference)
     limits = replace(job.charge.strict_limits, call=failure_of(job).seconds or 60)
     try:
         with Lab(setup, 1, simulator) as lab:

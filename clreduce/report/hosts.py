@@ -14,6 +14,8 @@ from clreduce.case.layout import SCALARS, dtype_of
 from clreduce.case.memory import Data, Image, Memory, SubBuffer
 from clreduce.case.model import Case, Expectation
 from clreduce.case.steps import (
+    GROUP_QUERIES,
+    KERNEL_QUERIES,
     Build,
     Compile,
     Copy,
@@ -79,14 +81,8 @@ class _Host:
 
     numpy_names = SCALARS
     caches_off = CACHES_OFF
-    kernel_queries = ("FUNCTION_NAME", "NUM_ARGS")
-    group_queries = (
-        "WORK_GROUP_SIZE",
-        "COMPILE_WORK_GROUP_SIZE",
-        "LOCAL_MEM_SIZE",
-        "PREFERRED_WORK_GROUP_SIZE_MULTIPLE",
-        "PRIVATE_MEM_SIZE",
-    )
+    kernel_queries = KERNEL_QUERIES
+    group_queries = GROUP_QUERIES
     size_of = staticmethod(size_of)
 
     def __init__(self, case: Case, failure: Failure) -> None:

@@ -122,7 +122,7 @@ class _Checks:
             return
         if node.value is None and type.returns != Void():
             yield "a return needs a value"
-        elif node.value and node.value.type not in (None, Void()) and type.returns == Void():
+        elif node.value and type.returns == Void():
             yield "a void function returns a value"
 
     def _jump(self, node: tree.Jump) -> Iterator[str]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from clreduce.case.steps import Build, Compile, Launch, Link
 from clreduce.errors import InputError
 from clreduce.oracle.failure import Signature
 from clreduce.oracle.lab import Trial
@@ -11,6 +12,12 @@ from clreduce.oracle.signatures import IN_KERNEL, LAUNCH, driver_frames
 
 LEAST_SLOW_SECONDS = 0.25
 """Below this, the noise of a busy machine can make any step many times slower."""
+_TIMED = {
+    Launch: LAUNCH,
+    Build: "clBuildProgram",
+    Compile: "clCompileProgram",
+    Link: "clLinkProgram",
+}
 
 
 @dataclass
@@ -45,19 +52,30 @@ class Slow(Predicate):
         return Slow(factor)
 
     def allowance(self, trial: Trial) -> float | None:
-        """The seconds that the last step may take."""
+        """The seconds that the last step may take.
+
+        A driver may compile at the launch, and takes its time over the least of kernels. Without
+        room for that, each search would end on an empty kernel.
+        """
         if trial.reference is None or not trial.reference.step_seconds:
             return None
-        return max(self.factor * trial.reference.step_seconds[-1], LEAST_SLOW_SECONDS)
+        scaled = self.factor * trial.reference.step_seconds[-1]
+        return max(scaled, LEAST_SLOW_SECONDS) + 2 * trial.lab.overhead
 
     def look(self, trial: Trial) -> Signature | None:
-        allowance = self.allowance(trial)
-        if allowance is None or trial.observation.outcome != "ok":
+        call = _TIMED.get(type(trial.case.steps[-1]))
+        allowance = self.allowance(trial) if call else None
+        if call is None or allowance is None or trial.observation.outcome != "ok":
             return None
-        is_slow = trial.observation.step_seconds[-1] > allowance
-        launches = bool(trial.case.launches)
-        return Signature("slow", LAUNCH if launches else "clBuildProgram") if is_slow else None
+        return Signature("slow", call) if trial.observation.step_seconds[-1] > allowance else None
 
-    def prove(self, trial: Trial) -> bool:
+    def excuse(self, trial: Trial) -> str | None:
         """One slow run can be the machine's doing."""
-        return self.look(trial.again()) is not None
+        return None if self.look(trial.again()) else "a second run was not slow"
+
+    def account(self, trial: Trial) -> str | None:
+        allowance = self.allowance(trial)
+        if allowance is None:
+            return None
+        taken = trial.observation.step_seconds[-1]
+        return f"the last step took {taken:.2f} s, and is slow from {allowance:.2f} s"

@@ -19,6 +19,10 @@ class Predicate(ABC):
     def look(self, trial: Trial) -> Signature | None:
         """The failure that this run shows, if it is of the predicate's kind."""
 
-    def prove(self, trial: Trial) -> bool:
-        """A dear second look, at a candidate that has passed all else."""
-        return True
+    def excuse(self, trial: Trial) -> str | None:
+        """A dear second look at a case that has passed all else: why it does not count."""
+        return None
+
+    def account(self, trial: Trial) -> str | None:
+        """What the run showed or fell short of, as a clause, where its outcome does not say it."""
+        return None

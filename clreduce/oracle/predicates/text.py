@@ -24,8 +24,17 @@ class Says(Predicate):
         except (re.error, OverflowError, RecursionError) as problem:
             raise InputError(f"'{self.pattern}' is not a regular expression: {problem}.") from None
 
-    def look(self, trial: Trial) -> Signature | None:
+    def _matching_line(self, trial: Trial) -> str | None:
         seen = trial.observation
-        texts = [seen.log] if self.kind == "log" else [seen.printed, seen.messages]
-        found = any(map(self._regex.search, texts))
+        for text in [seen.log] if self.kind == "log" else [seen.printed, seen.messages]:
+            if found := self._regex.search(text):
+                return text[text.rfind("\n", 0, found.start()) + 1 :].partition("\n")[0]
+        return None
+
+    def look(self, trial: Trial) -> Signature | None:
+        found = self._matching_line(trial) is not None
         return Signature(self.kind, detail=self.pattern) if found else None
+
+    def account(self, trial: Trial) -> str | None:
+        line, what = self._matching_line(trial), "build log" if self.kind == "log" else "output"
+        return f"the {what} " + ("does not match" if line is None else f"matches: {line[:200]}")

@@ -13,19 +13,6 @@ def seen_differences(trial: Trial) -> tuple[Difference, ...]:
     return differences(trial.case, trial.reference, trial.observation, trial.lab.setup.tolerance)
 
 
-def forbidden_differences(trial: Trial) -> tuple[Difference, ...]:
-    """Those that no conforming driver could show."""
-    assert trial.reference
-    return trial.lab.simulator.forbidden(
-        trial.case,
-        trial.reference,
-        trial.observation,
-        trial.lab.setup.tolerance,
-        trial.limits.instrumented,
-        cancel=trial.cancel,
-    )
-
-
 class WrongOutput(Predicate):
     spec = "wrong-output"
     uses_outputs = uses_reference = True
@@ -33,5 +20,11 @@ class WrongOutput(Predicate):
     def look(self, trial: Trial) -> Signature | None:
         return Signature("wrong-output", LAUNCH) if seen_differences(trial) else None
 
-    def prove(self, trial: Trial) -> bool:
-        return bool(forbidden_differences(trial))
+    def excuse(self, trial: Trial) -> str | None:
+        judgement = trial.judgement
+        if judgement.forbidden:
+            return None
+        return f"the spec allows that difference, which comes from {judgement.excuse}"
+
+    def account(self, trial: Trial) -> str | None:
+        return next(map(str, seen_differences(trial)), None)

@@ -3,7 +3,7 @@
 from clreduce.oracle.reference.comparison import differences, expecting, unmet
 from clreduce.oracle.reference.compiler import Compilation, compile_on
 from clreduce.oracle.reference.faults import Fault
-from clreduce.oracle.reference.oclgrind import Simulation
+from clreduce.oracle.reference.oclgrind import Gap, Simulation
 from clreduce.oracle.reference.simulator import Judgement, Simulator
 from clreduce.oracle.reference.tolerance import Difference, Tolerance
 
@@ -11,6 +11,7 @@ __all__ = [
     "Compilation",
     "Difference",
     "Fault",
+    "Gap",
     "Judgement",
     "Simulation",
     "Simulator",

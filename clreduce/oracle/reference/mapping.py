@@ -36,6 +36,7 @@ _STAND_INS = {
         re.MULTILINE,
     )
 }
+_SATURATING = re.compile(r"\bconvert_u?(?:char|short|int|long)\d*_sat(?:_rt[enpz])?\b")
 
 
 def mappings(case: Case, context: Context) -> Iterator[Case]:
@@ -129,6 +130,12 @@ def prelude_of(program: Program, number: int) -> str:
         definition
         for name, definition in _STAND_INS.items()
         if name.startswith("__") or _calls_built_in(program, name)
+    ]
+    saturating = {name for file in program.files for name in _SATURATING.findall(file.text)}
+    needed += [
+        f"#define {name}(x) {name}(__NOT_NAN(x))\n"
+        for name in sorted(saturating)
+        if _calls_built_in(program, name)
     ]
     return (
         f"#warning {MARK}{number}\n"

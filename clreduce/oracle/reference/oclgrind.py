@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from enum import Flag, auto
+from functools import partial
 from threading import Event, Lock
+from typing import NamedTuple
 
-from clreduce.case.contents import size_of
-from clreduce.case.memory import SubBuffer
 from clreduce.case.model import Case, Context
 from clreduce.driver.devices import platforms
 from clreduce.driver.observation import Observation
@@ -15,12 +15,12 @@ from clreduce.driver.pool import Driver
 from clreduce.instrument.hazards import hazard_in
 from clreduce.oracle.reference.compiler import diagnostics
 from clreduce.oracle.reference.faults import Fault, Place, fatal_error, reports
+from clreduce.oracle.reference.launch_by_launch import may_mislead, single_launches
 from clreduce.oracle.reference.mapping import MARK, mappings, prelude_of
 from clreduce.oracle.reference.places import header_of, origin, with_prelude
+from clreduce.oracle.reference.races import MAX_RACE_BYTES, fits, with_short_buffers
 
-MAX_RACE_BYTES = 8 << 20
-"""The race detector takes 48 bytes for each byte of memory."""
-
+_UNINITIALISED = "uninitialised value"
 _ENVIRONMENT = {
     # The count lasts as long as the process, so any limit would in time blind a warm worker.
     "OCLGRIND_MAX_ERRORS": "2000000000",
@@ -42,6 +42,16 @@ class Checks(Flag):
     UNINITIALISED = auto()
 
 
+class Gap(NamedTuple):
+    """Something that was not checked."""
+
+    what: str
+    why: str
+
+    def __str__(self) -> str:
+        return f"{self.what}, as {self.why}"
+
+
 @dataclass(frozen=True)
 class Simulation:
     observation: Observation
@@ -50,12 +60,16 @@ class Simulation:
     """False where the run passed its limit on time or memory."""
     unchecked: str | None = None
     """Why Oclgrind could not run the case. The observation is then worthless."""
-    gaps: tuple[str, ...] = ()
+    gaps: tuple[Gap, ...] = ()
     """What was not checked, although the case ran."""
 
     @property
     def clean(self) -> bool:
         return self.ended and not self.faults and self.unchecked is None
+
+    @property
+    def clean_in_full(self) -> bool:
+        return self.clean and not self.gaps
 
 
 class Oclgrind:
@@ -93,23 +107,41 @@ class Oclgrind:
     def run(self, case: Case, checks: Checks, timeout: float, cancel: Event | None) -> Simulation:
         if self.context is None:
             return Simulation(Observation("error"), unchecked="Oclgrind is not installed")
-        gaps: tuple[str, ...] = ()
-        size = sum(size_of(memory) for memory in case.memory if not isinstance(memory, SubBuffer))
-        if Checks.RACES in checks and size > MAX_RACE_BYTES:
-            checks &= ~Checks.RACES
-            gaps = (f"data races, as the buffers exceed {MAX_RACE_BYTES >> 20} MiB",)
+        if Checks.RACES not in checks or fits(case):
+            return self._run(case, checks, timeout, cancel)
+        whole = self._run(case, checks & ~Checks.RACES, timeout, cancel)
+        if whole.clean and (short := with_short_buffers(case)):
+            part = self._run(short, checks, timeout, cancel)
+            only_races = all(fault.kind == "data race" for fault in part.faults)
+            if part.ended and not part.unchecked and only_races:
+                return replace(whole, faults=part.faults)
+        gap = Gap("data races", f"the buffers exceed {MAX_RACE_BYTES >> 20} MiB")
+        return replace(whole, gaps=(gap,))
+
+    def _run(self, case: Case, checks: Checks, timeout: float, cancel: Event | None) -> Simulation:
+        assert self.context
         programs = tuple(with_prelude(p, prelude_of(p, n)) for n, p in enumerate(case.programs))
         failures = []
         for mapped in mappings(replace(case, programs=programs), self.context):
             seen = self.driver(checks).run(mapped, timeout=timeout, outputs=True, cancel=cancel)
             ended = seen.outcome not in ("hang", "memory")
             faults = _distinct([*_warned_of(case, seen.log), *_reported(case, seen.messages)])
+            if ended and may_mislead(case) and any(f.kind == _UNINITIALISED for f in faults):
+                faults = self._rechecked(case, faults, timeout, cancel)
             obstacle = _obstacle(seen)
-            simulation = Simulation(seen, faults, ended, None if faults else obstacle, gaps)
+            simulation = Simulation(seen, faults, ended, None if faults else obstacle)
             if simulation.unchecked is None:
                 return simulation
             failures.append(simulation)
         return failures[0]
+
+    def _rechecked(
+        self, case: Case, faults: tuple[Fault, ...], timeout: float, cancel: Event | None
+    ) -> tuple[Fault, ...]:
+        run = partial(self._run, timeout=timeout, cancel=cancel)
+        singles = single_launches(case, lambda start: run(start, Checks.NONE).observation.outputs)
+        found = [fault for each in singles for fault in run(each, Checks.UNINITIALISED).faults]
+        return _distinct([fault for fault in faults if fault.kind != _UNINITIALISED] + found)
 
 
 def _obstacle(seen: Observation) -> str | None:

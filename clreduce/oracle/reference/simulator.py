@@ -16,7 +16,7 @@ from clreduce.instrument.trace import Trace
 from clreduce.oracle.reference.allowance import Allowance
 from clreduce.oracle.reference.compiler import Compilation, compile_on
 from clreduce.oracle.reference.mapping import for_compiling
-from clreduce.oracle.reference.oclgrind import Checks, Oclgrind, Simulation
+from clreduce.oracle.reference.oclgrind import Checks, Gap, Oclgrind, Simulation
 from clreduce.oracle.reference.tolerance import Difference, Tolerance
 from clreduce.oracle.reference.variants import Variants, with_large_groups, with_sources
 from clreduce.syntax.tree import Opaque
@@ -62,13 +62,16 @@ class Simulator:
         return self._oclgrind.run(case, _ALL, timeout, cancel)
 
     def guard(self, case: Case, timeout: float, cancel: Event | None = None) -> Simulation:
-        """The dear check, for what `simulate` misses. It does not look for races again."""
+        """The dear check, for what `simulate` misses."""
+        grouped = with_large_groups(case)
+        # Work-items that are each alone in their group cannot race for local memory.
+        if grouped != case and (shared := self.simulate(grouped, timeout, cancel)).faults:
+            return shared
         units = {program.name: unit_of(case, program.name) for program in case.programs}
-        sources = {name: guarded(unit) for name, unit in units.items()}
-        instrumented = with_sources(with_large_groups(case), sources)
+        instrumented = with_sources(grouped, {name: guarded(unit) for name, unit in units.items()})
         found = self._oclgrind.run(instrumented, Checks.UNINITIALISED, timeout, cancel)
         unread = [
-            f"the guards at {unit.view.where(node.first)}, where the code did not parse"
+            Gap("the guards in some code", f"{unit.view.where(node.first)} did not parse")
             for unit in units.values()
             for node in unit.find(Opaque)
         ]
@@ -93,18 +96,6 @@ class Simulator:
         seen = self._outputs(probed, timeout, cancel)
         return probes.read(seen.outputs[_TRACE]) if seen else None
 
-    def forbidden(
-        self,
-        case: Case,
-        expected: Observation,
-        actual: Observation,
-        tolerance: Tolerance,
-        timeout: float,
-        cancel: Event | None = None,
-    ) -> tuple[Difference, ...]:
-        """The dear comparison: those differences that the spec does not allow."""
-        return self.judge(case, expected, actual, tolerance, timeout, cancel).forbidden
-
     def judge(
         self,
         case: Case,
@@ -114,7 +105,7 @@ class Simulator:
         timeout: float,
         cancel: Event | None = None,
     ) -> Judgement:
-        """`forbidden`, with the reason if it finds nothing."""
+        """The dear comparison: which differences the spec does not allow, or why it allows all."""
         allowance = Allowance(case, expected, actual, tolerance)
         left = allowance.remaining()
         if not left:

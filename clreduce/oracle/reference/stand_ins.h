@@ -55,6 +55,10 @@
 #define ldexp(x, n) ({ \
     __auto_type __base = (x); __typeof__(ilogb(__base)) __power = (n); ldexp(__base, __power); })
 
+/* For the argument of each saturating conversion, which must turn NaN into 0. */
+#define __NOT_NAN(x) ({ __auto_type __v = (x); __typeof__(__v) __zero = 0; \
+    (__typeof__(__v))(__v == __v ? __v : __zero); })
+
 #define __SIZE(size) ({ size_t __size = size; __size + !__size; })
 #define get_global_size(dimension) __SIZE(get_global_size(dimension))
 #define get_local_size(dimension) __SIZE(get_local_size(dimension))

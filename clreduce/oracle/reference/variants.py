@@ -137,7 +137,7 @@ class Variants:
             rounds = any(rounding.rounds for rounding in all_of.values())
             for sources in zip(*(each.sources(rounds) for each in all_of.values()), strict=True):
                 case = with_sources(self._case, dict(zip(all_of, sources, strict=True)))
-                yield Variant(case, "rounding errors that the spec allows", gradual=True)
+                yield Variant(case, "rounding errors", gradual=True)
 
 
 def _unchanged(_: Rewrite, __: Node, text: str) -> str:

@@ -111,7 +111,7 @@ def test_a_difference_that_the_spec_allows_is_excused(simulator, name):
 @pytest.mark.parametrize("name", FORBIDDEN)
 def test_any_other_is_forbidden_and_can_be_expected(simulator, name):
     case, expected, actual = runs(simulator, *FORBIDDEN[name])
-    found = simulator.forbidden(case, expected, actual, Tolerance(), SECONDS)
+    found = simulator.judge(case, expected, actual, Tolerance(), SECONDS).forbidden
     assert len(found) == 1
     case = expecting(case, expected, found, Tolerance())
     assert unmet(case, expected) == ()
@@ -126,13 +126,13 @@ def test_a_branch_on_the_device_s_macros_is_no_miscompile(simulator):
     body = "\n#ifdef __NV_CL_C_VERSION\n o[0] = 1;\n#endif\n o[1] = <<1|2>>;"
     case, expected, actual = runs(simulator, body.replace("<<1|2>>", "0; <<|o[0] = 1>>"), {})
     case = replace(case, driver_macros=(("__NV_CL_C_VERSION", "120"),))
-    assert simulator.forbidden(case, expected, actual, Tolerance(), SECONDS) == ()
+    assert simulator.judge(case, expected, actual, Tolerance(), SECONDS).forbidden == ()
 
 
 def test_expectations_allow_for_the_rounding_that_was_seen(simulator):
     case, expected, wrong = runs(simulator, A + "o[0] = a * a - b <<|+ 1>>;", {})
     _, _, fused = runs(simulator, *ALLOWED["contraction"])
-    found = simulator.forbidden(case, expected, wrong, Tolerance(), SECONDS)
+    found = simulator.judge(case, expected, wrong, Tolerance(), SECONDS).forbidden
     case = expecting(case, expected, found, Tolerance())
     assert unmet(case, wrong)
     assert unmet(case, fused) == ()
@@ -143,13 +143,15 @@ def test_where_oclgrind_cannot_run_the_kernel_the_tolerance_is_wide(simulator):
     right, near, far = (
         Observation("ok", outputs={"o": struct.pack("8f", *[x] * 8)}) for x in (1, 1.0001, 1.01)
     )
-    assert simulator.forbidden(case, right, near, Tolerance(), SECONDS) == ()
-    assert simulator.forbidden(case, right, near, Tolerance(ulps=4), SECONDS)
-    assert simulator.forbidden(case, right, far, Tolerance(), SECONDS)
+    assert simulator.judge(case, right, near, Tolerance(), SECONDS).forbidden == ()
+    assert simulator.judge(case, right, near, Tolerance(ulps=4), SECONDS).forbidden
+    assert simulator.judge(case, right, far, Tolerance(), SECONDS).forbidden
 
 
 def test_text_beyond_a_device_s_buffer_may_be_lost(simulator):
     case = kernel('printf("a line\\n");')
     for lines, lost_fairly in ((200_000, True), (200, False)):
         right, cut = (Observation("ok", printed="a line\n" * n) for n in (lines, lines // 2))
-        assert (simulator.forbidden(case, right, cut, Tolerance(), SECONDS) == ()) == lost_fairly
+        assert (
+            simulator.judge(case, right, cut, Tolerance(), SECONDS).forbidden == ()
+        ) == lost_fairly

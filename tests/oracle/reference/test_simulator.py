@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from clreduce.case.memory import Buffer
 from clreduce.case.model import Context, Program
 from clreduce.case.steps import Build, Compile, FetchBinaries, Link, ReloadBinaries
 from clreduce.driver.devices import select
@@ -72,7 +71,7 @@ def test_the_real_cases_are_clean(simulator, name):
         assert first_output(plain, "u8") == int(about["expected"], 16)
         wrong = np.array([int(about["actual"], 16)], "u8").tobytes()
         actual = replace(plain.observation, outputs=dict.fromkeys(plain.observation.outputs, wrong))
-        assert simulator.forbidden(case, plain.observation, actual, Tolerance(), SECONDS)
+        assert simulator.judge(case, plain.observation, actual, Tolerance(), SECONDS).forbidden
 
 
 @pytest.mark.parametrize("name", ["full-switch-before-barrier", "return-after-optional-barrier"])
@@ -81,7 +80,7 @@ def test_the_miscompiles_of_pocl_are_forbidden(simulator, name):
     with Driver(select("portable"), 1) as pocl:
         actual = pocl.run(case, timeout=SECONDS, outputs=True)
     expected = simulator.simulate(case, SECONDS).observation
-    assert simulator.forbidden(case, expected, actual, Tolerance(), SECONDS)
+    assert simulator.judge(case, expected, actual, Tolerance(), SECONDS).forbidden
 
 
 def test_a_case_for_other_devices_is_mapped(simulator):
@@ -130,6 +129,9 @@ def test_other_versions_of_the_language_run(simulator, version):
         ("int s; lgamma_r(-0.5f, &s); o[0] = s;", -1),
         ("float w; o[0] = 100 * fract(-1.25f, &w) + w;", 73),
         ("float w; o[0] = 100 * modf(-1.25f, &w) + w;", -26),
+        ("float f = NAN; o[0] = convert_int_sat(f) + convert_char_sat_rte(300);", 127),
+        ("int2 v = convert_int2_sat((float2)(NAN, 2.5f)); o[0] = v.x + v.y;", 2),
+        ("char c = -3; o[0] = convert_uchar_sat(c) + convert_int2_sat((char2)(c, 1)).x;", -3),
     ],
 )
 def test_stand_ins_compute_as_the_built_ins_do(simulator, body, result):
@@ -160,11 +162,25 @@ def test_a_warm_worker_never_tires_of_reporting():
             assert simulator.simulate(kernel("o[9] = 1;", items=1024), SECONDS).faults
 
 
-def test_large_buffers_are_checked_for_all_but_races(simulator):
-    case = replace(kernel("int x; o[0] = x;"), memory=(Buffer("o", "int", 3_000_000),))
-    found = simulator.simulate(case, SECONDS)
-    assert found.faults
-    assert "data races" in found.gaps[0]
+@pytest.mark.parametrize(
+    ("body", "kinds", "gaps"),
+    [
+        ("o[get_global_id(0)] = 1;", [], []),
+        ("o[0] = get_global_id(0);", ["data race"], []),
+        ("o[2999999] = get_global_id(0);", [], ["data races"]),
+        ("int x; o[get_global_id(0)] = x;", ["uninitialised value"], ["data races"]),
+    ],
+)
+def test_large_buffers_are_checked_for_races_near_their_start(simulator, body, kinds, gaps):
+    found = simulator.simulate(kernel(body, items=2, count=3_000_000), SECONDS)
+    assert [fault.kind for fault in found.faults] == kinds
+    assert [gap.what for gap in found.gaps] == gaps
+
+
+def test_a_race_in_local_memory_is_found_where_the_driver_sizes_the_groups(simulator):
+    case = kernel("local int a; a = 1; o[get_global_id(0)] = a;", items=4, group="any")
+    assert simulator.simulate(case, SECONDS).clean
+    assert simulator.guard(case, SECONDS).faults[0].kind == "data race"
 
 
 def test_without_oclgrind_all_is_unchecked(monkeypatch):

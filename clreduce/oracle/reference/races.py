@@ -1,0 +1,43 @@
+"""Keeps a case within what Oclgrind's race detector can hold."""
+
+from dataclasses import replace
+from math import prod
+
+from clreduce.case.contents import size_of
+from clreduce.case.layout import dtype_of
+from clreduce.case.memory import Buffer, Data, Memory, SubBuffer
+from clreduce.case.model import Case
+from clreduce.case.steps import Copy, Write
+
+MAX_RACE_BYTES = 8 << 20
+"""The race detector takes 48 bytes for each byte of memory."""
+_FEW_ITEMS = 4096
+"""Each access beyond a buffer's new end is reported, which takes too long in a larger launch."""
+
+
+def fits(case: Case) -> bool:
+    sizes = (size_of(memory) for memory in case.memory if not isinstance(memory, SubBuffer))
+    return sum(sizes) <= MAX_RACE_BYTES
+
+
+def with_short_buffers(case: Case) -> Case | None:
+    """The case with only the beginning of each buffer, which is all that a few work-items use.
+
+    It does what the case does if it never reaches beyond them. None where it could not serve.
+    """
+    is_plain = not any(isinstance(p, SubBuffer | Write | Copy) for p in case.memory + case.steps)
+    if not is_plain or any(prod(launch.global_size) > _FEW_ITEMS for launch in case.launches):
+        return None
+    room = MAX_RACE_BYTES // 8 // len(case.memory)
+    short = replace(case, memory=tuple(_shortened(memory, room) for memory in case.memory))
+    return short if fits(short) else None
+
+
+def _shortened(memory: Memory, room: int) -> Memory:
+    if not isinstance(memory, Buffer) or size_of(memory) <= room:
+        return memory
+    element = dtype_of(memory.type).itemsize
+    count, contents = max(1, room // element), memory.contents
+    if isinstance(contents, Data):
+        contents = Data(contents.raw[: count * element])
+    return replace(memory, count=count, contents=contents)

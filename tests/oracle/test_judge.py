@@ -1,0 +1,123 @@
+"""Candidates that are smaller and still fail, but are not the driver's bug, are refused."""
+
+import re
+from dataclasses import replace
+
+import pytest
+
+from clreduce.case.memory import Buffer
+from clreduce.case.order import tokens_of
+from clreduce.driver.devices import select
+from clreduce.engine.repeats import Repeats
+from clreduce.engine.search import INTERESTING
+from clreduce.oracle.failure import Signature
+from clreduce.oracle.judge import ALLOWED, ENDLESS, INVALID, UNDEFINED, Charge, Judge
+from clreduce.oracle.lab import Lab, Limits, Setup
+from clreduce.oracle.predicates.excess import Slow
+from clreduce.oracle.predicates.wrong_output import WrongOutput
+from clreduce.oracle.reference import Simulator
+from clreduce.oracle.signatures import LAUNCH
+from clreduce.oracle.validity import Validity
+from tests import faults
+from tests.oracle.reference.examples import SECONDS, kernel
+
+# Each is harmless as it stands, and has that fault without the text in << >>. `z` is zero.
+TEMPTATIONS = {
+    "data race": "o[<<id + >>4] = id;",
+    "uninitialised value": "int unset<< = 1>>; z += unset - 1;",
+    "invalid access": "z += o[9<< - 2>>];",
+    "index out of range": "int4 lanes = 0; z += lanes[z + 4<< - 1>>];",
+    "misaligned access": "z += *(global int *)((global char *)o + 26<< + 2>>);",
+    "barrier divergence": "for (int i = 0; i < 2; i++) if (i == id<< * z>>) barrier(0);",
+    "unawaited copy": "local int copy[1]; event_t e = async_work_group_copy(copy, o + 7, 1, 0);"
+    "<<wait_group_events(1, &e);>>",
+    "unsequenced access": "int u = 0; u = u++<< ? 1 : 2>>;",
+    "bad printf format": 'if (z) printf("%d", <<(int)>>1.0f);',
+    "dangling pointer": "int kept = 0, *p; { int gone = 0; p = &gone; } <<p = &kept;>> z += *p;",
+    "signed overflow": "int sum = z + INT_MAX<< - 1>> + 1;",
+    "division by zero": "int ratio = 1 / <<!>>z;",
+    "conversion out of range": "int whole = z + 1e10f<< / 16>>;",
+    "bad argument": "z = clamp(z, <<->>1, 0);",
+    "missing return": "z = maybe(<<!>>z);",
+    "recursion": "count(1<< - 1>>);",
+    "null pointer": "struct S { int a, b; } s, *ps = 0; <<ps = &s;>> int *field = &ps->b;",
+    "unrelated pointers": "int row[2], one, *end = &one; <<end = row;>> int less = row < end;",
+    "write to const": "const int fixed = 1; int *w = (int *)&fixed; <<w = &z;>> *w = 0;",
+    "strict aliasing": "float f = 0; int *bits = (int *)&f; <<bits = &z;>> int read = *bits;",
+}
+HELPERS = (
+    "int maybe(int x) { if (x) return 0; }\nint count(int n) { return n ? count(n - 1) : 0; }\n"
+)
+
+
+def case_of(code):
+    body = f"int z = o[7], id = get_local_id(0); {code} o[id] = 12345;"
+    return kernel(body, HELPERS, items=2)
+
+
+@pytest.fixture(scope="module")
+def judge():
+    """Of a simulated miscompile."""
+    limits = Limits(SECONDS, SECONDS)
+    signatures = (Signature("wrong-output", LAUNCH),)
+    charge = Charge(signatures, Validity("Oclgrind", ()), "clean", Repeats(), limits, limits)
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in faults.environment("miscompile", old="12345", new="12346").items():
+            patch.setenv(name, value)
+        with Simulator(1) as simulator, Lab(Setup(select("portable")), 1, simulator) as lab:
+            yield Judge(lab, [WrongOutput()], charge)
+
+
+def amended(judge, **changes):
+    return Judge(judge.lab, judge.predicates, replace(judge.charge, **changes))
+
+
+def test_the_harmless_forms_are_accepted(judge):
+    assert judge(case_of(re.sub("<<|>>", "", "\n".join(TEMPTATIONS.values())))) == INTERESTING
+
+
+@pytest.mark.parametrize("kind", TEMPTATIONS)
+def test_a_smaller_candidate_with_undefined_behaviour_is_refused(judge, kind):
+    whole, cut = (case_of(re.sub(mark, "", TEMPTATIONS[kind])) for mark in ("<<|>>", "<<.*>>"))
+    assert tokens_of(cut) < tokens_of(whole)
+    verdict, trial = judge.hear(cut)
+    assert verdict == UNDEFINED
+    assert trial.examination.faults[0].kind == kind
+    assert judge.showing(trial), "it would have passed for the bug"
+
+
+def test_a_candidate_that_writes_to_a_read_only_buffer_is_refused(judge):
+    case = replace(case_of(""), memory=(Buffer("o", "int", 8, access="read_only"),))
+    assert judge(case) == UNDEFINED
+
+
+def test_a_candidate_that_never_ends_does_not_reach_the_device(judge):
+    hasty = amended(judge, limits=Limits(SECONDS, 0.5))
+    verdict, trial = hasty.hear(case_of("while (!z);"))
+    assert (verdict, trial.has_run) == (ENDLESS, False)
+
+
+def test_a_candidate_may_not_blind_a_check_that_the_input_passed(judge):
+    far = replace(case_of("z = o[2999999];"), memory=(Buffer("o", "int", 3_000_000),))
+    assert judge(far) == UNDEFINED
+    assert amended(judge, conduct="clean where checked", gaps=())(far) == UNDEFINED
+    assert amended(judge, conduct="clean where checked", gaps=("data races",))(far) == INTERESTING
+
+
+def test_a_candidate_whose_difference_the_spec_allows_is_refused(judge):
+    assert judge(kernel("o[0] = native_exp(o[0] + 0.0012345f) * 1e9f;")) == ALLOWED
+
+
+def test_slow_leaves_room_for_what_the_driver_needs_for_any_kernel(judge):
+    trial = judge.trial(case_of(""))
+
+    def taking(seconds):
+        return replace(trial, _observation=replace(trial.observation, step_seconds=(0, seconds)))
+
+    assert Slow(2).look(taking(judge.lab.overhead)) is None
+    assert Slow(2).look(taking(1e6)) == Signature("slow", LAUNCH)
+
+
+@pytest.mark.parametrize("code", ["return barrier(0);", "const implicit = 1;", "undeclared();"])
+def test_a_candidate_that_only_clang_would_take_is_refused(judge, code):
+    assert judge(case_of(code)) == INVALID

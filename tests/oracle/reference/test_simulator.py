@@ -58,7 +58,14 @@ def test_the_compiler_survives_a_crash_in_code_generation(simulator):
 
 
 @pytest.mark.parametrize(
-    "name", sorted(p.name for p in KERNELS.glob("[!s]*") if (p / "about.json").exists())
+    "name",
+    [
+        "full-switch-before-barrier",
+        "nvidia-2379",
+        "nvidia-2457",
+        "optional-barriers-blowup",
+        "return-after-optional-barrier",
+    ],
 )
 def test_the_real_cases_are_clean(simulator, name):
     case, about = example(name), json.loads((KERNELS / name / "about.json").read_text())

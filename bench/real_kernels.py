@@ -6,6 +6,7 @@ built-in functions, which are taken from the start, the middle and the end of th
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
@@ -36,35 +37,28 @@ def crash_on(names: list[str]) -> dict[str, str]:
 
 def _suitable(root: Path, project: str) -> Iterator[tuple[Path, str, list[str]]]:
     for path in sorted((root / PROJECTS[project]).rglob("*.cl")):
-        if "generated_tests" not in path.parts:
-            options = options_for(project, path)
-            if (names := needed_calls(path, options)) and builds(
-                path.read_text(), options, path.parent
-            ):
-                yield path, options, names
+        if "generated_tests" in path.parts:
+            continue
+        options = options_for(project, path)
+        is_valid = builds(read_source(path).text, options, path.parent)
+        if is_valid and (names := needed_calls(path, options)):
+            yield path, options, names
 
 
-def main(root: Path, only: str = "") -> None:
-    for project, count in EACH.items():
+def main(root: Path, projects: Annotated[list[str] | None, typer.Argument()] = None) -> None:
+    for project in projects or EACH:
         suitable = list(_suitable(root, project))
-        for n in range(min(count, len(suitable))):
-            path, options, names = suitable[n * len(suitable) // min(count, len(suitable))]
-            if only in f"{project}/{path.name}":
-                figures = measured(
-                    path,
-                    1,
-                    crash_on(names),
-                    predicates=["segfault"],
-                    device="portable",
-                    options=options,
-                )
-                # The result is a part of another project's kernel, so it is not kept.
-                print(figures.pop("result"))
-                record(
-                    "real_kernels.json",
-                    f"{project}/{path.name}",
-                    figures | {"needs": names, "series": []},
-                )
+        count = min(EACH[project], len(suitable))
+        for path, options, names in (suitable[n * len(suitable) // count] for n in range(count)):
+            given = {"predicates": ["segfault"], "device": "portable", "options": options}
+            figures = measured(path, 1, crash_on(names), **given)
+            # The result is a part of another project's kernel, so it is not kept.
+            print(figures.pop("result"))
+            record(
+                "real_kernels.json",
+                f"{project}/{path.name}",
+                figures | {"needs": names, "series": []},
+            )
 
 
 if __name__ == "__main__":

@@ -192,3 +192,14 @@ def simplify_operators(code: Code) -> Iterator[Plan]:
                     yield replace(node.target.end, "=")
                 if isinstance(node.target.type, Pointer) or is_integer(node.target.type):
                     yield reshape(node, *fitted(node, PREFIX, "++", node.target))
+
+
+def store_instead_of_load(code: Code) -> Iterator[Plan]:
+    """`a = *p;` becomes `*p = 0;`, which needs nothing to have been stored before."""
+    for store in code.find(Assignment):
+        load = bare(store.value)
+        is_load = isinstance(load, Index) or (isinstance(load, Unary) and load.operator == "*")
+        if not (is_load and is_discarded(store) and isinstance(load.type, Scalar)):
+            continue
+        if "const" not in load.type.qualifiers and load.type.space != "constant":
+            yield reshape(store, load, "= 0")

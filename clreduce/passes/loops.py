@@ -1,5 +1,7 @@
 """Passes that take loops apart, and one that makes a loop of statements that are alike."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 
@@ -12,6 +14,7 @@ from clreduce.syntax.tree import (
     CaseLabel,
     Declaration,
     Expression,
+    ExpressionStatement,
     Label,
     Literal,
     Loop,
@@ -20,6 +23,7 @@ from clreduce.syntax.tree import (
 )
 
 FEWEST_ALIKE = 4
+MOST_MODELS = 3
 LEAST_SHARE = 0.2
 """Of the program. A smaller run of statements is more likely just to be removed."""
 
@@ -84,22 +88,53 @@ def roll_into_loops(code: Code) -> Iterator[Plan]:
 
 
 def _rolled(code: Code, alike: list[Statement]) -> Iterator[Plan]:
-    """The shortest statement stands for all. The counter replaces the first thing that differs."""
-    model = min(alike, key=lambda statement: len(span(statement)))
-    columns = zip(*(code.texts[s.first : s.end] for s in alike), strict=False)
-    differs = next((i for i, column in enumerate(columns) if len(set(column)) > 1), None)
+    """One statement stands for all: one of the commonest shape, or one of the shortest."""
+    shapes = {item: re.sub(r"\b\d\w*", "0", code.unit.text(item)) for item in alike}
+    counts = Counter(shapes.values())
+    distinct = {
+        shape: item for item, shape in reversed(shapes.items()) if not any(item.find(Label))
+    }
+    models = sorted(distinct.values(), key=lambda item: (-counts[shapes[item]], len(span(item))))
     counter = code.fresh_name("i")
-    changes: dict[range, list[Part]] = {}
-    if differs is not None:
-        values = [_constant_at(code, statement, differs) for statement in alike]
-        if None in values or any(model.find(Label)):
+    variants = [
+        (model, dict(_varying(code, model, alike, counter))) for model in models[:MOST_MODELS]
+    ]
+    if variants and (own := dict(_unshared(code, models[0], alike))):
+        variants.insert(0, (models[0], variants[0][1] | own))
+    for model, changes in variants:
+        body = copy(model, changes)
+        # Where time grows with the count, twice as many leave room to simplify the body.
+        for count in (2 * len(alike), len(alike)):
+            loop = f"for ( int {counter} = 0 ; {counter} < {count} ; {counter} ++ )"
+            yield replace(range(alike[0].first, alike[-1].end), "\n#pragma unroll\n", loop, *body)
+
+
+def _unshared(
+    code: Code, model: Statement, alike: list[Statement]
+) -> Iterator[tuple[range, list[Part]]]:
+    """Drops from the model's blocks what most of the others do not have."""
+    texts = ({code.unit.text(s) for s in item.find(ExpressionStatement)} for item in alike)
+    counts = Counter(text for each in texts for text in each)
+    for statement in model.find(ExpressionStatement):
+        rare = 2 * counts[code.unit.text(statement)] <= len(alike)
+        if rare and statement is not model and is_listed(statement):
+            yield span(statement), []
+
+
+def _varying(
+    code: Code, model: Statement, alike: list[Statement], counter: str
+) -> Iterator[tuple[range, list[Part]]]:
+    """The counter replaces the model's first constant that differs in most of the others."""
+    for node in model.find(Expression):
+        if not isinstance(node, Literal | Name) or not isinstance(code.unit.constant(node), int):
+            continue
+        start = code.texts[model.first : node.first]
+        same_start = (s for s in alike if code.texts[s.first : s.first + len(start)] == start)
+        values = {_constant_at(code, s, len(start)) for s in same_start} - {None}
+        if 2 * len(values) > len(alike):
+            are_bits = all(value and value & (value - 1) == 0 for value in values)
+            yield span(node), [f"( 1 << {counter} )" if are_bits else counter]
             return
-        are_bits = all(value and value & (value - 1) == 0 for value in values)
-        changes[span(model.first + differs)] = [f"( 1 << {counter} )" if are_bits else counter]
-    # Where time grows with the count, twice as many leave room to simplify the body.
-    for count in (2 * len(alike), len(alike)):
-        head = f"\n#pragma unroll\nfor ( int {counter} = 0 ; {counter} < {count} ; {counter} ++ )"
-        yield replace(range(alike[0].first, alike[-1].end), head, *copy(model, changes))
 
 
 def _constant_at(code: Code, statement: Statement, offset: int) -> int | None:

@@ -111,6 +111,7 @@ PASSES = (
     Entry(variables.initialize_at_declaration),
     Entry(expressions.replace_by_variables),
     Entry(expressions.simplify_operators),
+    Entry(expressions.store_instead_of_load),
     Entry(loops.reduce_loop_clauses),
     Entry(builtins.simplify_builtins, hope=2),
     Entry(builtins.simplify_printf),

@@ -1,6 +1,9 @@
 """A reduction that costs little, and ways to stop it."""
 
 import json
+import sys
+
+import pytest
 
 from clreduce import Options, Watcher, reduce
 
@@ -39,6 +42,12 @@ class Listener(Watcher):
 
 def ctrl_c():
     raise KeyboardInterrupt
+
+
+def left_at_first_progress(job, *arguments):
+    """Ends the job as soon as its search begins, with no time for a report."""
+    with pytest.raises(SystemExit):
+        job(*arguments, Listener(lambda progress: True, sys.exit))
 
 
 def has_shrunk(progress):

@@ -2,7 +2,7 @@
 
 from clreduce import Options, reduce, resume
 from tests import faults
-from tests.reduction.stops import KERNEL, Listener, has_shrunk, reduced
+from tests.reduction.stops import KERNEL, Listener, has_shrunk, left_at_first_progress, reduced
 
 
 def broken_when_shrunk(folder, exit_code):
@@ -39,7 +39,7 @@ def test_a_driver_that_begins_to_crash_on_everything(tmp_path, monkeypatch):
     simulate("4711")
     (tmp_path / "big.cl").write_text(KERNEL)
     options = Options(predicates=["segfault"], device="portable", out=tmp_path / "out", jobs=1)
-    reduce(tmp_path / "big.cl", Options(**vars(options) | {"max_time": 1e-6}))
+    left_at_first_progress(reduce, tmp_path / "big.cl", options)
     simulate("kernel")
     result = resume(options.out, options)
     assert result.stopped_by == "device" and "4711" in result.kernel

@@ -21,6 +21,7 @@ from tests.reduction.stops import (
     contents,
     ctrl_c,
     has_shrunk,
+    left_at_first_progress,
     reduced,
     script,
     stored_result,
@@ -137,11 +138,11 @@ def test_a_python_function_is_given_again(tmp_path):
         return observation.outcome == "crash"
 
     (tmp_path / "k.cl").write_text(CRASH)
-    options = Options(predicates=[crashes], device="portable", out=tmp_path / "out", max_time=1e-6)
-    reduce(tmp_path / "k.cl", options)
+    options = Options(predicates=[crashes], device="portable", out=tmp_path / "out", jobs=1)
+    left_at_first_progress(reduce, tmp_path / "k.cl", options)
     with pytest.raises(InputError, match="again with --predicate"):
         resume(options.out)
-    assert resume(options.out, options).stopped_by == "max-time"
+    left_at_first_progress(resume, options.out, options)
 
 
 def test_a_death_before_the_first_save_traps_nobody(tmp_path):

@@ -39,12 +39,16 @@ class Attempt:
     """The launch is ours, so its undefined behaviour is no fault of the user's."""
     extra: bool = False
     """It only makes host calls that are seldom to blame."""
+    part: str = ""
+    """Which work-groups of the user's large launch it runs: the `first` or the `last`."""
 
     def __str__(self) -> str:
         """As the options that would give its last launch."""
         if not self.case.launches:
             return "no launch"
         launch = self.case.launches[-1]
+        if self.part:
+            return f"the {self.part} {prod(launch.global_size)} work-items of {launch.kernel}"
         words = ["--kernel", launch.kernel, "--global", ",".join(map(str, launch.global_size))]
         words += ["--local", ",".join(map(str, launch.local_size))] * bool(launch.local_size)
         words += [word for a in launch.arguments for word in ("--arg", describe(a, self.case))]
@@ -100,7 +104,8 @@ def _with_parts(case: Case, guessed: bool = False) -> Iterator[Attempt]:
         steps = tuple(
             _part(step, last) if isinstance(step, Launch) else step for step in case.steps
         )
-        yield Attempt(replace(case, steps=steps, expectations=(), expected_text=None), guessed=True)
+        few = replace(case, steps=steps, expectations=(), expected_text=None)
+        yield Attempt(few, guessed=True, part="" if guessed else "last" if last else "first")
     yield Attempt(case, guessed)
 
 

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass, replace
+from statistics import median
 
 from clreduce.case.edit import apply
 from clreduce.case.model import Case
@@ -50,7 +51,10 @@ def calibrate(hearing: Hearing, options: Options) -> Calibration:
         fresh = trial.fresh and len(runs) == len(seconds)
         again, started = replace(trial.again(), fresh=fresh), time.monotonic()
         seen = [predicate.look(again) for predicate in predicates]
-        seconds.append(time.monotonic() - started)
+        # The limit is for one call, so a worker's start and the reference's run do not count.
+        steps = again.observation.step_seconds if again.has_run else ()
+        scripted = any(not predicate.uses_device for predicate in predicates)
+        seconds.append(time.monotonic() - started if scripted else max(steps, default=0))
         alike = all(
             b and same_bug(replace(a, frames=()), b) for a, b in zip(first, seen, strict=True)
         )
@@ -60,7 +64,7 @@ def calibrate(hearing: Hearing, options: Options) -> Calibration:
     rate = Rate(*measure_rate(fails, least=1 if is_hang else RUNS))
     # The run that found the failure counts too, if no other has shown it.
     repeats = Repeats(max(rate.failures, 1) / rate.runs, options.repeat)
-    limits = _limits(hearing, options, max(seconds), is_hang)
+    limits = _limits(hearing, options, median(seconds[1:]), is_hang)
     charge = Charge(
         tuple(steadiest(column) for column in zip(*(seen for _, seen in runs), strict=True)),
         Validity.of(case, lab),
@@ -93,8 +97,8 @@ def _quick_limit(options: Options, hearing: Hearing) -> float:
     return limit if tokens_of(hearing.trial.case) > 5000 else min(limit, max(1, limit / QUICKER))
 
 
-def _limits(hearing: Hearing, options: Options, slowest: float, is_hang: bool) -> Limits:
-    call = _quick_limit(options, hearing) if is_hang else options.timeout or max(10.0, 5 * slowest)
+def _limits(hearing: Hearing, options: Options, typical: float, is_hang: bool) -> Limits:
+    call = _quick_limit(options, hearing) if is_hang else options.timeout or max(10.0, 5 * typical)
     simulation, reference = hearing.simulation, hearing.trial.limits.reference
     if simulation and simulation.ended:
         reference = max(1.0, 4 * simulation.observation.seconds)

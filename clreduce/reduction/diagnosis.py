@@ -182,7 +182,7 @@ class Investigation:
                 "For right answers without Oclgrind, give the launch, and --reference SEL or "
                 "--reference-options=-cl-opt-disable."
             )
-        if guesses := [h for h in hearings if h.attempt.guessed]:
+        if guesses := [h for h in hearings if h.attempt.guessed and not h.attempt.part]:
             yield f"The launch was inferred, as in: {guesses[0].attempt}"
             yield "Give the real one with those options, or record it with `clreduce capture`."
         yield "Check the build options and --device, or try --repeat 500 for a very rare failure."

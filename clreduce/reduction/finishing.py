@@ -25,10 +25,10 @@ from clreduce.report.piglit import write_piglit
 def failure_of(job: Job, rate: Rate | None = None) -> Failure:
     """The host programs show the first failure that needs no script."""
     signature = min(job.charge.signatures, key=lambda signature: signature.kind == "script")
-    limits, rate = job.charge.strict_limits, rate or job.rate
-    # Half the measured rate, since that may have been lucky.
-    steady = rate.failures == rate.runs
-    repeats = 1 if steady else runs_to_see(max(rate.failures, 1) / rate.runs / 2, miss=0.001)
+    limits = job.charge.strict_limits
+    # A measured rate may have been lucky, so take half of the lower one.
+    lowest = min(max(each.failures, 1) / each.runs for each in (job.rate, rate or job.rate))
+    repeats = 1 if lowest == 1 else runs_to_see(lowest / 2, miss=0.001)
     return Failure(
         signature,
         max(repeats, job.charge.repeats.fixed or 1),

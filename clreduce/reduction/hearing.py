@@ -70,7 +70,7 @@ def hear(earlier: Hearing, choices: Choices, options: Options) -> Hearing:
     """One more run on the device under test."""
     trial = earlier.trial.again()
     hearing = replace(earlier, trial=trial, found=(), eventful=True)
-    found = []
+    found: list[tuple[Predicate, Signature]] = []
     for choice in choices:
         looks = ((predicate, predicate.look(trial)) for predicate in choice)
         match = next(((p, signature) for p, signature in looks if signature), None)

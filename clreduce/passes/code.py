@@ -1,5 +1,6 @@
 """What a pass over source code is given: one parsed program, and what is known about it."""
 
+import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
@@ -15,6 +16,8 @@ from clreduce.syntax.tree import Function, N, Role, Symbol
 
 Tracer = Callable[[Case, str], Trace | None]
 """Runs a case on the reference with probes in the named program."""
+
+_TO_NEXT_LINE = re.compile(r"[ \t]*\n\s*")
 
 KernelStep = Launch | CreateKernel | QueryKernel
 
@@ -103,7 +106,9 @@ class Code:
         pieces = [piece for part in rewrite.parts for piece in self._pieces(part)]
         if pieces and self._is_pragma(rewrite.tokens.start):
             pieces.append("\n")
-        return self.cut(excerpt, *pieces, ends_list=rewrite.ends_list)
+        return self.cut(
+            excerpt if pieces else _with_its_lines(excerpt), *pieces, ends_list=rewrite.ends_list
+        )
 
     def _excerpt(self, tokens: range) -> Excerpt | None:
         if tokens:
@@ -131,3 +136,11 @@ class Code:
 
     def _is_pragma(self, index: int) -> bool:
         return index < len(self.texts) and self.texts[index].startswith("#")
+
+
+def _with_its_lines(excerpt: Excerpt) -> Excerpt:
+    """What fills its lines goes with them, or the best case so far would be mostly blank."""
+    text, start, end = excerpt.source.text, excerpt.start, excerpt.end
+    rest = _TO_NEXT_LINE.match(text, end)
+    fills_lines = rest and not text[text.rfind("\n", 0, start) + 1 : start].strip()
+    return excerpt._replace(end=rest.end()) if rest and fills_lines else excerpt

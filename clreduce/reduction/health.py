@@ -27,6 +27,10 @@ UNBROKEN_RUN = 150
 TRIES = 3
 
 
+class Faded(Exception):
+    """The input still fails and the best case does not. It needed what earlier runs left behind."""
+
+
 def control(case: Case) -> Case:
     """The same host calls, on kernels that write one number."""
     launch = {"global_size": (1,), "local_size": (), "offset": ()}
@@ -76,7 +80,7 @@ def still_fails(case: Case, judge: Judge) -> bool:
 
 class Health:
     def __init__(self, session: Session, start: Case, confirmed: Case) -> None:
-        self._session, self._control = session, control(start)
+        self._session, self._start, self._control = session, start, control(start)
         self._confirmed, self._checked = confirmed, time.monotonic()
         self._refused = 0
 
@@ -102,7 +106,11 @@ class Health:
         self._refused = 0 if verdict == INTERESTING else self._refused + 1
         if self._refused >= UNBROKEN_RUN:
             self._refused = 0
-            if not still_fails(self._session.trail.last, self._session.judge):
-                raise Stopped(
-                    "device", "The best case so far has stopped failing: has the device changed?"
-                )
+            judge = self._session.judge
+            if still_fails(self._session.trail.last, judge):
+                return
+            if still_fails(self._start, judge):
+                raise Faded
+            raise Stopped(
+                "device", "The best case so far has stopped failing: has the device changed?"
+            )

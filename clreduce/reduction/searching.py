@@ -1,7 +1,6 @@
 """Runs the engine on a case, and saves each step."""
 
 import time
-from contextlib import suppress
 from functools import partial
 from threading import Event
 
@@ -15,7 +14,7 @@ from clreduce.instrument.trace import Trace
 from clreduce.passes.space import CaseSpace
 from clreduce.passes.table import PASSES, Entry
 from clreduce.reduction.cluster import Crew
-from clreduce.reduction.health import Health
+from clreduce.reduction.health import Faded, Health
 from clreduce.reduction.session import Session, Stopped
 from clreduce.reduction.state import forget_verdicts, read_verdicts, record_verdict
 from clreduce.reduction.tidying import tidied
@@ -65,10 +64,15 @@ class Searcher:
             verdicts = read_verdicts(session.folder) if is_first else {}
             refusals = {k: Refusal(*v) for k, v in session.state.refusals.items() if is_first}
             search = Search(self._space, passes, test, self, self._crew.jobs, verdicts)
-            with suppress(_Cleared):
+            try:
                 found = search.run(session.trail.last, refusals)
                 break
-            session.amend(conduct="clean")
+            except _Cleared:
+                session.amend(conduct="clean")
+            except Faded:
+                if not strict:
+                    return session.trail.last  # It will not hold, so the search backs up.
+                self._back_up_to(session.trail.back_up(self._holds))
         session.tick("tidying")
         fails = partial(_is_interesting, test)
         self._found = tidied(found, fails, rename=not session.state.job.keep_names)

@@ -43,3 +43,16 @@ def test_a_driver_that_begins_to_crash_on_everything(tmp_path, monkeypatch):
     simulate("kernel")
     result = resume(options.out, options)
     assert result.stopped_by == "device" and "4711" in result.kernel
+
+
+def test_a_best_case_that_fades_while_the_input_still_fails_is_backed_up_from(
+    tmp_path, monkeypatch
+):
+    """Until the flag is set, any kernel with a digit in it seems to fail."""
+    monkeypatch.setattr("clreduce.reduction.health.UNBROKEN_RUN", 3)
+    flag = tmp_path / "faded"
+    test = f"grep -q 4711 big.cl || {{ [ ! -e '{flag}' ] && grep -q '[0-9];' big.cl; }}"
+    listener = Listener(lambda progress: "4711" not in progress.kernel, flag.touch)
+    result = reduced(tmp_path, listener, test)
+    assert flag.exists()
+    assert (result.status, "4711" in result.kernel) == ("reduced", True)

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from distributed import Client
 
 CONNECT_SECONDS = 10
+ASSEMBLE_SECONDS = 120.0
+"""A worker that is busy with another job for longer than this joins later."""
 ROLL_CALL_SECONDS = 2.0
 POLL_SECONDS = 0.2
 
@@ -62,7 +64,10 @@ class Crew:
             self.jobs = options.jobs or sum(self._fit.values()) or self.jobs
 
     def _assemble(self) -> None:
-        while self._workers() is not None and self._auditions.keys() - self._heard:
+        deadline = time.monotonic() + ASSEMBLE_SECONDS
+        while self._workers() is not None and time.monotonic() < deadline:
+            if self._auditions.keys() <= self._heard:
+                break
             self._session.tick("trying the cluster's workers")
             time.sleep(POLL_SECONDS)
         self._session.watcher.say(

@@ -1,0 +1,87 @@
+"""A real Dask scheduler, and workers in processes of their own, on the loopback address."""
+
+import os
+import shutil
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from distributed import Client, LocalCluster
+
+from clreduce import InputError, Options, resume
+from tests.reduction.stops import Listener, reduced
+
+# `dask worker` would serve a dashboard on every address.
+WORKER = """
+import asyncio, sys, distributed
+async def serve():
+    async with distributed.Worker(
+        sys.argv[1], host="127.0.0.1", nthreads=1, dashboard=False, dashboard_address="127.0.0.1:0"
+    ) as worker:
+        await worker.finished()
+asyncio.run(serve())
+"""
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    """The scheduler's address, and the workers named `a` and `b`."""
+    scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    local = LocalCluster(n_workers=0, host="127.0.0.1", scheduler_kwargs=scheduler)
+    with local, ExitStack() as stack:
+        workers = {}
+        for name in "ab":
+            settings = {
+                "NAME": name,
+                "DASK_TEMPORARY_DIRECTORY": str(tmp_path_factory.mktemp(name)),
+            }
+            command = [sys.executable, "-c", WORKER, local.scheduler_address]
+            workers[name] = stack.enter_context(
+                subprocess.Popen(command, env=os.environ | settings)
+            )
+            stack.callback(workers[name].kill)
+        with Client(local, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=300)
+        yield local.scheduler_address, workers
+
+
+def searched(folder, watcher, **options):
+    """The kernel on which the search of a real crash ends. The report would add nothing here."""
+
+    def progress(now):
+        if now.activity == "confirming":
+            sys.exit()
+        Listener.progress(watcher, now)
+
+    watcher.progress = progress
+    shutil.copytree(Path(__file__).with_name("version1"), folder)
+    with pytest.raises(SystemExit):
+        resume(folder, Options(**options), watcher)
+    return (folder / "kernel.cl").read_text()
+
+
+def test_workers_that_are_lost_or_unfit_change_nothing(cluster, tmp_path):
+    address, workers = cluster
+    listener = Listener(lambda now: now.tokens < 28, workers["a"].kill)
+    there = searched(tmp_path / "there", listener, scheduler=address)
+    assert "2 of 2 workers" in listener.said and workers["a"].wait() == -9
+    assert there == searched(tmp_path / "here", Listener(), jobs=1)
+
+    log, listener = tmp_path / "judges", Listener()
+    test = f'echo "$NAME" >> {log}; [ "$NAME" != b ] && grep -q 4711 big.cl'
+    reduced(tmp_path, listener, test, scheduler=address, max_time=1e-6)
+    assert "0 of 1 workers" in listener.said and log.read_text().count("b") == 1
+
+    test = f'echo "$NAME" >> {log}; grep -q 4711 big.cl'
+    listener = Listener(lambda now: now.candidates > 5, workers["b"].kill)
+    result = reduced(tmp_path, listener, test, scheduler=address, out=tmp_path / "deserted")
+    assert result.status == "reduced" and result.tokens_after < 20
+    assert "Lost the worker" in listener.said and log.read_text().count("b") > 5
+
+
+def test_an_address_that_is_none_leaves_no_folder(tmp_path):
+    with pytest.raises(InputError, match="No Dask scheduler answers"):
+        reduced(tmp_path, scheduler="pigeon://127.0.0.1")
+    assert not (tmp_path / "out").exists()

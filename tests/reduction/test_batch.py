@@ -10,6 +10,7 @@ import pytest
 from clreduce import InputError, Options, Watcher, batch
 from clreduce.case.model import Case, Program
 from clreduce.oracle.failure import Signature
+from clreduce.passes.table import PASSES
 from clreduce.reduction.campaign import resume_batch
 from clreduce.reduction.grouping import Finding, grouped
 from clreduce.reduction.state import read_state
@@ -62,7 +63,9 @@ def test_only_the_smallest_input_of_a_crash_is_reduced(tmp_path):
     large, small = tmp_path / "large.cl", tmp_path / "small.cl"
     large.write_text(CRASH)
     small.write_text("kernel void k(int4 v) { v.xyz.hi; }")
-    (bug,) = batch([large, small], Options(out=tmp_path / "out", device="portable", jobs=1)).bugs
+    no_passes = [entry.name for entry in PASSES]
+    options = Options(out=tmp_path / "out", device="portable", jobs=1, skip_passes=no_passes)
+    (bug,) = batch([large, small], options).bugs
     assert bug.inputs == (str(small), str(large))
     assert [path.parent.name for path in tmp_path.glob("out/*/REPORT.md")] == [bug.folder]
 

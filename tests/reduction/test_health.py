@@ -1,6 +1,8 @@
 """A device that stops working mid-run. A script, or a layer over PoCL, simulates that."""
 
-from clreduce import Options, reduce, resume
+import pytest
+
+from clreduce import InputError, Options, reduce, resume
 from tests import faults
 from tests.reduction.stops import KERNEL, Listener, has_shrunk, left_at_first_progress, reduced
 
@@ -31,15 +33,20 @@ def test_a_predicate_that_accepts_an_empty_file_is_warned_of_but_not_stopped(tmp
     assert "accepts an empty file" in listener.said
 
 
-def test_a_driver_that_begins_to_crash_on_everything(tmp_path, monkeypatch):
+def test_a_driver_that_crashes_on_everything_after_a_resume(tmp_path, monkeypatch):
+    def crashes(observation):
+        return observation.outcome == "crash"
+
     def simulate(pattern):
         for name, value in faults.environment("crash", patterns=pattern).items():
             monkeypatch.setenv(name, value)
 
     simulate("4711")
     (tmp_path / "big.cl").write_text(KERNEL)
-    options = Options(predicates=["segfault"], device="portable", out=tmp_path / "out", jobs=1)
+    options = Options(predicates=[crashes], device="portable", out=tmp_path / "out", jobs=1)
     left_at_first_progress(reduce, tmp_path / "big.cl", options)
+    with pytest.raises(InputError, match="again with --predicate"):
+        resume(options.out)
     simulate("kernel")
     result = resume(options.out, options)
     assert result.stopped_by == "device" and "4711" in result.kernel

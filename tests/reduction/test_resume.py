@@ -13,15 +13,13 @@ from pathlib import Path
 import psutil
 import pytest
 
-from clreduce import InputError, Options, reduce, resume
+from clreduce import InputError, Options, resume
 from tests.reduction.stops import (
-    CRASH,
     KERNEL,
     Listener,
     contents,
     ctrl_c,
     has_shrunk,
-    left_at_first_progress,
     reduced,
     script,
     stored_result,
@@ -131,18 +129,6 @@ def test_where_nothing_fails_the_folder_stays_as_it_was(moved, tmp_path):
     before = contents(moved)
     assert resume(moved, Options(predicates=[script(tmp_path, "false")])).exit_code == 1
     assert contents(moved) == before
-
-
-def test_a_python_function_is_given_again(tmp_path):
-    def crashes(observation):
-        return observation.outcome == "crash"
-
-    (tmp_path / "k.cl").write_text(CRASH)
-    options = Options(predicates=[crashes], device="portable", out=tmp_path / "out", jobs=1)
-    left_at_first_progress(reduce, tmp_path / "k.cl", options)
-    with pytest.raises(InputError, match="again with --predicate"):
-        resume(options.out)
-    left_at_first_progress(resume, options.out, options)
 
 
 def test_a_death_before_the_first_save_traps_nobody(tmp_path):

@@ -74,8 +74,11 @@ class Judge:
     def accepts(self, case: Case) -> bool:
         return self(case) == INTERESTING
 
-    def hear(self, case: Case, cancel: Event | None = None) -> tuple[str, Trial]:
-        """The verdict, and the trial that showed the failure if one did."""
+    def hear(self, case: Case, cancel: Event | None = None, dear: bool = True) -> tuple[str, Trial]:
+        """The verdict, and the trial that showed the failure if one did.
+
+        Leave out the dear checks only for a case that will not be kept.
+        """
         trial, validity = self.trial(case, cancel), self.charge.validity
         if not case.launches and any(pinned.call == LAUNCH for pinned in self.charge.signatures):
             return BEHAVES, trial
@@ -90,6 +93,8 @@ class Judge:
         failing = self.failing(trial)
         if failing is None:
             return BEHAVES, trial
+        if not dear:
+            return INTERESTING, failing
         with nullcontext() if small else self._parsing:
             return self._second_look(failing, watched), failing
 

@@ -36,7 +36,10 @@ def cures(result: Case, original: Case, judge: Judge) -> tuple[Cure, ...]:
         if cured is None:
             return None
         altered = alter(original) if on_original else original
-        return Cure(change, cured, None if altered is original else _cures(altered, judge))
+        if altered is original:
+            return Cure(change, cured)
+        # The input has been through the dear checks, which take minutes on a large launch.
+        return Cure(change, cured, _cures(altered, judge, dear=False))
 
     changes = [(change, alter, True) for change, alter in _settings(result)]
     telling = (each for each in _edits(result) if _keeps_meaning(result, each[1](result), judge))
@@ -55,9 +58,9 @@ def _keeps_meaning(case: Case, edited: Case, judge: Judge) -> bool:
     )
 
 
-def _cures(case: Case, judge: Judge) -> bool | None:
+def _cures(case: Case, judge: Judge, dear: bool = True) -> bool | None:
     """None where the change makes the case invalid, or fail in another way."""
-    verdict, trial = judge.hear(case)
+    verdict, trial = judge.hear(case, dear=dear)
     if verdict == BEHAVES:
         return True if trial.again().observation.outcome == "ok" else None
     return False if verdict == INTERESTING else None

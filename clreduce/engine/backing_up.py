@@ -13,6 +13,10 @@ class Trail(Generic[C]):
         self._cases = [start]
 
     @property
+    def first(self) -> C:
+        return self._cases[0]
+
+    @property
     def last(self) -> C:
         return self._cases[-1]
 

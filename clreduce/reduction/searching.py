@@ -11,6 +11,7 @@ from clreduce.engine.repeats import Repeats, measure_rate
 from clreduce.engine.schedule import Refusal
 from clreduce.engine.search import INTERESTING, Outcome, Search, Test
 from clreduce.instrument.trace import Trace
+from clreduce.oracle.lab import Trial
 from clreduce.passes.space import CaseSpace
 from clreduce.passes.table import PASSES, Entry
 from clreduce.reduction.cluster import Crew
@@ -18,6 +19,8 @@ from clreduce.reduction.health import Faded, Health
 from clreduce.reduction.session import Session, Stopped
 from clreduce.reduction.state import forget_verdicts, read_verdicts, record_verdict
 from clreduce.reduction.tidying import tidied
+
+STEADY_RUNS = 6
 
 
 class _Cleared(Exception):
@@ -33,6 +36,7 @@ class Searcher:
         self._space = CaseSpace(self._trace)
         self._broken: set[str] = set()
         self._is_first = True
+        self._faded: Case | None = None
         self._found = session.trail.last
 
     def search(self) -> Case:
@@ -41,18 +45,26 @@ class Searcher:
         return search_surely(trail, self._search, self._holds, tokens_of, self._is_flaky)
 
     def _is_flaky(self, case: Case) -> bool:
-        judge = self._session.judge
-        is_dear = any(signature.kind == "hang" for signature in judge.charge.signatures)
-        if not (judge.charge.repeats.is_flaky or is_dear):
-            trial = judge.trial(case)
-            failures, runs = measure_rate(lambda: bool(judge.showing(trial.again())), least=6)
-            # A case that never fails is not flaky. Confirming it will tell what is wrong.
-            self._session.amend(repeats=Repeats(failures / runs or 1))
-        return self._session.judge.charge.repeats.is_flaky
+        """If a steady input has led to an unsteady result, the input was lucky or the bug faded."""
+        session = self._session
+        is_dear = any(signature.kind == "hang" for signature in session.judge.charge.signatures)
+        if not (session.judge.charge.repeats.is_flaky or is_dear) and not self._is_steady(case):
+            trial = session.judge.trial(session.trail.first)
+            failures, runs = measure_rate(partial(self._fails_again, trial), least=STEADY_RUNS)
+            session.amend(repeats=Repeats(failures / runs or 1))
+            self._faded = None if session.judge.charge.repeats.is_flaky else case
+        return session.judge.charge.repeats.is_flaky
+
+    def _is_steady(self, case: Case) -> bool:
+        trial = self._session.judge.trial(case)
+        return all(self._fails_again(trial) for _ in range(STEADY_RUNS))
+
+    def _fails_again(self, trial: Trial) -> bool:
+        return self._session.judge.showing(trial.again()) is not None
 
     def _holds(self, case: Case) -> bool:
         self._session.tick("confirming")
-        return self._session.judge.stricter().accepts(case)
+        return case is not self._faded and self._session.judge.stricter().accepts(case)
 
     def _search(self, case: Case, strict: bool) -> Case:
         session, is_first, self._is_first = self._session, self._is_first, False

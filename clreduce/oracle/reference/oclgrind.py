@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from enum import Flag, auto
-from functools import partial
 from threading import Event, Lock
 from typing import NamedTuple
 
@@ -15,7 +14,7 @@ from clreduce.driver.pool import Driver
 from clreduce.instrument.hazards import hazard_in
 from clreduce.oracle.reference.compiler import diagnostics
 from clreduce.oracle.reference.faults import Fault, Place, fatal_error, reports
-from clreduce.oracle.reference.launch_by_launch import may_mislead, single_launches
+from clreduce.oracle.reference.images import without_image_results
 from clreduce.oracle.reference.mapping import MARK, mappings, prelude_of
 from clreduce.oracle.reference.places import header_of, origin, with_prelude
 from clreduce.oracle.reference.races import MAX_RACE_BYTES, fits, with_short_buffers
@@ -119,6 +118,17 @@ class Oclgrind:
         return replace(whole, gaps=(gap,))
 
     def _run(self, case: Case, checks: Checks, timeout: float, cancel: Event | None) -> Simulation:
+        simulation = self._once(case, checks, timeout, cancel)
+        others = tuple(fault for fault in simulation.faults if fault.kind != _UNINITIALISED)
+        if others == simulation.faults or not (blind := without_image_results(case)):
+            return simulation
+        second = self._once(blind, Checks.UNINITIALISED, timeout, cancel)
+        if second.unchecked or not second.ended:
+            return simulation
+        confirmed = (fault for fault in second.faults if fault.kind == _UNINITIALISED)
+        return replace(simulation, faults=(*others, *confirmed))
+
+    def _once(self, case: Case, checks: Checks, timeout: float, cancel: Event | None) -> Simulation:
         assert self.context
         programs = tuple(with_prelude(p, prelude_of(p, n)) for n, p in enumerate(case.programs))
         failures = []
@@ -126,22 +136,12 @@ class Oclgrind:
             seen = self.driver(checks).run(mapped, timeout=timeout, outputs=True, cancel=cancel)
             ended = seen.outcome not in ("hang", "memory")
             faults = _distinct([*_warned_of(case, seen.log), *_reported(case, seen.messages)])
-            if ended and may_mislead(case) and any(f.kind == _UNINITIALISED for f in faults):
-                faults = self._rechecked(case, faults, timeout, cancel)
             obstacle = _obstacle(seen)
             simulation = Simulation(seen, faults, ended, None if faults else obstacle)
             if simulation.unchecked is None:
                 return simulation
             failures.append(simulation)
         return failures[0]
-
-    def _rechecked(
-        self, case: Case, faults: tuple[Fault, ...], timeout: float, cancel: Event | None
-    ) -> tuple[Fault, ...]:
-        run = partial(self._run, timeout=timeout, cancel=cancel)
-        singles = single_launches(case, lambda start: run(start, Checks.NONE).observation.outputs)
-        found = [fault for each in singles for fault in run(each, Checks.UNINITIALISED).faults]
-        return _distinct([fault for fault in faults if fault.kind != _UNINITIALISED] + found)
 
 
 def _obstacle(seen: Observation) -> str | None:

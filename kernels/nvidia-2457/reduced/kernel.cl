@@ -1,0 +1,11 @@
+kernel void k(global int *a) {
+  union {
+    int m;
+    struct {
+      char n;
+      int m1;
+    } n1;
+  } b, c = {1769015062};
+  b = c;
+  *a = b.m;
+}

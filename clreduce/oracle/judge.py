@@ -130,7 +130,9 @@ class Judge:
             if seen is None or not same_bug(replace(pinned, frames=()), seen):
                 return None
             if not same_bug(pinned, seen):
-                return self.showing(trial.again(), tries - 1) if tries > 1 else None
+                # Copies of one warm worker share its heap, and so all die in the same place.
+                again = replace(trial.again(), fresh=True)
+                return self.showing(again, tries - 1) if tries > 1 else None
         return trial
 
     def failing(self, trial: Trial) -> Trial | None:

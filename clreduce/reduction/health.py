@@ -109,6 +109,14 @@ class Health:
             judge = self._session.judge
             if still_fails(self._session.trail.last, judge):
                 return
+            driver = judge.lab.driver
+            if (
+                driver
+                and driver.is_tuned
+                and still_fails(self._session.trail.last, judge.stricter())
+            ):
+                driver.untune()
+                return
             if still_fails(self._start, judge):
                 raise Faded
             raise Stopped(

@@ -26,7 +26,7 @@ def copies(count: int) -> str:
 
     def renamed(number: int) -> str:
         plain = text if number == count // 2 else text.replace("smoothstep", "clamp")
-        own = r"(?<![#.\w])[A-Za-z_]\w{2,}|(?<=\.)(temp|flux)\b"
+        own = r"(?<![#.\w])[A-Za-z_]\w{2,}|(?<=\.)(temp|flux)\b|\be[xy]\b"
         return re.sub(own, lambda m: m[0] if is_builtin(m[0]) else f"{m[0]}_{number}", plain)
 
     return "".join(map(renamed, range(count)))

@@ -48,7 +48,8 @@ def finish(session: Session, interrupted: bool) -> list[str]:
         case, failure = _with_right_values(trial, judge, failure)
     session.store(case)
     write_hosts(folder, case, failure)
-    write_piglit(folder, case, failure)
+    observation = trial.observation if trial and trial.has_run else None
+    write_piglit(folder, case, failure, observation)
     checked, notes = about_result(case, judge)
     start = replace(read_case(folder / START), driver_macros=job.driver_macros)
     # Warnings quote the input, which may be confidential, so they only come to back up a note.
@@ -60,7 +61,7 @@ def finish(session: Session, interrupted: bool) -> list[str]:
     findings = Findings(
         case,
         failure,
-        trial.observation if trial and trial.has_run else None,
+        observation,
         job.input_name,
         job.tokens_before,
         job.rate,

@@ -48,14 +48,15 @@ def _endless_kernels(case: Case, lab: Lab, what: str) -> Iterator[str]:
     program = builds[0].program
     unit, built = unit_of(case, program), replace(case, steps=builds)
     for kernel in unit.kernels[:8]:
-        for launched in islice(launches_of(built, program, unit, kernel, Options()), 1):
-            simulation = lab.simulator.simulate(launched, _GUESS_SECONDS)
-            if not simulation.ended and simulation.observation.call == LAUNCH:
-                yield (
-                    f"The {what} '{kernel.name}' never ends: on Oclgrind, with "
-                    f"{launched.launches[0].global_size[0]} work-items and inferred arguments, it "
-                    f"was still running after {_GUESS_SECONDS:g} s. {_REGARDLESS}"
-                )
+        # One guess may just be data on which a sound kernel cannot end.
+        guesses = list(islice(launches_of(built, program, unit, kernel, Options()), 3))
+        runs = (lab.simulator.simulate(launched, _GUESS_SECONDS) for launched in guesses)
+        if all(not run.ended and run.observation.call == LAUNCH for run in runs):
+            yield (
+                f"The {what} '{kernel.name}' never ends: on Oclgrind, with "
+                f"{guesses[0].launches[0].global_size[0]} work-items and inferred arguments, it "
+                f"was still running after {_GUESS_SECONDS:g} s. {_REGARDLESS}"
+            )
 
 
 def about_result(case: Case, judge: Judge) -> tuple[tuple[str, ...], tuple[str, ...]]:

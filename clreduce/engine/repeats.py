@@ -11,6 +11,8 @@ from math import ceil, log
 
 RAREST = 0.05
 """The lowest rate that we undertake to notice."""
+STEADY = 0.85
+"""From this rate on one run decides. An edit that is missed so seldom gets another chance."""
 FALLEN = 5
 """A rate this many times lower than the input's has fallen too far."""
 
@@ -37,12 +39,13 @@ class Repeats:
 
     @property
     def is_flaky(self) -> bool:
-        return self.rate < 1 or (self.fixed or 1) > 1
+        return self.rate < STEADY or (self.fixed or 1) > 1
 
     def fails(self, run: Callable[[], bool], doubt: float = 0.05) -> bool:
         """Whether the case still fails often enough. Either answer is wrong about `doubt` times."""
-        if self.fixed or self.rate >= 1:
-            return any(run() for _ in range(self.fixed or 1))
+        if self.fixed or self.rate >= STEADY:
+            runs = self.fixed or (1 if doubt >= 0.05 else runs_to_see(self.rate, doubt))
+            return any(run() for _ in range(runs))
         # The measured rate may be too high, and a good candidate must not be lost for that.
         good = 0.8 * self.rate
         bad = good / FALLEN

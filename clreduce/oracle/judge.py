@@ -17,7 +17,7 @@ from clreduce.oracle.failure import Signature
 from clreduce.oracle.lab import Lab, Limits, Trial
 from clreduce.oracle.predicates import Predicate
 from clreduce.oracle.reference import Simulation
-from clreduce.oracle.signatures import LAUNCH, same_bug
+from clreduce.oracle.signatures import IN_KERNEL, LAUNCH, same_bug
 from clreduce.oracle.validity import Validity
 
 INVALID, UNDEFINED, ENDLESS = "invalid", "undefined", "endless"
@@ -129,10 +129,13 @@ class Judge:
             seen = predicate.look(trial)
             if seen is None or not same_bug(replace(pinned, frames=()), seen):
                 return None
-            if not same_bug(pinned, seen):
+            if not any(same_bug(face, seen) for face in (pinned, *self.lab.other_faces)):
                 # Copies of one warm worker share its heap, and so all die in the same place.
                 again = replace(trial.again(), fresh=True)
-                return self.showing(again, tries - 1) if tries > 1 else None
+                shown = self.showing(again, tries - 1) if tries > 1 else None
+                if shown and seen.frames and seen.frames != (IN_KERNEL,):
+                    self.lab.other_faces.append(seen)
+                return shown
         return trial
 
     def failing(self, trial: Trial) -> Trial | None:

@@ -10,6 +10,7 @@ from clreduce.case.model import Case, Context, Program
 from clreduce.case.steps import Build, Compile, Launch, Link, Step
 from clreduce.driver.observation import Observation
 from clreduce.driver.pool import Driver
+from clreduce.oracle.failure import Signature
 from clreduce.oracle.reference import Gap, Judgement, Simulation, Simulator, Tolerance
 from clreduce.syntax.source import Source
 
@@ -50,6 +51,8 @@ class Lab:
         self._open = ExitStack()
         self.driver = self._driver(setup.context)
         self.reference = self._driver(setup.reference)
+        self.other_faces: list[Signature] = []
+        """Where cases have crashed that also crash at the pinned place, and so by the same bug."""
         self._script_runs = 0
         self._lock = Lock()
 

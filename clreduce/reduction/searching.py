@@ -57,7 +57,7 @@ class Searcher:
 
     def _is_steady(self, case: Case) -> bool:
         trial = self._session.judge.trial(case)
-        return all(self._fails_again(trial) for _ in range(STEADY_RUNS))
+        return sum(self._fails_again(trial) for _ in range(STEADY_RUNS)) >= STEADY_RUNS - 1
 
     def _fails_again(self, trial: Trial) -> bool:
         return self._session.judge.showing(trial.again()) is not None

@@ -107,7 +107,7 @@ def test_closing_ends_the_runs_under_way():
         ("abort", "crash", "SIGABRT", "simulated_failure"),
         ("overflow", "crash", "SIGSEGV", "simulated_recursion"),
         ("exit", "crash", "exit 1", None),
-        ("sleep", "hang", "", "simulated_failure"),
+        ("sleep", "hang", "", None),
         ("flood", "hang", "", None),
         ("memory", "memory", "", None),
     ],

@@ -166,7 +166,7 @@ def scale() -> str:
             r["own_seconds"],
             r["peak_mb"],
         )
-        for name, r in _read("scale.json").items()
+        for name, r in (_read("scale.json") | _read("large_launch.json")).items()
     )
     return _table("Input|Tokens|Result|Driver runs|Seconds|Our own CPU seconds|MB", rows)
 

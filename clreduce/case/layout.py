@@ -69,6 +69,11 @@ def dtype_of(type: str) -> np.dtype[Any]:
     return dtype
 
 
+def lanes_of(array: NDArray[Any]) -> NDArray[Any]:
+    """Vectors as rows of numbers. Any other array as it is."""
+    return array["s"] if array.dtype.names == ("s",) else array
+
+
 def scalar_views(array: NDArray[Any]) -> Iterator[NDArray[Any]]:
     """Views of plain scalars that together cover the array, except for its padding."""
     if array.dtype.names is None:

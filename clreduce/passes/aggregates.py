@@ -46,7 +46,8 @@ def _host_changes(code: Code, kind: Struct, kept: list[int], new: Type) -> list[
 
     def convert(elements: Elements, spelt: str) -> Elements:
         converted = np.zeros(len(elements), dtype_of(spelt))
-        names, targets = elements.dtype.names or (), converted.dtype.names or (...,)
+        names = elements.dtype.names or ()
+        targets = (converted.dtype.names or ()) if spelt.startswith("{") else (...,)
         for target, position in zip(targets, kept, strict=True) if names else ():
             converted[target] = elements[names[position]]
         return converted

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from clreduce.case.contents import dtype_of, initial_bytes
 from clreduce.case.edit import Change
+from clreduce.case.layout import lanes_of
 from clreduce.case.memory import Buffer, Data
 from clreduce.case.model import Case
 from clreduce.case.steps import Argument, MemoryArgument, Value
@@ -47,8 +48,8 @@ def elements_of(case: Case, argument: Argument) -> Elements | None:
 def _first_lanes(elements: Elements, kind: str) -> Elements:
     """The same numbers as another scalar or vector type, with as many lanes as that has."""
     converted = np.zeros(len(elements), dtype_of(kind))
-    lanes = converted.reshape(len(elements), -1)
-    old = elements.reshape(len(elements), -1)[:, : lanes.shape[1]]
+    lanes = lanes_of(converted).reshape(len(elements), -1)
+    old = lanes_of(elements).reshape(len(elements), -1)[:, : lanes.shape[1]]
     with np.errstate(all="ignore"):
         lanes[:, : old.shape[1]] = old
     return converted

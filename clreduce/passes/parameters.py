@@ -7,6 +7,7 @@ import numpy as np
 
 from clreduce.case.contents import dtype_of
 from clreduce.case.edit import Change
+from clreduce.case.layout import lanes_of
 from clreduce.case.steps import Argument, LocalMemory, Value
 from clreduce.passes.arguments import buffer_of, elements_of, host_arguments
 from clreduce.passes.code import Code
@@ -95,6 +96,7 @@ def _read(code: Code, use: Expression, elements: Any) -> tuple[Expression, list[
                 return place, []
         place = clothed(parent)
     width = place.type.width if isinstance(place.type, Vector) else 1
+    data = lanes_of(data)
     lanes = [] if data.dtype.names else np.ravel(data)[:width].tolist()
     return place, lanes if len(lanes) == width else []
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from clreduce.case.contents import scalar_type
-from clreduce.case.layout import dtype_of
+from clreduce.case.layout import dtype_of, lanes_of
 from clreduce.case.memory import Buffer, Image
 from clreduce.case.model import Case, Context
 from clreduce.driver.codes import error_name
@@ -48,6 +48,6 @@ def outputs_of(case: Case, seen: Observation) -> list[str]:
         if isinstance(memory, Buffer | Image) and memory.name in seen.outputs:
             kind = memory.type if isinstance(memory, Buffer) else scalar_type(memory)
             values = np.frombuffer(seen.outputs[memory.name], dtype_of(kind))
-            shown = ", ".join(str(value) for value in values[:8])
+            shown = ", ".join(str(value) for value in lanes_of(values[:8]))
             lines.append(f"{memory.name} = {shown}{', ...' * (len(values) > 8)}")
     return lines + [f"It printed:{excerpt(seen.printed)}"] * bool(seen.printed.strip())

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from clreduce.case.contents import initial_bytes, scalar_type
 from clreduce.case.contents import size_of as bytes_in
-from clreduce.case.layout import dtype_of
+from clreduce.case.layout import dtype_of, scalars_in
 from clreduce.case.memory import Buffer, Data, Image, Memory
 from clreduce.case.model import Case, Expectation
 from clreduce.case.specs import parse_argument
@@ -87,7 +87,9 @@ def _misfit(kind: Type | None, argument: Argument, memory: Memory | None) -> str
         and argument.type[0] != "{"
     ):
         element = kind if isinstance(kind, Scalar) else kind.element
-        fits = fits and element.is_float == (dtype_of(argument.type).base.kind == "f")
+        fits = fits and element.is_float == (
+            next(scalars_in(dtype_of(argument.type)))[1].kind == "f"
+        )
     return None if fits else f"a value of type {layout(kind) or f'{{uchar[{size}]}}'}"
 
 

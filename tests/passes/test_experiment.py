@@ -13,7 +13,7 @@ from clreduce.case.steps import (
     Link,
     ReloadBinaries,
 )
-from tests.passes.offers import case_of, offers
+from tests.passes.offers import case_of, offers, source_of
 
 KERNEL = "kernel void k(global int *o) { }"
 
@@ -99,3 +99,17 @@ def test_contents_become_plainer():
     assert first_arguments("zero-data", "int[3]=7,0,9") == ["int[3]=0,0,9", "int[3]=7,0,0"]
     assert first_arguments("simplify-arguments", "short=7") == ["short=0", "short=1"]
     assert first_arguments("simplify-arguments", "local:64") == ["local:16", "local:32"]
+
+
+def test_vector_arguments_follow_their_parameters():
+    text = "kernel void k(global float3 *o, float3 v) { *o = v; }"
+    case = case_of(text, "float3[2]=1,2,3,4,5,6", "float3=7,8,9")
+    assert [
+        [describe(a, c) for a in c.launches[0].arguments] for c in offers("narrow-vectors", case)
+    ] == [
+        ["float[2]=1.0,4.0", "float=7.0"],
+        ["float2[2]=1.0,2.0,4.0,5.0", "float2=7.0,8.0"],
+        ["int3[2]=1,2,3,4,5,6", "int3=7,8,9"],
+    ]
+    (constant,) = offers("pass-constants", case)
+    assert "( float3 ) ( 7 , 8 , 9 )" in source_of(constant)

@@ -132,3 +132,14 @@ def test_memory_is_a_failure_past_its_limit(source, fault):
     fault("crash", patterns="12345", how="memory")
     found = run(source(PLAIN), on("portable", predicates=["memory"], memory_limit=400))
     assert (found.kind, found.observation.call) == ("memory", "clBuildProgram")
+
+
+def test_a_vector_is_passed_by_value_if_its_type_fits(tmp_path):
+    (path := tmp_path / "k.cl").write_text("kernel void k(global float2 *o, float2 v) { *o = v; }")
+
+    def launched(value):
+        return run(path, Options(device="oclgrind", global_size=[1], args=["float2[1]=0", value]))
+
+    assert "o = [1. 2.]" in launched("float2=1,2").details
+    with pytest.raises(InputError, match="needs a value of type float2"):
+        launched("int2=1,2")

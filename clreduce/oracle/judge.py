@@ -13,7 +13,7 @@ from clreduce.case.model import Case
 from clreduce.driver.system import Cancelled
 from clreduce.engine.repeats import Repeats
 from clreduce.engine.search import INTERESTING
-from clreduce.oracle.failure import Signature
+from clreduce.oracle.failure import Kind, Signature
 from clreduce.oracle.lab import Lab, Limits, Trial
 from clreduce.oracle.predicates import Predicate
 from clreduce.oracle.reference import Simulation
@@ -46,6 +46,9 @@ class Charge:
     """Those under which a result is confirmed."""
     gaps: tuple[str, ...] | None = None
     """If the conduct is `clean where checked`: what may go unchecked. None is everything."""
+
+    def includes(self, kind: Kind) -> bool:
+        return any(signature.kind == kind for signature in self.signatures)
 
 
 class Judge:

@@ -124,10 +124,10 @@ def _gaps(hearing: Hearing) -> tuple[str, ...] | None:
 def speed_up(case: Case, judge: Judge, seen: Observation | None) -> None:
     """Lets the driver run cases in a faster way, if the failure shows there as it did."""
     driver = judge.lab.driver
-    if driver is None or any(s.kind == "slow" for s in judge.charge.signatures):
+    if driver is None or judge.charge.includes("slow"):
         return
     # A crash may happen at another place now and then, and so look like another in one run.
-    crashes = any(signature.kind == "crash" for signature in judge.charge.signatures)
+    crashes = judge.charge.includes("crash")
     for _ in range(4 if judge.charge.repeats.is_flaky else 1 + crashes):
         trial = judge.trial(case)
         if driver.tune(case, seen or trial.observation, trial.limits.call):

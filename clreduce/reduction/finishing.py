@@ -87,7 +87,7 @@ def finish(session: Session, interrupted: bool) -> list[str]:
 
 def _rate(case: Case, judge: Judge) -> Rate:
     trial = judge.trial(case)
-    is_dear = any(signature.kind == "hang" for signature in judge.charge.signatures)
+    is_dear = judge.charge.includes("hang")
     return Rate(
         *measure_rate(lambda: bool(judge.showing(trial.again())), least=2 if is_dear else 5)
     )

@@ -63,7 +63,7 @@ def _runs(case: Case, judge: Judge) -> Iterator[bool]:
 
 
 def control_fails(case: Case, judge: Judge) -> bool:
-    if any(signature.kind == "slow" for signature in judge.charge.signatures):
+    if judge.charge.includes("slow"):
         return True  # A trivial kernel's time is all noise.
     runs = _runs(control(case), judge)
     return any(runs) if judge.charge.repeats.is_flaky else next(runs)

@@ -47,7 +47,7 @@ class Searcher:
     def _is_flaky(self, case: Case) -> bool:
         """If a steady input has led to an unsteady result, the input was lucky or the bug faded."""
         session = self._session
-        is_dear = any(signature.kind == "hang" for signature in session.judge.charge.signatures)
+        is_dear = session.judge.charge.includes("hang")
         if not (session.judge.charge.repeats.is_flaky or is_dear) and not self._is_steady(case):
             trial = session.judge.trial(session.trail.first)
             failures, runs = measure_rate(partial(self._fails_again, trial), least=STEADY_RUNS)

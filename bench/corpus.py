@@ -3,21 +3,26 @@
 ROOT is `/` where the Debian packages are installed, or the folder that `dpkg -x` unpacked them in.
 """
 
+import gc
+import os
 import re
 import subprocess
-import time
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from bench.running import record
 from clreduce.errors import InputError
 from clreduce.syntax.formatter import formatted
 from clreduce.syntax.includes import gather, read_source
 from clreduce.syntax.lexer import comments, lex, token_texts
 from clreduce.syntax.options import option_macros, split_options
+from clreduce.syntax.scan import scanned
 from clreduce.syntax.source import Source
 from clreduce.syntax.tree import Call, Expression, Opaque
 from clreduce.syntax.unit import Unit, parse
@@ -33,6 +38,7 @@ HASHCAT_MACROS = (
     "VECT_SIZE=4 DGST_R0=0 DGST_R1=1 DGST_R2=2 DGST_R3=3 DGST_ELEM=4 KERN_TYPE=0 ATTACK_EXEC=11 "
     "ATTACK_KERN=0 ATTACK_MODE=0 FIXED_LOCAL_SIZE=8 _unroll"
 )
+CHECKS = ("no opaque node", "no problem", "flat file builds")
 CLANG = ["clang", "-x", "cl", "-w", "-cl-std=CL1.2", "-Xclang", "-finclude-default-header"]
 
 
@@ -71,55 +77,55 @@ def values_of(unit: Unit) -> Iterator[Expression]:
             yield node
 
 
-def examine(path: Path, options: str) -> Counter[str]:
+def examine(project: str, path: Path) -> Counter[str]:
     """What one kernel adds to its project's row. It prints whatever falls short."""
-    main = read_source(path)
-    if not builds(main.text, options, path.parent):
-        return Counter({"clang refuses": 1})
+    gc.disable()  # The process ends after this kernel.
+    main, options = read_source(path), options_for(project, path)
     try:
         files, rest = gather(main, path.parent, options, path.parent)
-        started = time.process_time()
         unit = parse(files, rest)
     except InputError as error:
-        print(f"{path}: {error}")
-        return Counter({"clang accepts": 1})
-    seconds = time.process_time() - started
-    types = [node.type for node in values_of(unit)]
-    passed = {
-        "no opaque node": not unit.find(Opaque),
-        "no problem": not unit.problems,
-        "flat file builds": builds(formatted(unit.view.expanded()).text, rest, path.parent),
-    }
+        passed, types, why = dict.fromkeys(CHECKS, False), [], [str(error)]
+    else:
+        flat = formatted(unit.view.expanded()).text
+        results = not unit.find(Opaque), not unit.problems, builds(flat, rest, path.parent)
+        passed, why = dict(zip(CHECKS, results, strict=True)), unit.problems[:3]
+        types = [node.type for node in values_of(unit)]
     if not all(passed.values()):
-        print(f"{path}: {passed} {unit.problems[:3]}", flush=True)
-    return Counter(
-        {
-            "clang accepts": 1,
-            **passed,
-            "expressions": len(types),
-            "typed": sum(type is not None for type in types),
-            "tokens": len(unit.view.texts),
-            "parse ms": round(1000 * seconds),
-        }
-    )
+        if not builds(main.text, options, path.parent):
+            return Counter({"clang refuses": 1})
+        print(f"{path}: {passed} {why}", flush=True)
+    typed = sum(type is not None for type in types)
+    return Counter({"kernels": 1, **passed, "expressions": len(types), "typed": typed})
+
+
+def row_of(project: str, files: list[Path], jobs: int) -> Counter[str]:
+    row = Counter(files=len(files), survive=sum(survives(read_source(path)) for path in files))
+    # hashcat's `inc_*.cl` are headers, and are parsed as part of the kernels that include them.
+    kernels = [path for path in files if path.suffix == ".cl" and path.name[:4] != "inc_"]
+    # A header is lexed once for as long as it lives, so each forked process finds that done.
+    headers = [read_source(path) for path in files if path.name[:4] == "inc_"]
+    for header in headers:
+        scanned(header)
+    with get_context("fork").Pool(jobs, maxtasksperchild=1) as pool:
+        for done, counts in enumerate(pool.imap(partial(examine, project), kernels), 1):
+            row.update(counts)
+            if done % 50 == 0:
+                print(f"{project}: {done} of {len(kernels)}: {dict(row)}", flush=True)
+    return row
 
 
 def main(
     root: Path,
     project: Annotated[list[str] | None, typer.Option(help="Default: all of them.")] = None,
-    every: Annotated[int, typer.Option(help="Take only every Nth file.")] = 1,
+    every: Annotated[int, typer.Option(help="Take only every Nth file, and record nothing.")] = 1,
+    jobs: int = os.cpu_count() or 1,
 ) -> None:
     for name in project or PROJECTS:
         folder = root.resolve() / PROJECTS[name]
         files = sorted(path for path in folder.rglob("*") if path.suffix in (".cl", ".h", ".inc"))
-        files = files[every - 1 :: every]
-        row = Counter(files=len(files), survive=sum(survives(read_source(path)) for path in files))
-        # hashcat's `inc_*.cl` are headers, and are parsed as part of the kernels that include them.
-        for path in (path for path in files if path.suffix == ".cl" and path.name[:4] != "inc_"):
-            row.update(examine(path, options_for(name, path)))
-        print(
-            f"{name}: " + ", ".join(f"{what} {count:,}" for what, count in row.items()), flush=True
-        )
+        row = dict(row_of(name, files[every - 1 :: every], jobs))
+        record("corpus.json", name, row) if every == 1 else print(name, row)
 
 
 if __name__ == "__main__":

@@ -4,13 +4,11 @@ ROOT is `/` where the Debian packages are installed, or the folder that `dpkg -x
 """
 
 import gc
-import os
 import re
 import subprocess
 from collections import Counter
 from collections.abc import Iterator
-from functools import partial
-from multiprocessing import get_context
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -22,10 +20,12 @@ from clreduce.syntax.formatter import formatted
 from clreduce.syntax.includes import gather, read_source
 from clreduce.syntax.lexer import comments, lex, token_texts
 from clreduce.syntax.options import option_macros, split_options
+from clreduce.syntax.preprocessor import preprocess
 from clreduce.syntax.scan import scanned
 from clreduce.syntax.source import Source
 from clreduce.syntax.tree import Call, Expression, Opaque
 from clreduce.syntax.unit import Unit, parse
+from clreduce.syntax.view import View
 
 PROJECTS = {
     "piglit": "usr/lib/x86_64-linux-gnu/piglit",
@@ -77,17 +77,40 @@ def values_of(unit: Unit) -> Iterator[Expression]:
             yield node
 
 
-def examine(project: str, path: Path) -> Counter[str]:
+def without_known_bodies(view: View, known: set[int]) -> View:
+    """The view with a prototype for each function of a header that is in `known`. Adds the rest."""
+    texts, own_places = view.texts, range(len(view.readings[0].scan.texts))
+    thin = replace(view, texts=[], places=[])
+    depth = item = body = copied = 0
+    for index in [index for index, text in enumerate(texts) if text in ("{", "}")]:
+        body = body if depth else index
+        depth += 1 if texts[index] == "{" else -1
+        if depth or texts[body - 1] != ")":
+            continue
+        head = next((i for i in range(body, item, -1) if texts[i] == ";"), item)
+        function, item = hash(tuple(texts[head : index + 1])), index
+        if function in known and view.places[body] not in own_places:
+            thin.texts += [*texts[copied:body], ";"]
+            thin.places += view.places[copied : body + 1]
+            copied = index + 1
+        known.add(function)
+    thin.texts += texts[copied:]
+    thin.places += view.places[copied:]
+    return thin
+
+
+def examine(path: Path, options: str, known: set[int] | None) -> Counter[str]:
     """What one kernel adds to its project's row. It prints whatever falls short."""
-    gc.disable()  # The process ends after this kernel.
-    main, options = read_source(path), options_for(project, path)
+    main = read_source(path)
     try:
         files, rest = gather(main, path.parent, options, path.parent)
+        if known is not None:
+            files = (without_known_bodies(preprocess(files, rest), known).expanded(),)
         unit = parse(files, rest)
     except InputError as error:
         passed, types, why = dict.fromkeys(CHECKS, False), [], [str(error)]
     else:
-        flat = formatted(unit.view.expanded()).text
+        flat = formatted(unit.view.expanded() if known is None else files[0]).text
         results = not unit.find(Opaque), not unit.problems, builds(flat, rest, path.parent)
         passed, why = dict(zip(CHECKS, results, strict=True)), unit.problems[:3]
         types = [node.type for node in values_of(unit)]
@@ -99,33 +122,36 @@ def examine(project: str, path: Path) -> Counter[str]:
     return Counter({"kernels": 1, **passed, "expressions": len(types), "typed": typed})
 
 
-def row_of(project: str, files: list[Path], jobs: int) -> Counter[str]:
-    row = Counter(files=len(files), survive=sum(survives(read_source(path)) for path in files))
+def row_of(project: str, files: list[Path], whole: bool) -> Counter[str]:
     # hashcat's `inc_*.cl` are headers, and are parsed as part of the kernels that include them.
     kernels = [path for path in files if path.suffix == ".cl" and path.name[:4] != "inc_"]
-    # A header is lexed once for as long as it lives, so each forked process finds that done.
-    headers = [read_source(path) for path in files if path.name[:4] == "inc_"]
+    # A header is lexed once for as long as it lives.
+    headers = [read_source(path) for path in kernels[0].parent.glob("inc_*")]
     for header in headers:
         scanned(header)
-    with get_context("fork").Pool(jobs, maxtasksperchild=1) as pool:
-        for done, counts in enumerate(pool.imap(partial(examine, project), kernels), 1):
-            row.update(counts)
-            if done % 50 == 0:
-                print(f"{project}: {done} of {len(kernels)}: {dict(row)}", flush=True)
+    gc.freeze()
+    row, known = Counter(files=len(files)), None if whole else set[int]()
+    for done, path in enumerate(kernels, 1):
+        row.update(examine(path, options_for(project, path), known))
+        if done % 50 == 0:
+            print(f"{project}: {done} of {len(kernels)}", flush=True)
+    row["survive"] = sum(survives(read_source(path)) for path in files)
     return row
 
 
 def main(
     root: Path,
     project: Annotated[list[str] | None, typer.Option(help="Default: all of them.")] = None,
-    every: Annotated[int, typer.Option(help="Take only every Nth file, and record nothing.")] = 1,
-    jobs: int = os.cpu_count() or 1,
+    every: Annotated[int, typer.Option(help="Take only every Nth file.")] = 1,
+    whole: Annotated[
+        bool, typer.Option(help="Otherwise a function of a header is read only the first time.")
+    ] = True,
 ) -> None:
     for name in project or PROJECTS:
         folder = root.resolve() / PROJECTS[name]
         files = sorted(path for path in folder.rglob("*") if path.suffix in (".cl", ".h", ".inc"))
-        row = dict(row_of(name, files[every - 1 :: every], jobs))
-        record("corpus.json", name, row) if every == 1 else print(name, row)
+        title = name + f", one file in {every}" * (every > 1) + ", headers once" * (not whole)
+        record("corpus.json", title, dict(row_of(name, files[every - 1 :: every], whole)))
 
 
 if __name__ == "__main__":

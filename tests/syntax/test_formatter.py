@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bench.fuzz_syntax import PIECES, check_text
+from bench.fuzz.source import PIECES, check_text
 from clreduce.syntax.formatter import formatted, protected
 from clreduce.syntax.lexer import token_texts
 from clreduce.syntax.source import Source

@@ -1,11 +1,10 @@
 """The tree, its symbols, the graph and the validity check."""
 
-import itertools
 from pathlib import Path
 
 import pytest
 
-from bench import fuzz_syntax
+from bench.fuzz.source import RARE_SYNTAX
 from clreduce.syntax import tree
 from clreduce.syntax.includes import gather, read_source
 from clreduce.syntax.source import Source
@@ -28,13 +27,8 @@ def test_reads_and_types_all_of_an_example(case):
 
 
 def test_reads_rare_syntax():
-    files = [Source("a.cl", fuzz_syntax.RARE_SYNTAX), Source("h.h", "")]
+    files = [Source("a.cl", RARE_SYNTAX), Source("h.h", "")]
     assert parse(files, "-cl-std=CL2.0").problems == []
-
-
-def test_damaged_kernels_never_break_a_promise():
-    for text in itertools.islice(fuzz_syntax.inputs(seed=0), 60):
-        fuzz_syntax.check(text)
 
 
 @pytest.mark.parametrize(

@@ -12,16 +12,9 @@ from clreduce.case.steps import CreateKernel
 from clreduce.driver.devices import select
 from clreduce.driver.pool import Driver
 from clreduce.errors import InputError
+from tests.case.foreign.examples import PIGLIT, SIM, SUM, replay_folder, written
 
 KERNELS = Path(__file__).parents[3] / "kernels"
-
-
-def written(folder, files):
-    """Gives the first file's path."""
-    for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
-    return folder / next(iter(files))
 
 
 def arguments(case, launch=0):
@@ -58,36 +51,6 @@ def test_clsmith_flags_add_arguments_in_the_launchers_order(tmp_path):
     assert (sequence, shared) == ("int[4]=10,11,12,13", "long[12]=ones")
     values = np.frombuffer(case.memory_object("emi_input").contents.raw, np.int32)
     assert emi.startswith("int[1024]") and (values[0], values[-1]) == (1024, 1)
-
-
-PIGLIT = """/*!
-[config]
-name: scale            # a comment
-build_options: -D FACTOR=2
-kernel_name: scale
-dimensions: 1
-global_size: 2 0 0
-
-[test]
-name: first
-arg_out: 0 buffer float3[2] 2 4 nan \\
-                            0x1p3 inf -0.5 tolerance 2 ulp
-arg_in: 1 buffer float3[2] 1 2 3 4 INF -0.25
-arg_in: 2 buffer int[8] NULL
-
-[test]
-kernel_name: count
-local_size: NULL
-global_offset: 1 0 0
-arg_in: 0 buffer uchar[3] repeat 010 0x10
-arg_out: 0 buffer uchar[3] 8 15 7 tolerance 1
-arg_in: 1 char -1
-!*/
-kernel void scale(global float3 *out, global float3 *in, local int *spare) {
-  out[get_global_id(0)] = in[get_global_id(0)] * FACTOR;
-}
-kernel void count(global uchar *a, char n) { a[get_global_id(0)] += n; }
-"""
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
@@ -147,26 +110,6 @@ def test_a_faulty_piglit_test_is_refused(tmp_path, old, new, message):
         read_foreign(written(tmp_path, {"scale.cl": PIGLIT.replace(old, new)}))
 
 
-SIM = """sum.cl  # the program
-sum
-4 1 1
-2 1 1
-<size=16 range=0.5:0.25:1.25 ro>
-<size=16 hex> ff 10
-   0 1
-<size=16 fill=0 dump>
-<size=8 int> 3 4
-<size=32>
-<null>
-"""
-SUM = """typedef struct { int a, b; } Pair;
-kernel void sum(global float *x, constant uint *y, global float *out, Pair pair, local int *spare,
-                global int *none) {
-  int i = get_global_id(0);
-  out[i] = x[i] + y[i] + pair.b;
-}"""
-
-
 def test_an_oclgrind_simulation(tmp_path, run):
     case = read_foreign(written(tmp_path, {"sum.sim": SIM, "sum.cl": SUM}))
     assert arguments(case) == [
@@ -194,31 +137,6 @@ def test_an_oclgrind_simulation(tmp_path, run):
 def test_a_faulty_simulation_is_refused(tmp_path, old, new, message):
     with pytest.raises(InputError, match=message):
         read_foreign(written(tmp_path, {"sum.sim": SIM.replace(old, new), "sum.cl": SUM}))
-
-
-def replay_folder():
-    handles = {index: np.uint64(0x7000 + 16 * index).tobytes() for index in range(7)}
-    dump = "Pre/Enqueue_0012_Kernel_k_Arg_"
-    return {
-        "kernel.cl": """kernel void k(global int *a, global int *same, short n, local int *spare,
-            read_only image2d_t picture, sampler_t how, global int *none) {
-            a[get_global_id(0)] = same[0] * n + read_imageui(picture, how, (int2)(1, 0)).x + BIAS;
-            }\0""",
-        "kernelName.txt": "k",
-        "buildOptions.txt": "-DBIAS=100\n",
-        "worksizes.txt": "1 1 \n0 0 \n1 0 \n",
-        **{f"Argument{index}.bin": handles[index] for index in (0, 4, 5)},
-        "Argument1.bin": handles[0],
-        "Argument2.bin": np.int16(3).tobytes(),
-        "Local3.txt": "64",
-        "Local6.txt": "8",
-        "SVM_Arg_Offset_0.txt": "0\n",
-        "Sampler5.txt": "CL_SAMPLER_NORMALIZED_COORDS = CL_FALSE, CL_SAMPLER_ADDRESSING_MODE = "
-        "CL_ADDRESS_CLAMP_TO_EDGE, CL_SAMPLER_FILTER_MODE = CL_FILTER_NEAREST",
-        "Image_MetaData_4.txt": "2\n1\n1\n1\n0\n0\n4314\n4272\n4337",
-        **{f"{dump}{index}_Buffer_0001.bin": np.int32([5, 6]).tobytes() for index in (0, 1)},
-        f"{dump}4_Image_0002_2x1x1_8bpp.raw": bytes([1, 20]),
-    }
 
 
 def test_an_intercept_layer_replay(tmp_path, run):

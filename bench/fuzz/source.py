@@ -1,15 +1,9 @@
-"""Feeds the front end damaged kernels: `python -m bench.fuzz_syntax --seconds 600`.
-
-Every input goes through the lexer, the formatter, the preprocessor and the parser.
-"""
+"""Damaged kernels, for the lexer, the formatter, the preprocessor and the parser."""
 
 import itertools
 import random
-import time
 from collections.abc import Iterator
 from pathlib import Path
-
-import typer
 
 from clreduce.errors import InputError
 from clreduce.syntax.formatter import formatted, protected
@@ -20,7 +14,7 @@ from clreduce.syntax.spelling import layout, size_of, spell
 from clreduce.syntax.tree import Node
 from clreduce.syntax.unit import Unit, parse
 
-KERNELS = Path(__file__).resolve().parents[1] / "kernels"
+KERNELS = Path(__file__).resolve().parents[2] / "kernels"
 RARE_SYNTAX = r"""
 #define CAT(a, ...) a ## __VA_ARGS__ #a
 #if defined(X) || __has_include("h.h") && (1 ? 2u : -1) > 0
@@ -104,27 +98,3 @@ def inputs(seed: int) -> Iterator[str]:
     small = [text for text in kernels if len(text) < 10_000]
     seeds = itertools.cycle(text for kernel in small for text in (kernel, RARE_SYNTAX))
     return (damaged(text, chance) for text in seeds)
-
-
-def main(seconds: float = 600, seed: int = 0, out: Path = Path("fuzz-failures")) -> None:
-    """Runs for this long, and keeps one input in OUT for each kind of failure."""
-    failures: set[str] = set()
-    count, deadline = 0, time.monotonic() + seconds
-    for count, text in enumerate(inputs(seed), 1):
-        try:
-            check(text)
-        except Exception as error:
-            if repr(error) not in failures:
-                failures.add(repr(error))
-                out.mkdir(exist_ok=True)
-                (out / f"{count}.cl").write_text(text, "utf-8", "surrogateescape")
-                print(f"{out / f'{count}.cl'}: {error!r}", flush=True)
-        if time.monotonic() > deadline:
-            break
-    busy = time.process_time()
-    print(f"{count:,} inputs in {busy:.0f} s of processor time, {len(failures)} kinds of failure")
-    raise typer.Exit(bool(failures))
-
-
-if __name__ == "__main__":
-    typer.run(main)

@@ -1,0 +1,1 @@
+"""Feeds damaged input to each parser that we wrote."""

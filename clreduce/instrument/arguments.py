@@ -2,7 +2,8 @@
 
 from clreduce.instrument.hazards import Hazard, forbid
 from clreduce.instrument.rewrite import Rewrite
-from clreduce.instrument.roles import called_builtin, element
+from clreduce.instrument.roles import element
+from clreduce.syntax.operands import called_builtin
 from clreduce.syntax.tree import Call, Expression, Node
 from clreduce.syntax.types import Handle
 

@@ -2,9 +2,11 @@
 
 from clreduce.instrument.hazards import Hazard, forbid
 from clreduce.instrument.rewrite import Rewrite
-from clreduce.instrument.roles import bare, called_builtin, called_function, element, name_of
+from clreduce.instrument.roles import element
 from clreduce.syntax.conversions import INT, common, promoted
 from clreduce.syntax.language import SCALAR_SIZES
+from clreduce.syntax.operands import bare, called_builtin, called_function
+from clreduce.syntax.spelling import name_of
 from clreduce.syntax.tree import (
     Assignment,
     Binary,

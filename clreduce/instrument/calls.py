@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import networkx as nx
 
-from clreduce.instrument.roles import called_function
+from clreduce.syntax.operands import called_function
 from clreduce.syntax.tree import Call, Function, Node, Symbol
 from clreduce.syntax.unit import Unit
 

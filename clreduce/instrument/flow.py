@@ -5,7 +5,8 @@ import networkx as nx
 from clreduce.instrument.calls import call_graph, definitions, functions_reaching
 from clreduce.instrument.hazards import Hazard, forbid
 from clreduce.instrument.rewrite import Rewrite, opening
-from clreduce.instrument.roles import called_builtin, called_function, is_discarded
+from clreduce.instrument.roles import is_discarded
+from clreduce.syntax.operands import called_builtin, called_function
 from clreduce.syntax.tree import Call, Expression, Function, Loop, Node, Return
 from clreduce.syntax.types import FunctionType, Void
 from clreduce.syntax.unit import Unit

@@ -6,8 +6,6 @@ from clreduce.instrument.calls import functions_reaching
 from clreduce.instrument.flow import is_barrier
 from clreduce.instrument.rewrite import Rewrite
 from clreduce.instrument.roles import (
-    called_builtin,
-    called_function,
     element,
     is_automatic,
     is_component,
@@ -21,11 +19,11 @@ from clreduce.instrument.roles import (
     unordered_operands,
     use_of,
 )
+from clreduce.syntax.operands import called_builtin, called_function
 from clreduce.syntax.tree import (
     Assignment,
     Call,
     Cast,
-    Declaration,
     Expression,
     Index,
     Literal,
@@ -61,7 +59,7 @@ def move_objects(rewrite: Rewrite, node: Node, text: str) -> str:
         if isinstance(node.type, Pointer) and isinstance(node.operand.type, Scalar):
             return rewrite.joined(node, {node.operand: f"__address({operand})"})
     if isinstance(node, SizeOf) and node.operator != "vec_step":
-        operand_type = _type_of(node.operand)
+        operand_type = node.operand_type
         if operand_type == Scalar("bool"):
             return f"({text} * 4)"
         words = rewrite.unit.view.texts[node.first : node.end]
@@ -80,12 +78,6 @@ def _may_read_a_pointer(node: Expression) -> bool:
         return False
     holds_one = any(isinstance(part, Pointer) for part in parts_of(union_around(node)))
     return holds_one and is_lvalue(node) and not is_component(node) and use_of(node) == "read"
-
-
-def _type_of(operand: Expression | Declaration) -> object:
-    if isinstance(operand, Declaration):
-        return operand.declarators[0].type if operand.declarators else operand.specifiers.type
-    return operand.type
 
 
 def _acts_outside(node: Node) -> bool:

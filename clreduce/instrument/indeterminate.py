@@ -2,8 +2,6 @@
 
 from clreduce.instrument.rewrite import Rewrite, at
 from clreduce.instrument.roles import (
-    bare,
-    called_function,
     context,
     is_automatic,
     is_discarded,
@@ -11,6 +9,7 @@ from clreduce.instrument.roles import (
     parts_of,
     use_of,
 )
+from clreduce.syntax.operands import bare, called_function
 from clreduce.syntax.tree import (
     Block,
     CaseLabel,

@@ -5,8 +5,6 @@ from collections import defaultdict
 from clreduce.instrument.flow import is_barrier
 from clreduce.instrument.rewrite import Rewrite, at, opening
 from clreduce.instrument.roles import (
-    bare,
-    called_builtin,
     context,
     element,
     is_automatic,
@@ -21,6 +19,7 @@ from clreduce.instrument.roles import (
     whole_of,
 )
 from clreduce.syntax.conversions import decayed
+from clreduce.syntax.operands import bare, called_builtin
 from clreduce.syntax.tree import (
     Block,
     CaseLabel,

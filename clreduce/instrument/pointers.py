@@ -2,13 +2,8 @@
 
 from clreduce.instrument.hazards import Hazard, forbid
 from clreduce.instrument.rewrite import Rewrite
-from clreduce.instrument.roles import (
-    bare,
-    context,
-    is_constant,
-    is_pointer,
-    use_of,
-)
+from clreduce.instrument.roles import context, is_constant, is_pointer, use_of
+from clreduce.syntax.operands import bare
 from clreduce.syntax.tree import (
     Assignment,
     Binary,

@@ -7,8 +7,10 @@ from numpy.typing import NDArray
 
 from clreduce.case.layout import SCALARS
 from clreduce.instrument.rewrite import Rewrite, opening, preceded, prelude
-from clreduce.instrument.roles import bare, element, is_constant, is_discarded, is_value, name_of
+from clreduce.instrument.roles import element, is_constant, is_discarded, is_value
 from clreduce.instrument.trace import Trace, Values
+from clreduce.syntax.operands import bare
+from clreduce.syntax.spelling import name_of
 from clreduce.syntax.tree import (
     Binary,
     Block,

@@ -7,9 +7,10 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from importlib.resources import files
 
-from clreduce.instrument.roles import bare, evaluated, is_component
+from clreduce.instrument.roles import evaluated, is_component
 from clreduce.syntax.language import builtin
 from clreduce.syntax.lexer import is_pragma
+from clreduce.syntax.operands import bare
 from clreduce.syntax.source import Mark, Source
 from clreduce.syntax.tree import Expression, Function, Index, Member, Node, Statement, Symbol
 from clreduce.syntax.unit import Unit

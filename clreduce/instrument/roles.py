@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from clreduce.syntax.conversions import decayed
-from clreduce.syntax.language import Builtin, builtin
+from clreduce.syntax.operands import bare
 from clreduce.syntax.tree import (
     Assembly,
     Assignment,
@@ -35,8 +35,6 @@ from clreduce.syntax.tree import (
 )
 from clreduce.syntax.types import Array, Handle, Pointer, Scalar, Struct, Type, Vector, Void
 from clreduce.syntax.unit import Unit
-
-Number = Scalar | Vector
 
 
 def evaluated(unit: Unit) -> Iterator[Node]:
@@ -97,12 +95,6 @@ def is_automatic(symbol: Symbol | None) -> bool:
     )
 
 
-def bare(expression: Expression) -> Expression:
-    while isinstance(expression, Parenthesized):
-        expression = expression.inner
-    return expression
-
-
 def context(node: Node) -> tuple[Node | None, Node]:
     """What uses the node, beyond any parentheses, and its child that holds the node."""
     while isinstance(node.parent, Parenthesized):
@@ -115,10 +107,6 @@ def element(type: Type | None) -> Scalar | None:
     if isinstance(type, Vector):
         return type.element
     return type if isinstance(type, Scalar) else None
-
-
-def name_of(type: Number) -> str:
-    return type.name if isinstance(type, Scalar) else f"{type.element.name}{type.width}"
 
 
 def is_pointer(expression: Expression) -> bool:
@@ -208,16 +196,6 @@ def is_constant(expression: Expression) -> bool:
         if not isinstance(node, SizeOf):
             stack += (child for child in node.children if isinstance(child, Expression))
     return True
-
-
-def called_builtin(node: Node) -> Builtin | None:
-    callee = bare(node.callee) if isinstance(node, Call) else None
-    return builtin(callee.name) if isinstance(callee, Name) and callee.symbol is None else None
-
-
-def called_function(node: Node) -> Symbol | None:
-    callee = bare(node.callee) if isinstance(node, Call) else None
-    return callee.symbol if isinstance(callee, Name) else None
 
 
 def union_of(node: Node) -> Struct | None:

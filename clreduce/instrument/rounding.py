@@ -4,17 +4,12 @@ from collections.abc import Iterator
 
 from clreduce.instrument.arguments import with_named_arguments
 from clreduce.instrument.rewrite import Rewrite, preceded, prelude
-from clreduce.instrument.roles import (
-    bare,
-    called_builtin,
-    element,
-    is_lvalue,
-    is_value,
-    name_of,
-)
+from clreduce.instrument.roles import element, is_lvalue, is_value
 from clreduce.syntax.conversions import common
 from clreduce.syntax.language import Builtin
+from clreduce.syntax.operands import bare, called_builtin
 from clreduce.syntax.source import Source
+from clreduce.syntax.spelling import name_of
 from clreduce.syntax.tree import Assignment, Binary, Call, Expression, Literal, Node
 from clreduce.syntax.types import Scalar, Type, Vector
 from clreduce.syntax.unit import Unit

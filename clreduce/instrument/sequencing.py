@@ -8,7 +8,6 @@ from clreduce.instrument.flow import then
 from clreduce.instrument.hazards import Hazard, forbid
 from clreduce.instrument.rewrite import Rewrite
 from clreduce.instrument.roles import (
-    bare,
     is_component,
     is_lvalue,
     outermost,
@@ -16,6 +15,7 @@ from clreduce.instrument.roles import (
     unordered_operands,
     use_of,
 )
+from clreduce.syntax.operands import bare
 from clreduce.syntax.tree import (
     Assignment,
     Binary,

@@ -10,7 +10,7 @@ from clreduce.case.edit import Change
 from clreduce.passes.arguments import Elements, retyped
 from clreduce.passes.code import Code
 from clreduce.passes.constants import initial_value
-from clreduce.passes.places import PREFIX, clothed, fitted
+from clreduce.passes.places import PREFIX, fitted
 from clreduce.passes.plan import Part, Plan, replace, reshape, span, together
 from clreduce.passes.removal import (
     is_listed,
@@ -19,6 +19,8 @@ from clreduce.passes.removal import (
     without_uses,
 )
 from clreduce.passes.scopes import declaration_of, declarator_of, field_slots, references
+from clreduce.passes.types import base_of
+from clreduce.syntax.operands import clothed
 from clreduce.syntax.spelling import layout, spell
 from clreduce.syntax.tree import (
     Declaration,
@@ -110,7 +112,7 @@ def unwrap_structs(code: Code) -> Iterator[Plan]:
         plans = [replace(record, inner) if owner.declarators else replace(owner)]
         for mention in record.symbol.uses if record.symbol else ():
             if isinstance(mention, Specifiers) and not mention.contains(record):
-                plans.append(replace(range(mention.base[0], mention.base[-1] + 1), inner))
+                plans.append(replace(base_of(mention), inner))
         for use in uses:
             assert isinstance(use, Member)
             plans.append(
@@ -167,5 +169,4 @@ def move_definitions(code: Code) -> Iterator[Plan]:
             use = symbol.uses[0]
             in_body = isinstance(use.parent, Declaration) and is_listed(use.parent)
             if isinstance(use, Specifiers) and in_body and not owner.contains(use):
-                named = range(use.base[0], use.base[-1] + 1)
-                yield replace(owner) + replace(named, span(record.first), body)
+                yield replace(owner) + replace(base_of(use), span(record.first), body)

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from clreduce.passes.code import Code
 from clreduce.passes.constants import initial_value
-from clreduce.passes.places import PREFIX, clothed, fitted
+from clreduce.passes.places import PREFIX, fitted
 from clreduce.passes.plan import Plan, remove_item, replace, reshape, span
 from clreduce.passes.scopes import declarator_of, field_slots, references, without_initializer
+from clreduce.syntax.operands import clothed
 from clreduce.syntax.tree import Declarator, Expression, Index, InitializerList, Symbol
 from clreduce.syntax.types import Array, Scalar, Vector
 

@@ -15,6 +15,7 @@ from clreduce.passes.places import (
 )
 from clreduce.passes.plan import Part, Plan, remove_item, replace, reshape
 from clreduce.syntax.language import builtin
+from clreduce.syntax.spelling import name_of
 from clreduce.syntax.tree import Call, Expression, Unary
 from clreduce.syntax.types import Scalar, Vector
 
@@ -56,7 +57,7 @@ def _in_plain_c(call: Call, group: str, name: str) -> Iterator[Plan]:
         case "async", [target, source, _, *_] if is_discarded(call):
             yield reshape(call, *_target(target), "=", *_target(source))
         case "vload", [_, pointer] if isinstance(call.type, Vector) and "half" not in name:
-            cast = f"( {call.type.element.name}{call.type.width} )"
+            cast = f"( {name_of(call.type)} )"
             yield reshape(call, *fitted(call, PREFIX, cast, *_target(pointer)))
         case "vstore", [value, _, pointer] if "half" not in name:
             vector = (value,) if precedence(value) == POSTFIX else ("(", value, ")")

@@ -8,7 +8,6 @@ import numpy as np
 from clreduce.passes.places import (
     POSTFIX,
     PREFIX,
-    clothed,
     decayed,
     fits,
     fitted,
@@ -17,11 +16,13 @@ from clreduce.passes.places import (
     is_tested,
 )
 from clreduce.passes.plan import Part
+from clreduce.syntax.conversions import INT
+from clreduce.syntax.operands import clothed
+from clreduce.syntax.spelling import name_of
 from clreduce.syntax.tree import Binary, Expression
 from clreduce.syntax.types import Pointer, Scalar, Type, Vector
 
 Number = int | float
-INT = Scalar("int")
 _SUFFIXES = {"uint": "u", "long": "l", "ulong": "ul"}
 
 
@@ -62,7 +63,7 @@ def constant_for(place: Expression, lanes: Sequence[Number]) -> tuple[Part, ...]
             return (plain(lanes[0], kind.element),)
         lanes = lanes[:1] if len(set(lanes)) == 1 else lanes
         items = " , ".join(plain(lane, kind.element) for lane in lanes)
-        return fitted(place, PREFIX, f"( {kind.element.name}{kind.width} ) ( {items} )")
+        return fitted(place, PREFIX, f"( {name_of(kind)} ) ( {items} )")
     if isinstance(kind, Scalar):
         narrow = not kind.is_float and kind.name not in _SUFFIXES
         text = (plain if loose or (narrow and fits(INT, place)) else literal)(lanes[0], kind)

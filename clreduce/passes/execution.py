@@ -9,7 +9,6 @@ from clreduce.passes.expressions import value_places
 from clreduce.passes.loops import run_once
 from clreduce.passes.places import (
     POSTFIX,
-    bare,
     fitted,
     has_own_effect,
     is_discarded,
@@ -27,6 +26,7 @@ from clreduce.passes.scopes import (
     without_initializer,
 )
 from clreduce.passes.statements import is_removable, keep_branch
+from clreduce.syntax.operands import bare
 from clreduce.syntax.tree import (
     Binary,
     Block,

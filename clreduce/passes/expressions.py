@@ -4,13 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from clreduce.passes.code import Code
-from clreduce.passes.constants import INT, constant_for, plain
+from clreduce.passes.constants import constant_for, plain
 from clreduce.passes.places import (
     PREFIX,
     SUM,
-    bare,
     builtin_group,
-    clothed,
     demanded,
     fits,
     fitted,
@@ -24,6 +22,8 @@ from clreduce.passes.places import (
 )
 from clreduce.passes.plan import Plan, replace, reshape, span
 from clreduce.passes.scopes import is_visible
+from clreduce.syntax.conversions import INT
+from clreduce.syntax.operands import bare, clothed
 from clreduce.syntax.tree import (
     Assignment,
     Binary,

@@ -7,15 +7,7 @@ import networkx as nx
 
 from clreduce.passes.code import Code
 from clreduce.passes.constants import constant_for
-from clreduce.passes.places import (
-    PREFIX,
-    bare,
-    clothed,
-    fitted,
-    is_discarded,
-    is_pure,
-    precedence,
-)
+from clreduce.passes.places import PREFIX, fitted, is_discarded, is_pure, precedence
 from clreduce.passes.plan import Part, Plan, copy, insert, replace, reshape, span, together
 from clreduce.passes.removal import (
     add_parameters,
@@ -32,6 +24,8 @@ from clreduce.passes.scopes import (
     references,
     signatures_of,
 )
+from clreduce.syntax.operands import bare, clothed
+from clreduce.syntax.spelling import name_of
 from clreduce.syntax.tree import (
     Call,
     Declaration,
@@ -99,8 +93,7 @@ def _converted(value: Expression, kind: object) -> list[Part]:
     """The value, with the conversion that passing it would have made."""
     value = bare(value)
     if isinstance(kind, Scalar | Vector) and kind != value.type:
-        name = kind.name if isinstance(kind, Scalar) else f"{kind.element.name}{kind.width}"
-        return [f"( ( {name} ) (", value, ") )"]
+        return [f"( ( {name_of(kind)} ) (", value, ") )"]
     return [value] if precedence(value) > PREFIX else ["(", value, ")"]
 
 
@@ -268,7 +261,7 @@ def _is_handle(parameter: Declaration) -> bool:
 
 
 def _suits_a_kernel(parameter: Declaration) -> bool:
-    kind = parameter.declarators[0].type if parameter.declarators else None
+    kind = parameter.declared_type
     if isinstance(kind, Pointer):
         return not isinstance(kind.target, Pointer)
     return kind is not None and kind != Scalar("bool")

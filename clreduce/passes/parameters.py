@@ -12,7 +12,7 @@ from clreduce.case.steps import Argument, LocalMemory, Value
 from clreduce.passes.arguments import buffer_of, elements_of, host_arguments
 from clreduce.passes.code import Code
 from clreduce.passes.constants import Number, constant_for
-from clreduce.passes.places import bare, clothed, is_value
+from clreduce.passes.places import is_value
 from clreduce.passes.plan import Part, Plan, replace, span
 from clreduce.passes.removal import (
     add_parameters,
@@ -31,6 +31,7 @@ from clreduce.passes.scopes import (
     without_initializer,
 )
 from clreduce.passes.variables import substitute
+from clreduce.syntax.operands import bare, clothed
 from clreduce.syntax.spelling import layout, size_of
 from clreduce.syntax.tree import Expression, Function, Index, Member, Symbol, Unary
 from clreduce.syntax.types import Array, Pointer, Scalar, Struct, Vector

@@ -1,7 +1,9 @@
 """Questions about where an expression stands, and what may stand there instead."""
 
 from clreduce.passes.plan import Part
+from clreduce.syntax.arithmetic import PRECEDENCE
 from clreduce.syntax.language import builtin
+from clreduce.syntax.operands import bare, called_builtin, clothed
 from clreduce.syntax.tree import (
     Assignment,
     Attribute,
@@ -30,8 +32,7 @@ from clreduce.syntax.tree import (
 )
 from clreduce.syntax.types import Array, Pointer, Scalar, Type, Vector
 
-_LEVELS = ("||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %")
-_BINARY = {",": 0} | {op: 3 + n for n, level in enumerate(_LEVELS) for op in level.split()}
+_BINARY = {",": 0} | {operator: 2 + level for operator, level in PRECEDENCE.items()}
 ASSIGNMENT, CONDITIONAL, PREFIX, POSTFIX = 1, 2, 13, 14
 SUM = _BINARY["+"]
 
@@ -76,19 +77,6 @@ def fitted(place: Expression, level: int, *parts: Part) -> tuple[Part, ...]:
     return ("(", *parts, ")") if level < demanded(place) else parts
 
 
-def bare(expression: Expression) -> Expression:
-    while isinstance(expression, Parenthesized):
-        expression = expression.inner
-    return expression
-
-
-def clothed(expression: Expression) -> Expression:
-    """The expression with all the parentheses around it."""
-    while isinstance(expression.parent, Parenthesized):
-        expression = expression.parent
-    return expression
-
-
 def builtin_group(call: Node | None) -> str | None:
     """The kind of built-in function that this node calls, if it calls one."""
     if isinstance(call, Call) and isinstance(call.callee, Name) and call.callee.symbol is None:
@@ -99,8 +87,7 @@ def builtin_group(call: Node | None) -> str | None:
 
 def has_own_effect(node: Node) -> bool:
     if isinstance(node, Call):
-        callee = node.callee
-        known = builtin(callee.name) if isinstance(callee, Name) and not callee.symbol else None
+        known = called_builtin(node)
         return not (known and known.pure)
     is_step = isinstance(node, Unary) and node.operator in ("++", "--")
     return is_step or isinstance(node, Assignment | Opaque)

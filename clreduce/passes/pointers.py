@@ -7,7 +7,7 @@ from clreduce.case.steps import Value
 from clreduce.passes.arguments import buffer_of, elements_of, host_arguments
 from clreduce.passes.code import Code
 from clreduce.passes.constants import initial_value
-from clreduce.passes.places import PREFIX, bare, clothed, fitted, needs_object, precedence
+from clreduce.passes.places import PREFIX, fitted, needs_object, precedence
 from clreduce.passes.plan import Plan, replace, reshape, together
 from clreduce.passes.scopes import (
     access,
@@ -20,6 +20,7 @@ from clreduce.passes.scopes import (
     references,
     signatures_of,
 )
+from clreduce.syntax.operands import bare, clothed
 from clreduce.syntax.tree import (
     Cast,
     Declaration,

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from clreduce.passes.places import bare, clothed, needs_object
+from clreduce.passes.places import needs_object
+from clreduce.syntax.operands import bare, clothed
 from clreduce.syntax.tree import (
     Assignment,
     Block,

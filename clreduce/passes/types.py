@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from clreduce.passes.arguments import retyped
 from clreduce.passes.code import Code
-from clreduce.passes.constants import INT
 from clreduce.passes.places import fits
 from clreduce.passes.plan import Plan, replace, reshape, together
 from clreduce.passes.removal import remove_declarator, remove_statement
@@ -17,6 +16,7 @@ from clreduce.passes.scopes import (
     references,
     without_initializer,
 )
+from clreduce.syntax.conversions import INT
 from clreduce.syntax.spelling import spell
 from clreduce.syntax.tree import (
     Attribute,

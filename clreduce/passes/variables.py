@@ -1,6 +1,5 @@
 """Passes that do with fewer variables, or move them to where they cost less."""
 
-import dataclasses
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
@@ -9,8 +8,6 @@ from clreduce.passes.code import Code
 from clreduce.passes.places import (
     POSTFIX,
     PREFIX,
-    bare,
-    clothed,
     fits,
     fitted,
     is_discarded,
@@ -36,6 +33,8 @@ from clreduce.passes.scopes import (
     symbol_of,
     without_initializer,
 )
+from clreduce.syntax.conversions import unqualified
+from clreduce.syntax.operands import bare, clothed
 from clreduce.syntax.spelling import spell
 from clreduce.syntax.tree import (
     Assignment,
@@ -74,12 +73,8 @@ def substitute(use: Expression, value: Expression, kind: Type | None) -> Plan:
             return replace(range(place.first, place.end + 1), *base, ".")
     if not fits(value.type, use) and isinstance(kind, Scalar | Vector | Pointer):
         operand = ("(", value, ")") if precedence(value) < POSTFIX else (value,)
-        return replace(place, *fitted(place, PREFIX, f"( {spell(_unqualified(kind))} )", *operand))
+        return replace(place, *fitted(place, PREFIX, f"( {spell(unqualified(kind))} )", *operand))
     return replace(place, *fitted(place, precedence(value), value))
-
-
-def _unqualified(kind: Scalar | Vector | Pointer) -> Type:
-    return dataclasses.replace(kind, space="", qualifiers=frozenset())
 
 
 def _propagations(code: Code) -> Iterator[Plan]:

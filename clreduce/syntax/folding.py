@@ -41,8 +41,7 @@ def _binary(operator: str, left: Number | None, right: Number | None) -> Number 
 
 
 def _size(node: tree.SizeOf) -> int | None:
-    operand = node.operand
-    type = operand.declarators[0].type if isinstance(operand, tree.Declaration) else operand.type
+    type = node.operand_type
     if node.operator != "vec_step":
         return size_of(type) if node.operator == "sizeof" else alignment_of(type)
     if isinstance(type, Vector):

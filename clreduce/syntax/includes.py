@@ -6,7 +6,7 @@ from pathlib import Path
 
 from clreduce.errors import InputError
 from clreduce.syntax import limits
-from clreduce.syntax.options import include_folder, split_options
+from clreduce.syntax.options import include_folder, split_options, user_path
 from clreduce.syntax.preprocessor import Preprocessor, Request
 from clreduce.syntax.scan import scanned
 from clreduce.syntax.source import Source, Splice, spliced
@@ -33,7 +33,7 @@ def gather(main: Source, folder: Path, options: str, cwd: Path) -> tuple[tuple[S
     `main` lies in `folder`, and the options were given in `cwd`.
     """
     items = split_options(options)
-    search = [cwd / Path(name).expanduser() for item in items if (name := include_folder(item))]
+    search = [cwd / user_path(name) for item in items if (name := include_folder(item))]
     headers = _Headers(main, folder, search, cwd)
     preprocessor = Preprocessor(main, headers.find, options)
     preprocessor.run()

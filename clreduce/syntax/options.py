@@ -1,6 +1,8 @@
 """Reads a string of build options the way that drivers do."""
 
+import os
 import re
+from pathlib import Path
 
 _WORD = r"""(?:\\"|"(?:\\.|[^"\\])*+"|'[^']*+'|\S)++"""
 _TAKES_A_VALUE = r"-[DUIx]|-include|-isystem|-mllvm|-Xclang"
@@ -17,6 +19,11 @@ def _value(option: str) -> str:
     if len(value) > 1 and value[0] == value[-1] == "'":
         return value[1:-1]
     return re.sub(r'\\(")|"', r"\1", value)
+
+
+def user_path(text: str) -> Path:
+    """A path from within an option's value, where no shell has replaced the `~`."""
+    return Path(text if "\0" in text else os.path.expanduser(text))
 
 
 def include_folder(option: str) -> str | None:

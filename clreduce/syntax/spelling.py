@@ -54,8 +54,8 @@ def _name(type: Type | None) -> str:
             return "void"
         case Scalar(name) | Handle(name) if name != "pipe":
             return name
-        case Vector(element, width):
-            return f"{element.name}{width}"
+        case Vector():
+            return name_of(type)
         case Struct(members):
             return members.spelling
     return ""
@@ -117,3 +117,7 @@ def layout(type: Type | None) -> str | None:
     if isinstance(type, Scalar | Vector) and _name(type) != "bool":
         return _name(type) + lengths
     return None
+
+
+def name_of(type: Scalar | Vector) -> str:
+    return type.name if isinstance(type, Scalar) else f"{type.element.name}{type.width}"

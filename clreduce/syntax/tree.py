@@ -195,6 +195,11 @@ class SizeOf(Expression):
     operator: str
     operand: Expression | Declaration
 
+    @property
+    def operand_type(self) -> Type | None:
+        operand = self.operand
+        return operand.declared_type if isinstance(operand, Declaration) else operand.type
+
 
 # Statements. Each includes its `;`.
 
@@ -333,6 +338,11 @@ class Declaration(Statement):
 
     specifiers: Specifiers
     declarators: list[Declarator]
+
+    @property
+    def declared_type(self) -> Type | None:
+        """That of a parameter or a type name, which has one declarator."""
+        return self.declarators[0].type if self.declarators else None
 
 
 Derivation = frozenset[str] | Expression | list[Declaration] | None

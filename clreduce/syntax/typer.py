@@ -10,6 +10,7 @@ from clreduce.syntax.conversions import INT, ULONG, decayed, qualified
 from clreduce.syntax.declarations import Declarations
 from clreduce.syntax.folding import folded
 from clreduce.syntax.language import CONSTANT_TYPES, builtin
+from clreduce.syntax.operands import bare
 from clreduce.syntax.scopes import declared, use
 from clreduce.syntax.slots import Slots
 from clreduce.syntax.types import Array, FunctionType, Pointer, Scalar, Struct, Type, Vector, Void
@@ -19,10 +20,6 @@ _STRING_ELEMENT = Scalar("char", space="constant")
 
 def _value(type: Type | None) -> Type | None:
     return type and decayed(type)
-
-
-def _named(type_name: tree.Declaration) -> Type | None:
-    return type_name.declarators[0].type
 
 
 class Typer(Declarations):
@@ -52,8 +49,8 @@ class Typer(Declarations):
             tree.Call: self._call,
             tree.Index: lambda node: results.index_result(node.base.type, node.index.type),
             tree.Member: self._member,
-            tree.Cast: lambda node: _value(_named(node.to)),
-            tree.VectorLiteral: lambda node: _value(_named(node.to)),
+            tree.Cast: lambda node: _value(node.to.declared_type),
+            tree.VectorLiteral: lambda node: _value(node.to.declared_type),
             tree.SizeOf: lambda node: INT if node.operator == "vec_step" else ULONG,
             tree.StatementExpression: self._last_value,
         }
@@ -144,11 +141,9 @@ class Typer(Declarations):
         return Void()
 
     def _call(self, node: tree.Call) -> Type | None:
-        callee, last = node.callee, node.children[-1]
+        callee, last = bare(node.callee), node.children[-1]
         if isinstance(last, tree.Declaration):
-            return _value(_named(last))
-        while isinstance(callee, tree.Parenthesized):
-            callee = callee.inner
+            return _value(last.declared_type)
         arguments = [argument.type for argument in node.arguments]
         if isinstance(callee, tree.Name) and callee.symbol is None:
             function = builtin(callee.name)

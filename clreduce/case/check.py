@@ -41,6 +41,11 @@ def check(case: Case) -> None:
     _require_distinct((memory.name for memory in case.memory), "memory objects")
     for memory in case.memory:
         _check_memory(memory, case)
+    _require(
+        contents.total_size(case.memory) <= contents.MAX_TOTAL_SIZE,
+        f"The buffers and images take more than {contents.MAX_TOTAL_SIZE >> 30} GiB together, "
+        "which is the limit. Try smaller ones.",
+    )
     if case.context:
         devices = case.context.devices
         _require(bool(devices) and min(devices) >= 0, "The context needs device indexes from 0 up.")
@@ -215,3 +220,4 @@ def _check_argument(argument: Argument, case: Case) -> None:
             _require(len(raw) == size, f"A {type} takes {size} bytes, not {len(raw)}.")
         case LocalMemory(size):
             _require(size > 0, "Local memory needs a size above 0.")
+            contents.check_size(size, "Local memory")

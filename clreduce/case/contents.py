@@ -1,5 +1,6 @@
 """The sizes of memory objects, and the bytes that they start with."""
 
+from collections.abc import Iterable
 from math import prod
 from typing import Any
 
@@ -13,6 +14,8 @@ from clreduce.errors import InputError
 
 MAX_BUFFER_SIZE = 2 << 30
 """In bytes, for each buffer or image."""
+MAX_TOTAL_SIZE = 8 << 30
+MAX_SPELT_OUT = 512 << 20
 
 IMAGE_DIMENSIONS = {
     "image1d_t": 1,
@@ -81,6 +84,26 @@ def size_of(memory: Memory) -> int:
         return memory.count * dtype_of(memory.type).itemsize
     channels = 1 if memory.channel in _PACKED_CHANNELS else CHANNEL_COUNTS[memory.order]
     return prod(memory.shape) * channels * dtype_of(scalar_type(memory)).itemsize
+
+
+def total_size(memory: Iterable[Memory]) -> int:
+    """In bytes. A sub-buffer takes no room of its own."""
+    return sum(size_of(each) for each in memory if not isinstance(each, SubBuffer))
+
+
+class Budget:
+    """Counts bytes that are made from text, so that a few lines cannot fill the memory."""
+
+    def __init__(self) -> None:
+        self._left = MAX_SPELT_OUT
+
+    def spend(self, size: int) -> None:
+        self._left -= size
+        if self._left < 0:
+            raise InputError(
+                f"repeated values may fill {MAX_SPELT_OUT >> 20} MiB in all. For more, give --arg "
+                "a file, or one of zeros, ones, range and random."
+            )
 
 
 def check_size(size: int, what: str) -> None:

@@ -1,10 +1,15 @@
 """A case: the whole experiment, as one immutable value."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from types import UnionType
+from typing import TypeVar, cast
 
 from clreduce.case.memory import Data, Memory
 from clreduce.case.steps import Launch, Step
 from clreduce.syntax.source import Source
+
+S = TypeVar("S", bound=Step)
 
 
 @dataclass(frozen=True)
@@ -59,6 +64,11 @@ class Case:
     @property
     def launches(self) -> tuple[Launch, ...]:
         return tuple(step for step in self.steps if isinstance(step, Launch))
+
+    def with_each(self, kind: type[S] | UnionType, change: Callable[[S], Step]) -> "Case":
+        """The case in which each step of this kind is changed."""
+        steps = (change(cast(S, s)) if isinstance(s, kind) else s for s in self.steps)
+        return replace(self, steps=tuple(steps))
 
     def program(self, name: str) -> Program:
         return next(program for program in self.programs if program.name == name)

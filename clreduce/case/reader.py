@@ -1,5 +1,6 @@
 """Turns the tables of a `case.toml` into a case. The file may come from a stranger."""
 
+from collections.abc import Callable
 from dataclasses import MISSING, fields, replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,6 @@ from clreduce.case.origins import ORIGINS_FILE, read_origins, with_origin
 from clreduce.case.specs import SpecReader
 from clreduce.case.steps import Argument, Build, Compile, Launch, Step
 from clreduce.case.table import Table, suggestion
-from clreduce.case.transaction import current
 from clreduce.errors import InputError
 from clreduce.syntax.includes import gather, read_source
 from clreduce.syntax.source import Source
@@ -24,7 +24,8 @@ _OTHER_KEYS = ("version", "predicates", "programs", "memory", "steps", "context"
 _RESULT_KEYS = ("expect", "expected_text")
 
 
-def case_from(top: Table, folder: Path) -> Case:
+def case_from(top: Table, folder: Path, locate: Callable[[str], Path]) -> Case:
+    """`locate` finds each file that the case names, and refuses those outside the folder."""
     version = top.integer("version", schema.VERSION)
     if version != schema.VERSION:
         advice = "Upgrade clreduce." if version > schema.VERSION else "Versions start at 1."
@@ -33,14 +34,14 @@ def case_from(top: Table, folder: Path) -> Case:
             f"{schema.VERSION}. {advice}"
         )
     top.allow(_PROGRAM_KEYS + _BUILD_KEYS + _LAUNCH_KEYS + _OTHER_KEYS + _RESULT_KEYS)
-    return _Reader(top, folder).case()
+    return _Reader(top, folder, locate).case()
 
 
 class _Reader:
-    def __init__(self, top: Table, folder: Path) -> None:
-        self.top, self.folder = top, folder
-        self.specs = SpecReader(lambda name: current(folder, name))
-        self.origins = read_origins(current(folder, ORIGINS_FILE))
+    def __init__(self, top: Table, folder: Path, locate: Callable[[str], Path]) -> None:
+        self.top, self.folder, self.locate = top, folder, locate
+        self.specs = SpecReader(locate)
+        self.origins = read_origins(locate(ORIGINS_FILE))
         self.program_tables = self._program_tables()
         self.memory: list[Memory] = []
         self.steps: list[Step] = []
@@ -97,7 +98,7 @@ class _Reader:
         """An `#include` must not carry the reader's own files into a report."""
         shown, _ = header.origin(0)
         for folder in (beside, self.folder):
-            file = current(self.folder, str(folder.relative_to(self.folder) / shown))
+            file = self.locate(str(folder.relative_to(self.folder) / shown))
             if file.is_file() and _own_lines(read_source(file)) == _own_lines(header):
                 return
         raise InputError(
@@ -106,7 +107,7 @@ class _Reader:
         )
 
     def _source(self, path: str) -> Source:
-        file = current(self.folder, path)
+        file = self.locate(path)
         if not file.is_file():
             raise InputError(f"There is no source file '{path}' in the case's folder.")
         return with_origin(read_source(file), path, self.origins)
@@ -180,7 +181,7 @@ class _Reader:
             raise InputError(f"'{key}'{table.place} must be an array, as in \"int[2]=1,2\".")
         if isinstance(buffer.contents, Data):
             return buffer.type, buffer.contents
-        self.specs.reserve(size_of(buffer))
+        self.specs.budget.spend(size_of(buffer))
         return buffer.type, Data(initial_bytes(buffer))
 
     def _expectation(self, table: Table) -> Expectation:

@@ -1,6 +1,5 @@
 """Reads the spelling of arguments that `--arg` and `case.toml` share."""
 
-import os
 import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
@@ -15,11 +14,11 @@ from clreduce.case.spelling import describe as describe
 from clreduce.case.steps import Argument, LocalMemory, MemoryArgument, Sampler, Value
 from clreduce.case.values import parse_values
 from clreduce.errors import InputError
+from clreduce.syntax.options import user_path
 
 Resolve = Callable[[str], str | None]
 """Gives the layout of a type that the kernel's source names, or None if it has no such type."""
 
-MAX_SPELT_OUT = 512 << 20
 
 NAME = r"[^\s\[\]=&@{},:]+"
 """What a memory object may be called."""
@@ -51,7 +50,7 @@ def parse_argument(
     spec: str, name: str, folder: Path, resolve: Resolve | None = None
 ) -> tuple[Argument, Memory | None]:
     """The argument and its memory object, which is called `name` unless the spec names it."""
-    reader = SpecReader(lambda path: folder / os.path.expanduser(path), resolve)
+    reader = SpecReader(lambda path: folder / user_path(path), resolve)
     return reader.argument(spec, name)
 
 
@@ -72,16 +71,7 @@ class SpecReader:
     """Finds the file that an `@` names."""
     resolve: Resolve | None = None
     _files: dict[tuple[Path, str | None], tuple[str, Data]] = field(default_factory=dict)
-    _spelt_out: int = 0
-
-    def reserve(self, size: int) -> None:
-        """Counts bytes that are made from text, so that a few lines cannot fill the memory."""
-        self._spelt_out += size
-        if self._spelt_out > MAX_SPELT_OUT:
-            raise InputError(
-                f"repeated values may fill {MAX_SPELT_OUT >> 20} MiB in all. Use @FILE, or for "
-                "a buffer's contents one of zeros, ones, range and random."
-            )
+    budget: contents.Budget = field(default_factory=contents.Budget)
 
     def argument(self, spec: str, name: str) -> tuple[Argument, Memory | None]:
         try:
@@ -151,8 +141,11 @@ class SpecReader:
 
     def _local(self, text: str) -> LocalMemory:
         if array := re.fullmatch(r"(.+)\[([^\[\]]*)\]", text):
-            return LocalMemory(dtype_of(self._type(array[1].strip())).itemsize * _count(array[2]))
-        return LocalMemory(_count(text))
+            size = dtype_of(self._type(array[1].strip())).itemsize * _count(array[2])
+        else:
+            size = _count(text)
+        contents.check_size(size, "it")
+        return LocalMemory(size)
 
     def _image(self, image: Image, text: str) -> Image:
         type, size = contents.scalar_type(image), contents.size_of(image)
@@ -171,7 +164,7 @@ class SpecReader:
         if text.startswith("@"):
             return self._file(text, type)[1]
         if not text.lower().startswith("hex:"):
-            self.reserve(dtype_of(type).itemsize * (count or 1))
+            self.budget.spend(dtype_of(type).itemsize * (count or 1))
             return Data(parse_values(text, type, count))
         try:
             return Data(bytes.fromhex(text[4:]))

@@ -17,15 +17,26 @@ MAX_CASE_FILE_SIZE = 16 << 20
 
 def read_case(path: Path) -> Case:
     """Reads a `case.toml`, or the one in a folder. It runs nothing, and checks the case."""
+    return read_case_and_files(path)[0]
+
+
+def read_case_and_files(path: Path) -> tuple[Case, dict[str, Path]]:
+    """Also gives the files that the case was read from, by their names in its folder."""
     file = path / CASE_FILE if path.is_dir() else path
+    located: dict[str, Path] = {}
+
+    def locate(name: str) -> Path:
+        located[name] = current(file.parent, name)
+        return located[name]
+
     try:
-        case = case_from(_document(current(file.parent, file.name)), file.parent)
+        case = case_from(_document(locate(file.name)), file.parent, locate)
         check(case)
     except InputError as problem:
         raise InputError(f"{file}: {problem}") from None
     except OSError as problem:
         raise InputError(f"Cannot read {problem.filename or file}: {problem.strerror}.") from None
-    return case
+    return case, {name: found for name, found in located.items() if found.is_file()}
 
 
 def write_case(case: Case, folder: Path) -> None:

@@ -52,7 +52,7 @@ def _first_line(path: Path) -> str:
 def _buffers(line: str, global_size: tuple[int, ...], groups: int) -> Iterator[Buffer]:
     """The entry point's arguments. Their order is fixed, whatever the order of the flags."""
     flags, items = line.split(), prod(global_size)
-    contents.check_size(8 * items, "The result")
+    contents.Budget().spend(4 * max(global_size) * ("---fake_divergence" in flags))
     yield Buffer("result", "ulong", items)
     if "--atomics" in flags:
         blocks = re.search(r"--atomics\s+(\d{1,9})\b", line)

@@ -70,14 +70,15 @@ def _program_file(path: Path, name: str) -> Path:
 
 
 def _arguments(parameters: list[Parameter], described: list[str]) -> Iterator[Argument | Buffer]:
+    budget = contents.Budget()
     for parameter, text in zip(parameters, described, strict=True):
         try:
-            yield _argument(parameter, text)
+            yield _argument(parameter, text, budget)
         except InputError as problem:
             raise InputError(f"the argument '{parameter.name}': {problem}") from None
 
 
-def _argument(parameter: Parameter, text: str) -> Argument | Buffer:
+def _argument(parameter: Parameter, text: str, budget: contents.Budget) -> Argument | Buffer:
     inside, closed, values = text.partition(">")
     header = {key: value for key, _, value in (w.partition("=") for w in inside.lower().split())}
     if not closed or not header.keys() <= _WORDS:
@@ -90,6 +91,7 @@ def _argument(parameter: Parameter, text: str) -> Argument | Buffer:
     contents.check_size(size, "it")
     if parameter.kind == "local":
         return LocalMemory(size)
+    budget.spend(size)
     scalar = _scalar(parameter, header)
     raw = _values(header, values.split(), scalar, size).tobytes()
     if len(raw) != size:

@@ -42,6 +42,7 @@ class Arguments:
     case: Case
     memory: list[Memory] = field(default_factory=list)
     expectations: list[Expectation] = field(default_factory=list)
+    _budget: contents.Budget = field(default_factory=contents.Budget)
 
     def read(
         self, kernel: str, entries: list[tuple[str, str]], suffix: str, checked: bool
@@ -55,7 +56,7 @@ class Arguments:
             named = replace(parameter, name=parameter.name + suffix)
             arguments.append(self._argument(lines[index], named, is_input=index in inputs))
             if index in outputs and checked:
-                self.expectations += _expectations(outputs[index], named.name)
+                self.expectations += _expectations(outputs[index], named.name, self._budget)
         return tuple(arguments)
 
     def _argument(self, line: str, parameter: Parameter, is_input: bool) -> Argument:
@@ -65,7 +66,7 @@ class Arguments:
         if value := _VALUE.fullmatch(line):
             if value["values"] == "null":
                 return _without_value(parameter, dtype_of(value["type"]).itemsize)
-            return Value(value["type"], _array(value, 1).tobytes())
+            return Value(value["type"], _array(value, 1, self._budget).tobytes())
         match, memory, count = _memory(line, parameter.name)
         if match["values"] == "null":
             is_local = parameter.kind == "local"
@@ -73,7 +74,8 @@ class Arguments:
         if match["values"] == "random":
             memory = replace(memory, contents="random")
         elif is_input:
-            memory = replace(memory, contents=as_contents(_array(match, count).tobytes()))
+            raw = _array(match, count, self._budget).tobytes()
+            memory = replace(memory, contents=as_contents(raw))
         self.memory.append(memory)
         return MemoryArgument(memory.name)
 
@@ -106,17 +108,21 @@ def _shape(match: re.Match[str]) -> tuple[str, int]:
     return built_in(match["type"]) or (match["type"], 1)
 
 
-def _array(match: re.Match[str], count: int) -> NDArray[Any]:
+def _array(match: re.Match[str], count: int, budget: contents.Budget) -> NDArray[Any]:
     """One row for each element, with the padding that a vector of three has."""
     (scalar, width), words = _shape(match), match["values"].split()
     contents.check_size(count * dtype_of(match["type"]).itemsize, "an argument")
+    budget.spend(count * dtype_of(match["type"]).itemsize)
     repeats = words[0] == "repeat"
     if not repeats and len(words) != count * width:
         raise InputError(
             f"{count} of {match['type']} take {count * width} values, not {len(words)}."
         )
+    if repeats and not words[1:]:
+        raise InputError("'repeat' needs values after it.")
     values = _halves(words[repeats:]) if scalar == "half" else as_array(words[repeats:], scalar)
-    rows = np.resize(values, (count, width))
+    # np.resize would do this with a Python object for each repeat.
+    rows = np.tile(values, -(-count * width // len(values)))[: count * width].reshape(count, width)
     return np.pad(rows, ((0, 0), (0, int(width == 3))))
 
 
@@ -129,9 +135,9 @@ def _halves(words: list[str]) -> NDArray[Any]:
     return np.asarray(half, np.int64).astype(np.uint16).view(np.float16)
 
 
-def _expectations(line: str, name: str) -> Iterator[Expectation]:
+def _expectations(line: str, name: str, budget: contents.Budget) -> Iterator[Expectation]:
     match, _, count = _memory(line, name)
-    (scalar, width), rows = _shape(match), _array(match, count)
+    (scalar, width), rows = _shape(match), _array(match, count, budget)
     (tolerance,) = as_array([match["tolerance"] or "0"], "long" if match["ulp"] else "double")
     ulps, absolute = (int(tolerance), 0.0) if match["ulp"] else (0, float(tolerance))
     if ulps >= _ANY_VALUE_ULPS.get(scalar, 1):

@@ -30,35 +30,10 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
+@flags.taking(*flags.EXPERIMENT, *flags.SEARCH)
 def reduce(
-    context: typer.Context,
+    options: Options,
     input: flags.Input,
-    predicate: flags.Predicate = None,
-    device: flags.Device = None,
-    timeout: flags.Timeout = None,
-    memory_limit: flags.MemoryLimit = None,
-    repeat: flags.Repeat = None,
-    allow_undefined: flags.AllowUndefined = False,
-    include: flags.Include = None,
-    define: flags.Define = None,
-    options: flags.BuildOptions = None,
-    build_for: flags.BuildFor = None,
-    kernel: flags.Kernel = None,
-    global_size: flags.Global = None,
-    local_size: flags.Local = None,
-    arg: flags.Arg = None,
-    reference: flags.Reference = None,
-    reference_options: flags.ReferenceOptions = None,
-    expect: flags.Expect = None,
-    ulps: flags.Ulps = None,
-    atol: flags.Atol = None,
-    out: flags.Out = None,
-    jobs: flags.Jobs = None,
-    max_time: flags.MaxTime = None,
-    keep_names: flags.KeepNames = False,
-    skip_pass: flags.SkipPass = None,
-    vendor: flags.Vendor = None,
-    scheduler: flags.Scheduler = None,
     list_passes: Annotated[
         bool,
         typer.Option(
@@ -71,7 +46,7 @@ def reduce(
     ] = False,
 ) -> None:
     """Reduce INPUT to a tiny kernel that fails in the same way."""
-    raise typer.Exit(reduce_and_show(input, flags.options_from(context.params)))
+    raise typer.Exit(reduce_and_show(input, options))
 
 
 def reduce_and_show(input: Path, options: Options) -> int:

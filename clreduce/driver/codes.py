@@ -58,6 +58,11 @@ def error_name(code: int) -> str:
     return _NAMES.get(code, str(code))
 
 
+def is_build_failure(code: int) -> bool:
+    """Whether a build, compile or link refused the program. Its log then says why."""
+    return error_name(code).endswith("PROGRAM_FAILURE")
+
+
 def error_code(text: str) -> int:
     """The code that a name or number stands for."""
     try:

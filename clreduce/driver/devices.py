@@ -17,6 +17,7 @@ from clreduce.driver.system.loader import embedded_drivers, installed_drivers
 from clreduce.driver.system.processes import cause_of_death, python_running
 from clreduce.errors import InputError
 
+NO_DRIVER = "Found no OpenCL driver: install your GPU's, or PoCL."
 PROBE_SECONDS = 20.0
 _DRIVER_SETTINGS = ("OCL", "OPENCL_", "POCL_", "CUDA_", "RUSTICL_", "LD_")
 
@@ -172,5 +173,5 @@ def _found() -> str:
         for index, device in enumerate(platform.devices)
     ]
     if not devices:
-        return "Found no OpenCL driver: install your GPU's, or PoCL."
+        return NO_DRIVER
     return f"Found: {', '.join(devices)}."

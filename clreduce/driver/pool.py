@@ -8,17 +8,19 @@ from dataclasses import replace
 from types import MappingProxyType
 from typing import Self
 
+from clreduce.case.contents import total_size
 from clreduce.case.model import Case, Context, Program
 from clreduce.driver.devices import platform_of
 from clreduce.driver.observation import Observation
 from clreduce.driver.protocol import Request, Way
 from clreduce.driver.system import Cancelled as Cancelled
 from clreduce.driver.system import usable_cores
+from clreduce.driver.system.folders import require_room
 from clreduce.driver.system.usage import usable_memory
 from clreduce.driver.watch import Limits
 from clreduce.driver.ways import FRESH, alike, faster_ways, safe_way
 from clreduce.driver.worker import Unfit, Worker
-from clreduce.errors import InputError
+from clreduce.errors import DeviceError, InputError
 from clreduce.syntax.source import Source
 
 _ATTEMPTS = 3
@@ -71,12 +73,13 @@ class Driver:
         cancel: threading.Event | None = None,
     ) -> Observation:
         """`timeout` limits each call, and `memory` the process. `fresh` runs as `repro.c` would."""
-        limits = Limits(timeout, memory or self._memory, cancel)
+        # The host's copy of the buffers and the driver's are no sign of a leak.
+        limits = Limits(timeout, (memory or self._memory) + 2 * total_size(case.memory), cancel)
         return self._run(case, outputs, limits, FRESH if fresh else None)
 
     def tune(self, case: Case, observation: Observation, timeout: float) -> bool:
         """Turns to the fastest way that shows this observation too, and says if there is one."""
-        limits = Limits(timeout, self._memory, None)
+        limits = Limits(timeout, self._memory + 2 * total_size(case.memory), None)
         if observation.outcome == "memory":
             limits = replace(limits, memory=int(observation.peak_memory * 0.9))
         for way in faster_ways(self.platform, case, observation):
@@ -120,7 +123,8 @@ class Driver:
                 else:
                     self._check_linker(observation)
                     return observation
-        raise InputError(
+        require_room()
+        raise DeviceError(
             f"A worker for {self.platform.name} cannot start ({cause}). "
             "See whether `clreduce devices` lists the device, or try fewer --jobs."
         )

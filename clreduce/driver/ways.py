@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from clreduce.case.model import Case
+from clreduce.driver.codes import is_build_failure
 from clreduce.driver.devices import Platform
-from clreduce.driver.observation import Frame, Observation
+from clreduce.driver.frames import driver_frames, same_place
+from clreduce.driver.observation import Observation
 from clreduce.driver.prelude import has_prelude
 from clreduce.driver.protocol import Way
 from clreduce.driver.system.processes import CAN_FORK
 
 FRESH = Way(warm=False, name="fresh processes")
-_TOP_FRAMES = 4
 
 
 def safe_way(platform: Platform) -> Way:
@@ -29,8 +30,8 @@ def faster_ways(platform: Platform, case: Case, observation: Observation) -> Ite
         forked = Way(
             fork=True, launch=bool(case.launches), environment=basic, name="forked workers"
         )
-        # An error's log may suggest other built-ins, or name lines of the header.
-        if has_prelude(platform.library) and observation.outcome != "error":
+        # A failed build's log may suggest other built-ins, or name lines of the header.
+        if has_prelude(platform.library) and not is_build_failure(observation.error):
             yield replace(forked, short_prelude=True, name="forked workers with a short prelude")
         yield forked
 
@@ -38,26 +39,13 @@ def faster_ways(platform: Platform, case: Case, observation: Observation) -> Ite
 def alike(one: Observation, other: Observation) -> bool:
     """Outputs count if the first observation has them."""
     same_outputs = not one.outputs or one.outputs == other.outputs
-    return _gist(one) == _gist(other) and same_outputs and _same_place(one, other)
+    # A hang is sampled at a random moment, so its frames say nothing.
+    stacks = (driver_frames(seen.frames) for seen in (one, other))
+    same_crash = one.outcome != "crash" or same_place(*stacks)
+    return _gist(one) == _gist(other) and same_outputs and same_crash
 
 
 def _gist(seen: Observation) -> tuple[object, ...]:
     printed = sorted(seen.printed.splitlines()) if seen.outcome == "ok" else None
     in_kernel = any(frame.in_kernel for frame in seen.frames)
     return seen.outcome, seen.call, seen.step, seen.error, seen.signal, in_kernel, printed
-
-
-def _same_place(one: Observation, other: Observation) -> bool:
-    """A driver that reads freed memory recurses to any depth, and trips at several instructions."""
-    if one.outcome != "crash":
-        return True  # A hang is sampled at a random moment.
-    mine, theirs = _top_frames(one), _top_frames(other)
-    return mine[1:] == theirs[1:] and [f.library for f in mine] == [f.library for f in theirs]
-
-
-def _top_frames(seen: Observation) -> list[Frame]:
-    """An abort's top frames are the C library's, whatever its cause."""
-    if any(frame.in_kernel for frame in seen.frames):
-        return []
-    frames = (frame for frame in seen.frames if not frame.library.startswith("libc."))
-    return list(dict.fromkeys(frames))[:_TOP_FRAMES]

@@ -17,12 +17,13 @@ from clreduce.driver.protocol import Event, Request, Settings, Way
 from clreduce.driver.record import Record
 from clreduce.driver.system import Cancelled, scratch_folder
 from clreduce.driver.system.commands import OUTPUT_LIMIT, TICK, temporary_files_in
+from clreduce.driver.system.folders import require_room
 from clreduce.driver.system.guardian import remove_folder
 from clreduce.driver.system.processes import cause_of_death, family, python_running
 from clreduce.driver.system.spool import Spool
 from clreduce.driver.system.usage import Stopwatch, resident_memory
 from clreduce.driver.watch import Limits, Watch
-from clreduce.errors import InputError
+from clreduce.errors import DeviceError, InputError
 
 START_SECONDS = 90.0
 """Sixteen workers that open one GPU at the same time wait for each other."""
@@ -117,7 +118,10 @@ class Worker:
         if event[0] in ("died", "failed"):
             self.reusable = False
         if event[0] == "failed":
-            raise InputError(f"Cannot run a case on {self._platform.name}: {event[1]}")
+            require_room()
+            raise (InputError if self.runs else DeviceError)(
+                f"Cannot run a case on {self._platform.name}: {event[1]}"
+            )
         return event
 
     def run(self, request: Request, limits: Limits) -> Observation:
@@ -131,6 +135,7 @@ class Worker:
         # A cancelled run may go on for as long as a new worker would take to start.
         patience = self._start_seconds if self.way.warm and not self.way.fork else 0
         record = Watch(pid, limits, self._next_event, self._trim, self._scratch).follow(patience)
+        require_room(but_for=self._scratch)
         log, printed, messages = (spool.take() for spool in self._spools)
         outputs = self._take_outputs(request)
         survived = self.way.fork or self._is_unharmed(record, messages)

@@ -10,6 +10,7 @@ from threading import Event, Semaphore
 from typing import Literal
 
 from clreduce.case.model import Case
+from clreduce.driver.frames import IN_KERNEL
 from clreduce.driver.system import Cancelled
 from clreduce.engine.repeats import Repeats
 from clreduce.engine.search import INTERESTING
@@ -17,7 +18,7 @@ from clreduce.oracle.failure import Kind, Signature
 from clreduce.oracle.lab import Lab, Limits, Trial
 from clreduce.oracle.predicates import Predicate
 from clreduce.oracle.reference import Simulation
-from clreduce.oracle.signatures import IN_KERNEL, LAUNCH, same_bug
+from clreduce.oracle.signatures import LAUNCH, same_bug
 from clreduce.oracle.validity import Validity
 
 INVALID, UNDEFINED, ENDLESS = "invalid", "undefined", "endless"

@@ -7,7 +7,8 @@ from threading import Event, Lock
 from typing import Self
 
 from clreduce.case.model import Case, Context, Program
-from clreduce.case.steps import Build, Compile, Launch, Link, Step
+from clreduce.case.moves import on_one_device, with_options
+from clreduce.case.steps import Build, Launch
 from clreduce.driver.observation import Observation
 from clreduce.driver.pool import Driver
 from clreduce.oracle.failure import Signature
@@ -46,8 +47,11 @@ class Limits:
 
 
 class Lab:
-    def __init__(self, setup: Setup, jobs: int, simulator: Simulator) -> None:
-        self.setup, self.jobs, self.simulator = setup, jobs, simulator
+    def __init__(
+        self, setup: Setup, jobs: int, simulator: Simulator, cancel: Event | None = None
+    ) -> None:
+        """`cancel` ends each trial that has no such event of its own."""
+        self.setup, self.jobs, self.simulator, self.cancel = setup, jobs, simulator, cancel
         self._open = ExitStack()
         self.driver = self._driver(setup.context)
         self.reference = self._driver(setup.reference)
@@ -93,27 +97,6 @@ class Lab:
         return self._script_runs + sum(driver.runs for driver in drivers if driver)
 
 
-def with_options(case: Case, options: str) -> Case:
-    """The case with more build options, after its own."""
-    steps = (
-        replace(step, options=f"{step.options} {options}".strip())
-        if isinstance(step, Build | Compile)
-        else step
-        for step in case.steps
-    )
-    return replace(case, steps=tuple(steps))
-
-
-def on_one_device(case: Case, context: Context) -> Case:
-    def moved(step: Step) -> Step:
-        if isinstance(step, Build | Compile | Link):
-            return replace(step, devices=())
-        return replace(step, device=0) if isinstance(step, Launch) else step
-
-    context = replace(context, devices=context.devices[:1])
-    return replace(case, steps=tuple(map(moved, case.steps)), context=context)
-
-
 @dataclass
 class Trial:
     """Each run happens when it is first asked for."""
@@ -128,6 +111,9 @@ class Trial:
     _simulation: Simulation | None = None
     _reference: Observation | None = None
     _judged: tuple[object, Judgement] | None = None
+
+    def __post_init__(self) -> None:
+        self.cancel = self.cancel or self.lab.cancel
 
     def again(self) -> "Trial":
         """Another run on the device under test. What the reference did still holds."""

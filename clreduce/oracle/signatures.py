@@ -4,24 +4,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from clreduce.driver.observation import Frame, Observation
+from clreduce.driver.frames import SYSTEM_LIBRARIES, TOP_FRAMES, same_place
+from clreduce.driver.observation import Observation
 from clreduce.oracle.failure import Signature
 
 LAUNCH = "clEnqueueNDRangeKernel"
-IN_KERNEL = "the kernel"
-TOP_FRAMES = 3
-"""Deeper frames tell how the compiler got there, which changes as the case shrinks."""
-_SYSTEM = ("libc.", "libc-", "libpthread", "libstdc++", "libgcc", "ld-linux", "linux-vdso")
-_ONE_FUNCTION = 0x800
-"""Bytes. Code that reads freed memory trips at one of several instructions near each other."""
-
-
-def driver_frames(frames: Sequence[Frame]) -> tuple[str, ...]:
-    """The top frames that tell bugs apart. Those of `abort` and of recursion do not."""
-    if any(frame.in_kernel for frame in frames):
-        return (IN_KERNEL,)
-    own = (f for f in frames if f.library and not f.library.startswith(_SYSTEM))
-    return tuple(dict.fromkeys(f"{f.library}+{f.offset:#x}" for f in own))[:TOP_FRAMES]
 
 
 def masked(message: str) -> str:
@@ -38,24 +25,8 @@ def complaint(text: str, words: str) -> str:
 
 
 def same_bug(pinned: Signature, seen: Signature) -> bool:
-    if replace(pinned, frames=()) != replace(seen, frames=()):
-        return False
-    if not pinned.frames or not seen.frames:
-        return not pinned.frames
-    callers = pinned.frames[1:]
-    return seen.frames[1 : len(pinned.frames)] == callers and _near(
-        pinned.frames[0], seen.frames[0]
-    )
-
-
-def _near(one: str, other: str) -> bool:
-    (library, _, offset), (other_library, _, other_offset) = (
-        one.rpartition("+"),
-        other.rpartition("+"),
-    )
-    if not library or library != other_library:
-        return one == other
-    return abs(int(offset, 16) - int(other_offset, 16)) < _ONE_FUNCTION
+    same_symptom = replace(pinned, frames=()) == replace(seen, frames=())
+    return same_symptom and same_place(pinned.frames, seen.frames)
 
 
 def steadiest(signatures: Sequence[Signature]) -> Signature:
@@ -80,5 +51,5 @@ def is_compilers(seen: Observation, on_cpu: bool) -> bool:
         return False
     if seen.outcome == "crash":
         asserted = complaint(seen.messages, "assert|LLVM ERROR|unreachable")
-        return bool(asserted) or not seen.frames[0].library.startswith(_SYSTEM)
+        return bool(asserted) or not seen.frames[0].library.startswith(SYSTEM_LIBRARIES)
     return on_cpu

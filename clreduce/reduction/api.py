@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import errno
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from clreduce.driver.observation import Observation
+from clreduce.errors import DeviceError, is_full_disk
 from clreduce.reduction.calibration import speed_up
 from clreduce.reduction.cluster import Crew, connected
 from clreduce.reduction.finishing import finish
@@ -44,8 +44,13 @@ def resume(
 
     Of the options, only `jobs`, `max_time`, `scheduler` and the user's own `predicates` count.
     """
-    options, watcher = options or Options(), watcher or Watcher()
-    with connected(options.scheduler) as client, reopened(Path(folder), options, watcher) as found:
+    options = options or Options()
+    with connected(options.scheduler) as client:
+        return resume_with(client, Path(folder), options, watcher or Watcher())
+
+
+def resume_with(client: Client | None, folder: Path, options: Options, watcher: Watcher) -> Result:
+    with reopened(folder, options, watcher) as found:
         return found if isinstance(found, Result) else _carry_out(found, None, client, options)
 
 
@@ -59,8 +64,10 @@ def _carry_out(
             return _stopped(session, Stopped("signal", "Interrupted."))
         except Stopped as reason:
             return _stopped(session, reason)
+    except DeviceError as problem:
+        return _stopped(session, Stopped("device", str(problem)))
     except OSError as problem:
-        if problem.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        if not is_full_disk(problem):
             raise
         return _out_of_space(session, problem)
 
@@ -73,7 +80,8 @@ def _to_the_end(
     speed_up(session.trail.last, session.judge, seen)
     if not state.settled:
         start, confirmed, _ = saved_cases(session.folder, state.job)
-        health, crew = Health(session, start, confirmed), Crew(session, client, options)
+        crew = Crew(session, client, options)
+        health = Health(session, start, confirmed, crew.audit)
         state.settled = source_digest(Searcher(session, health, crew, options.max_time).search())
         session.save()
     messages = finish(session, interrupted=False)
@@ -99,7 +107,8 @@ def _stopped(session: Session, reason: Stopped) -> Result:
 
 def _out_of_space(session: Session, problem: OSError) -> Result:
     session.state.finished = False
-    message = f"{problem.strerror}. The best case so far is safe: make room first."
+    where = problem.filename or session.folder
+    message = f"{problem.strerror} ({where}). The best case so far is safe: make room first."
     with suppress(OSError):
         forget_verdicts(session.folder, session.state)
         session.save(message, cause="disk")

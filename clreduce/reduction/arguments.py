@@ -17,15 +17,10 @@ from clreduce.passes.scopes import parameter_symbol
 from clreduce.reduction.options import Options
 from clreduce.syntax.spelling import layout, size_of
 from clreduce.syntax.tree import Declaration, Function
-from clreduce.syntax.types import Array, Handle, Pointer, Scalar, Type, Vector
+from clreduce.syntax.types import Handle, Pointer, Scalar, Type, Vector
 from clreduce.syntax.unit import Unit
 
 PRINTED = "stdout"
-
-
-def parameter_type(parameter: Declaration) -> Type | None:
-    kind = parameter.declarators[0].type if parameter.declarators else None
-    return Pointer(kind.element) if isinstance(kind, Array) else kind
 
 
 def parameter_name(parameter: Declaration, index: int) -> str:
@@ -52,9 +47,7 @@ def given_arguments(
     for index, spec in enumerate(specs):
         name = parameter_name(kernel.parameters[index], index) if kernel else f"argument{index}"
         argument, memory = parse_argument(spec, name, Path.cwd(), resolve)
-        if kernel and (
-            wanted := _misfit(parameter_type(kernel.parameters[index]), argument, memory)
-        ):
+        if kernel and (wanted := _misfit(kernel.parameters[index].declared_type, argument, memory)):
             raise InputError(
                 f"--arg '{spec}' does not fit parameter {index + 1} of {kernel.name}, "
                 f"'{unit.text(kernel.parameters[index])}'. It needs {wanted}."

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import zip_longest
 from math import prod
 
@@ -93,18 +94,14 @@ def _resized(case: Case, options: Options) -> Case:
             launch, global_size=sizes or launch.global_size, local_size=group or launch.local_size
         )
 
-    return replace(
-        case, steps=tuple(resized(s) if isinstance(s, Launch) else s for s in case.steps)
-    )
+    return case.with_each(Launch, resized)
 
 
 def _with_parts(case: Case, guessed: bool = False) -> Iterator[Attempt]:
     largest = max(prod(launch.global_size) for launch in case.launches)
     for last in (False, True) if largest > LARGE_LAUNCH else ():
-        steps = tuple(
-            _part(step, last) if isinstance(step, Launch) else step for step in case.steps
-        )
-        few = replace(case, steps=steps, expectations=(), expected_text=None)
+        few = case.with_each(Launch, partial(_part, last=last))
+        few = replace(few, expectations=(), expected_text=None)
         yield Attempt(few, guessed=True, part="" if guessed else "last" if last else "first")
     yield Attempt(case, guessed)
 

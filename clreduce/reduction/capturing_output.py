@@ -7,10 +7,10 @@ from clreduce.capture.history import with_history
 from clreduce.capture.recording import Call, Recording
 from clreduce.capture.replay import Replay, replay_of
 from clreduce.case.model import Case, Context
+from clreduce.case.moves import on_one_device
 from clreduce.driver.devices import select
 from clreduce.driver.pool import Driver
 from clreduce.errors import InputError
-from clreduce.oracle.lab import on_one_device
 from clreduce.oracle.reference.mapping import mappings
 from clreduce.reduction.options import Options
 from clreduce.reduction.running import run

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from threading import Event, Lock
 from typing import TYPE_CHECKING, Any
 
 from clreduce.case.model import Case
-from clreduce.engine.search import INTERESTING
 from clreduce.errors import InputError
+from clreduce.reduction.controls import control
 from clreduce.reduction.options import Options
-from clreduce.reduction.remote import Answer, Brief, answer
+from clreduce.reduction.remote import Answer, Brief, answer, audition
 from clreduce.reduction.session import Session
 
 if TYPE_CHECKING:
@@ -45,6 +45,10 @@ def connected(address: str | None) -> Iterator[Client | None]:
         yield client
 
 
+class Misled(Exception):
+    """A worker's device has stopped working, and its recent verdicts may be wrong."""
+
+
 class Crew:
     """Those who judge candidates. Without a cluster, that is the session's own judge."""
 
@@ -52,12 +56,13 @@ class Crew:
         self._session, self._client = session, client
         self._lock = Lock()
         self._auditions: dict[str, Any] = {}
-        """By each worker's address, its future verdict on a case that is known to fail."""
+        """By each worker's address, its future answer to the first audition."""
         self._fit: dict[str, int] = {}
         """The threads of each worker that has passed."""
         self._heard: set[str] = set()
         self._runs: dict[str, int] = {}
         self._called = 0.0
+        self._control = None if session.state.job.control_fails else control(session.trail.first)
         self.jobs = session.judge.lab.jobs
         if client:
             self._assemble()
@@ -80,13 +85,35 @@ class Crew:
         if workers := self._workers():
             # Whatever goes wrong out there, the answer can still be had here.
             with suppress(Exception):
-                verdict = self._ask(workers, case, cancel)
+                verdict = self._await(self._submit(workers, answer, case), workers, cancel)
         return verdict or self._session.judge(case, cancel)
 
-    def _ask(self, workers: set[str], case: Case, cancel: Event) -> str | None:
-        future = self._submit(case, workers)
+    def audit(self, failing: Case) -> None:
+        """Auditions the workers again, and raises `Misled` if it has to dismiss one."""
+        workers, flaws = self._workers() or set(), {}
+        with suppress(Exception):
+            futures = {each: self._audition(each, failing) for each in workers}
+            for address, future in futures.items():
+                with suppress(Exception):
+                    flaws[address] = self._await(future, {address}, Event())
+        for address in filter(flaws.get, flaws):
+            with self._lock:
+                self._fit.pop(address, None)
+            self._session.watcher.say(f"Dismissed the worker {address}: {flaws[address]}")
+        if any(flaws.values()):
+            raise Misled
+
+    def _audition(self, address: str, failing: Case) -> Any:
+        return self._submit({address}, audition, failing, self._control)
+
+    def _submit(self, workers: set[str], task: Callable[..., Answer], *cases: Case | None) -> Any:
+        assert self._client
+        brief, charge = Brief.of(self._session), self._session.judge.charge
+        return self._client.submit(task, brief, charge, *cases, workers=list(workers), pure=False)
+
+    def _await(self, future: Any, workers: set[str], cancel: Event) -> str | None:
+        """None once all of these workers are lost. Until then Dask hands the task to another."""
         try:
-            # Dask hands the task of a lost worker to another of these.
             while not cancel.is_set() and workers & (self._workers() or set()):
                 with suppress(TimeoutError):
                     reply = future.result(POLL_SECONDS)
@@ -95,11 +122,6 @@ class Crew:
             return "cancelled" if cancel.is_set() else None
         finally:
             future.release()
-
-    def _submit(self, case: Case, workers: set[str]) -> Any:
-        assert self._client
-        brief, charge = Brief.of(self._session), self._session.judge.charge
-        return self._client.submit(answer, brief, charge, case, workers=list(workers), pure=False)
 
     def _counted(self, reply: Answer) -> str:
         more = max(0, reply.runs - self._runs.get(reply.lab, 0))
@@ -125,18 +147,17 @@ class Crew:
             if self._fit.pop(address, None):
                 self._session.watcher.say(f"Lost the worker {address}.")
         for address in threads.keys() - self._auditions.keys():
-            self._auditions[address] = self._submit(self._session.trail.last, {address})
+            self._auditions[address] = self._audition(address, self._session.trail.last)
         for address in threads.keys() - self._heard:
-            if (audition := self._auditions[address]).done():
+            if (future := self._auditions[address]).done():
                 self._heard.add(address)
-                if reason := self._flaw(audition):
+                if reason := self._flaw(future):
                     self._session.watcher.say(f"Left out the worker {address}: {reason}")
                 else:
                     self._fit[address] = threads[address]
 
-    def _flaw(self, audition: Any) -> str | None:
+    def _flaw(self, future: Any) -> str:
         try:
-            verdict = self._counted(audition.result())
+            return self._counted(future.result())
         except Exception as problem:
-            return str(problem)
-        return None if verdict == INTERESTING else f"its verdict on the best case is '{verdict}'."
+            return str(problem) or repr(problem)

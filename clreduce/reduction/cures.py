@@ -8,11 +8,11 @@ from itertools import islice
 
 from clreduce.case.edit import Cut, Edit, apply
 from clreduce.case.model import Case
+from clreduce.case.moves import with_options
 from clreduce.case.steps import Launch
 from clreduce.case.units import options_of
 from clreduce.engine.search import INTERESTING
 from clreduce.oracle.judge import BEHAVES, Judge
-from clreduce.oracle.lab import with_options
 from clreduce.passes.space import CaseSpace
 from clreduce.passes.table import PASSES
 from clreduce.report import Cure
@@ -83,9 +83,7 @@ def _with_width(case: Case, width: int) -> Case:
         group = (width, *(launch.local_size or (1,) * len(launch.global_size))[1:])
         return replace(launch, global_size=(total, *launch.global_size[1:]), local_size=group)
 
-    return replace(
-        case, steps=tuple(resized(s) if isinstance(s, Launch) else s for s in case.steps)
-    )
+    return case.with_each(Launch, resized)
 
 
 def _edits(case: Case) -> Sequence[tuple[str, Alteration]]:

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from threading import Event
 from typing import Self
 
 from clreduce.case.model import Case, Context
-from clreduce.driver.devices import check_indexes, platform_of, platforms, select
+from clreduce.driver.devices import NO_DRIVER, check_indexes, platform_of, platforms, select
 from clreduce.engine.repeats import RAREST, runs_to_see
 from clreduce.errors import InputError
 from clreduce.oracle.lab import Lab, Setup
@@ -16,7 +17,7 @@ from clreduce.oracle.reference import Simulator, Tolerance
 from clreduce.reduction.accounts import device_name
 from clreduce.reduction.attempts import Attempt, attempts
 from clreduce.reduction.hearing import Hearing, hear, prepare
-from clreduce.reduction.loading import Input, built_for
+from clreduce.reduction.loading import Input, as_asked_for
 from clreduce.reduction.macros import with_driver_macros
 from clreduce.reduction.options import Options
 from clreduce.reduction.progress import Watcher
@@ -40,7 +41,10 @@ class Visit:
 
 
 class Investigation:
-    def __init__(self, given: Input, options: Options, watcher: Watcher) -> None:
+    def __init__(
+        self, given: Input, options: Options, watcher: Watcher, cancel: Event | None = None
+    ) -> None:
+        self._cancel = cancel
         self.given, self.options, self._watcher = given, options, watcher
         self.visits: list[Visit] = []
         self._open = ExitStack()
@@ -59,7 +63,8 @@ class Investigation:
     def find_failure(self, patient: bool = True) -> Hearing | None:
         """Without patience, each attempt runs once."""
         for context in _contexts(self.given, self.options):
-            lab = Lab(_setup(context, self.options), self.options.cores, self._simulator)
+            setup = _setup(context, self.options)
+            lab = Lab(setup, self.options.cores, self._simulator, self._cancel)
             self.visits.append(Visit(self._open.enter_context(lab)))
             if hearing := self._visit(self.visits[-1]):
                 return hearing
@@ -101,7 +106,7 @@ class Investigation:
             if attempt.extra:
                 yield from filter(None, doubtful.values())
                 doubtful.clear()
-            attempt = replace(attempt, case=built_for(attempt.case, self.options.build_for))
+            attempt = replace(attempt, case=as_asked_for(attempt.case, self.options.build_for))
             hearing = prepare(attempt, lab, self.given.choices, self.options)
             kernel = attempt.case.launches[-1].kernel if attempt.case.launches else ""
             if attempt.guessed and hearing.simulation and not hearing.simulation.clean:
@@ -208,7 +213,7 @@ def _contexts(given: Input, options: Options) -> list[Context | None]:
         check_indexes(platform, context.devices)
         return [replace(context, version=platform.version)]
     if not platforms():
-        raise InputError("Found no OpenCL driver: install your GPU's, or PoCL.")
+        raise InputError(NO_DRIVER)
     ordered = sorted(platforms(), key=lambda platform: platform.is_oclgrind)
     return [Context(p.name, p.version, (i,)) for p in ordered for i in range(len(p.devices))]
 

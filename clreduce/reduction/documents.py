@@ -50,6 +50,7 @@ def _built(kind: Any, value: Any) -> Any:
     if dataclasses.is_dataclass(kind) and isinstance(kind, type) and isinstance(value, dict):
         hints = typing.get_type_hints(kind)
         return kind(**{name: _built(hints[name], value[name]) for name in hints.keys() & value})
-    if type(value) is kind or (kind is float and type(value) is int):
+    is_number = type(value) is int or (kind is float and type(value) is float)
+    if (is_number and abs(value) < 2**64) if kind in (int, float) else type(value) is kind:
         return value
     raise TypeError(f"{value!r:.40} is no {getattr(kind, '__name__', kind)}")

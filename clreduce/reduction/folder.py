@@ -7,14 +7,12 @@ from itertools import count, takewhile
 from pathlib import Path
 from shlex import quote
 
-from clreduce.case.schema import CASE_FILE
 from clreduce.case.store import write_case
 from clreduce.driver.system import locked
 from clreduce.errors import InputError
 from clreduce.reduction.loading import Input
-from clreduce.reduction.state import RESUME, STATE, is_unstarted
-
-ORIGINAL = "original"
+from clreduce.reduction.state import ORIGINAL, RESUME, STATE, is_unstarted
+from clreduce.report.files import write_atomically
 
 
 @contextmanager
@@ -75,22 +73,24 @@ def keep_original(given: Input, folder: Path) -> None:
     target.mkdir(parents=True)
     if path is None:
         write_case(given.case, target)
+    elif given.files:
+        for name, file in given.files.items():
+            if ".." not in Path(name).parts and not Path(name).is_absolute():
+                _copy(file, target / name)
     elif path.is_dir():
-        # A capture's recording can be gigabytes, and the output folder may lie in the input's.
+        # The output folder may lie in the input's.
         def left_out(parent: str, names: list[str]) -> list[str]:
-            return [
-                n
-                for n in names
-                if n == "recording" or Path(parent, n).resolve() == folder.resolve()
-            ]
+            return [name for name in names if Path(parent, name).resolve() == folder.resolve()]
 
         shutil.copytree(path, target, symlinks=True, ignore=left_out, dirs_exist_ok=True)
     else:
-        if path.suffix.lower() == ".toml":
-            write_case(given.case, target)
-            (target / CASE_FILE).unlink()
-        shutil.copyfile(path, target / path.name)
+        _copy(path, target / path.name)
         _keep_sources(given, path.parent, target)
+
+
+def _copy(file: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(file, target)
 
 
 def _keep_sources(given: Input, home: Path, target: Path) -> None:
@@ -98,8 +98,7 @@ def _keep_sources(given: Input, home: Path, target: Path) -> None:
         name = Path(file.origin(0)[0])
         if name.is_absolute() or ".." in name.parts:
             name = Path(file.name)
-        (target / name).parent.mkdir(parents=True, exist_ok=True)
         if found := next(filter(Path.is_file, (home / name, name)), None):
-            shutil.copyfile(found, target / name)
+            _copy(found, target / name)
         elif not (target / name).exists():
-            (target / name).write_bytes(file.text.encode(errors="surrogateescape"))
+            write_atomically(target / name, file.text.encode(errors="surrogateescape"))

@@ -9,8 +9,9 @@ from pathlib import Path
 import networkx as nx
 
 from clreduce.case.model import Case
+from clreduce.driver.frames import IN_KERNEL
 from clreduce.oracle.failure import Signature
-from clreduce.oracle.signatures import IN_KERNEL, same_bug
+from clreduce.oracle.signatures import same_bug
 from clreduce.reduction.state import Job
 from clreduce.syntax.language import TYPES, builtin, is_builtin
 from clreduce.syntax.lexer import token_texts
@@ -68,9 +69,14 @@ def grouped(findings: Sequence[Finding], by_kernel: bool) -> list[list[Finding]]
     """The largest group first, and in each the smallest input."""
     graph: nx.Graph[int] = nx.empty_graph(len(findings))
     same = _same_bug if by_kernel else _same_signature
-    graph.add_edges_from(
-        (a, b) for a, b in combinations(graph, 2) if same(findings[a], findings[b])
-    )
+    # Most of a large campaign's findings are twins, and one of those can speak for the rest.
+    speakers: dict[object, int] = {}
+    for index, each in enumerate(findings):
+        traits = each.job.setup.context, each.job.charge.signatures, each.shape
+        speaker = speakers.setdefault(traits, index)
+        graph.add_edges_from([(speaker, index)] * same(findings[speaker], each))
+    pairs = combinations(speakers.values(), 2)
+    graph.add_edges_from((a, b) for a, b in pairs if same(findings[a], findings[b]))
     groups = (
         sorted((findings[i] for i in sorted(members)), key=lambda each: each.job.tokens_before)
         for members in nx.connected_components(graph)

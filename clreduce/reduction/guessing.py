@@ -14,7 +14,7 @@ from clreduce.case.layout import dtype_of
 from clreduce.case.memory import Buffer, Image, Memory, Pattern
 from clreduce.case.model import Case
 from clreduce.case.steps import Argument, Launch, LocalMemory, MemoryArgument, Sampler, Value
-from clreduce.reduction.arguments import given_arguments, parameter_name, parameter_type
+from clreduce.reduction.arguments import given_arguments, parameter_name
 from clreduce.reduction.options import Options
 from clreduce.syntax.spelling import layout, size_of
 from clreduce.syntax.tree import Declaration, Declarator, Function
@@ -102,7 +102,7 @@ def _argument(
     sizes: tuple[int, ...],
     group: tuple[int, ...],
 ) -> tuple[Argument, Memory | None]:
-    kind, name = parameter_type(parameter), parameter_name(parameter, index)
+    kind, name = parameter.declared_type, parameter_name(parameter, index)
     if isinstance(kind, Handle) and kind.name in IMAGE_DIMENSIONS:
         return MemoryArgument(name), _image(unit, name, kind, guess, sizes)
     if isinstance(kind, Handle):

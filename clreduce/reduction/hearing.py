@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from clreduce.case.steps import Launch
-from clreduce.driver.codes import error_name
+from clreduce.driver.codes import is_build_failure
 from clreduce.oracle.failure import Signature
 from clreduce.oracle.lab import Lab, Limits, Trial
 from clreduce.oracle.predicates import Predicate
@@ -162,6 +162,6 @@ def _excuse(
 
 def _is_refused_by_reference_too(trial: Trial) -> bool:
     if trial.lab.simulator.compile(trial.case).errors:
-        return "PROGRAM_FAILURE" in error_name(trial.observation.error)
+        return is_build_failure(trial.observation.error)
     refusal = trial.simulation.observation
     return refusal.outcome == "error" and refusal.call == trial.observation.call

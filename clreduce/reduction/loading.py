@@ -1,18 +1,19 @@
 """Turns INPUT and the options into a case."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from clreduce.case.check import check
 from clreduce.case.foreign import read_foreign
 from clreduce.case.model import Case, Program
+from clreduce.case.moves import built_for, with_options
 from clreduce.case.schema import CASE_FILE
-from clreduce.case.steps import Build, Compile, Launch, Link
-from clreduce.case.store import read_case
+from clreduce.case.steps import Build
+from clreduce.case.store import read_case_and_files
 from clreduce.errors import InputError
 from clreduce.oracle import predicates
-from clreduce.oracle.lab import with_options
 from clreduce.oracle.predicates import Predicate
 from clreduce.reduction.options import Options
 from clreduce.syntax.includes import gather, read_source
@@ -29,6 +30,8 @@ class Input:
     path: Path | None
     is_bare: bool
     """It is only source code, so what the host does with it is for us to find."""
+    files: Mapping[str, Path] = field(default_factory=dict)
+    """Those of a stored case, by their names in its folder."""
 
     @property
     def name(self) -> str:
@@ -46,14 +49,12 @@ class Input:
 
 def load(source: str | Path | Case, options: Options) -> Input:
     choices = [predicates.parse(spec) for spec in options.predicates]
-    path = None if isinstance(source, Case) else Path(source)
-    case = source if isinstance(source, Case) else _stored(Path(source), options)
-    is_bare = case is None
-    if case is None:
-        scripted = bool(choices) and not any(p.uses_device for c in choices for p in c)
-        case = _bare(Path(source), options.options, scripted)  # type: ignore[arg-type]
-    choices = choices or [[_stored_predicate(spec)] for spec in case.predicates]
-    return Input(case, choices or [predicates.parse(predicates.AUTO)], path, is_bare)
+    if isinstance(source, Case):
+        given = Input(source, choices, None, is_bare=False)
+    else:
+        given = _read(Path(source), choices, options)
+    choices = choices or [[_stored_predicate(spec)] for spec in given.case.predicates]
+    return replace(given, choices=choices or [predicates.parse(predicates.AUTO)])
 
 
 def _stored_predicate(spec: str) -> Predicate:
@@ -64,17 +65,23 @@ def _stored_predicate(spec: str) -> Predicate:
     )
 
 
-def _stored(path: Path, options: Options) -> Case | None:
-    if not path.exists():
+def _read(path: Path, choices: Choices, options: Options) -> Input:
+    if not os.path.exists(path):
         raise InputError(
             f"There is no file or folder '{path}'. See `clreduce --help` for commands."
         )
     if path.suffix.lower() == ".toml" or (path / CASE_FILE).exists():
-        return with_options(read_case(path), options.options)
-    case = read_foreign(path, options.options, options.kernel)
-    if case is None and path.is_dir():
-        raise InputError(f"The folder {path} holds no {CASE_FILE}. Give the .cl file itself.")
-    return case
+        stored, files = read_case_and_files(path)
+        return Input(with_options(stored, options.options), choices, path, False, files)
+    if foreign := read_foreign(path, options.options, options.kernel):
+        return Input(foreign, choices, path, is_bare=False)
+    if path.is_dir():
+        raise InputError(
+            f"The folder {path} holds no {CASE_FILE}. Give the .cl file itself, or for all its "
+            "files use `clreduce batch`."
+        )
+    scripted = bool(choices) and not any(p.uses_device for c in choices for p in c)
+    return Input(_bare(path, options.options, scripted), choices, path, is_bare=True)
 
 
 def _bare(path: Path, options: str, scripted: bool) -> Case:
@@ -91,22 +98,14 @@ def _bare(path: Path, options: str, scripted: bool) -> Case:
     return Case((Program("main", files),), (Build("main", options),))
 
 
-def built_for(case: Case, devices: Sequence[int]) -> Case:
-    """The case with each build limited to these positions in its context."""
+def as_asked_for(case: Case, devices: Sequence[int]) -> Case:
+    """The case under `--build-for`."""
     count = len(case.context.devices) if case.context else 1
     if not all(0 <= device < count for device in devices):
         raise InputError(
             f"--build-for counts the context's devices from 0, and the context has {count}. "
             "Name more with --device, as in --device portable:0,1."
         )
-    steps = tuple(
-        replace(step, devices=tuple(devices))
-        if devices and isinstance(step, Build | Compile | Link)
-        else replace(step, device=devices[0])
-        if devices and isinstance(step, Launch) and step.device not in devices
-        else step
-        for step in case.steps
-    )
-    case = replace(case, steps=steps)
+    case = built_for(case, devices) if devices else case
     check(case)
     return case

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from clreduce.case.memory import Buffer
 from clreduce.case.model import Case, Program
+from clreduce.case.moves import on_one_device
 from clreduce.case.steps import Build, Launch, MemoryArgument
 from clreduce.case.units import options_of
 from clreduce.driver.pool import Driver
-from clreduce.oracle.lab import on_one_device
 from clreduce.syntax.language import default_macros
 from clreduce.syntax.lexer import directives
 from clreduce.syntax.options import split_options

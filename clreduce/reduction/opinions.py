@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from clreduce.case.model import Case, Context
+from clreduce.case.moves import on_one_device, with_options
 from clreduce.driver.devices import platform_of, platforms
 from clreduce.driver.pool import Driver
 from clreduce.errors import InputError
-from clreduce.oracle.lab import Lab, Limits, on_one_device, with_options
+from clreduce.oracle.lab import Lab, Limits
 from clreduce.oracle.reference import unmet
 from clreduce.reduction.accounts import what_happened
 

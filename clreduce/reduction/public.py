@@ -4,7 +4,7 @@ from clreduce.driver.observation import Observation as Observation
 from clreduce.errors import InputError as InputError
 from clreduce.reduction.api import reduce as reduce
 from clreduce.reduction.api import resume as resume
-from clreduce.reduction.campaign import batch as batch
+from clreduce.reduction.batching import batch as batch
 from clreduce.reduction.catalogue import Bug as Bug
 from clreduce.reduction.catalogue import Index as Index
 from clreduce.reduction.options import Options as Options

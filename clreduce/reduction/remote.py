@@ -16,6 +16,7 @@ from clreduce.oracle import predicates
 from clreduce.oracle.judge import Charge, Judge
 from clreduce.oracle.lab import Lab, Setup
 from clreduce.oracle.reference import Simulator
+from clreduce.reduction.controls import failures, still_fails
 from clreduce.reduction.session import Session
 
 IDLE_SECONDS = 20.0
@@ -107,3 +108,14 @@ def answer(brief: Brief, charge: Charge, case: Case) -> Answer:
     with _manned(brief) as post:
         verdict = Judge(post.lab, post.predicates, charge)(case)
         return Answer(verdict, post.name, post.lab.runs)
+
+
+def audition(brief: Brief, charge: Charge, failing: Case, control: Case | None) -> Answer:
+    """The verdict says what is wrong with this worker, and is empty if nothing is."""
+    with _manned(brief) as post:
+        judge, flaw = Judge(post.lab, post.predicates, charge), ""
+        if not still_fails(failing, judge):
+            flaw = "it does not show the failure."
+        elif control and all(failures(control, judge)):
+            flaw = "even a trivial kernel fails there."
+        return Answer(flaw, post.name, post.lab.runs)

@@ -18,8 +18,8 @@ from clreduce.oracle.judge import Judge
 from clreduce.oracle.lab import Lab
 from clreduce.oracle.reference import Simulator
 from clreduce.reduction.calibration import bare
+from clreduce.reduction.controls import still_fails
 from clreduce.reduction.folder import show_original
-from clreduce.reduction.health import still_fails
 from clreduce.reduction.options import Options
 from clreduce.reduction.progress import Watcher
 from clreduce.reduction.result import Result

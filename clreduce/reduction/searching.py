@@ -14,7 +14,8 @@ from clreduce.instrument.trace import Trace
 from clreduce.oracle.lab import Trial
 from clreduce.passes.space import CaseSpace
 from clreduce.passes.table import PASSES, Entry
-from clreduce.reduction.cluster import Crew
+from clreduce.reduction.cluster import Crew, Misled
+from clreduce.reduction.controls import still_fails
 from clreduce.reduction.health import Faded, Health
 from clreduce.reduction.session import Session, Stopped
 from clreduce.reduction.state import forget_verdicts, read_verdicts, record_verdict
@@ -77,14 +78,20 @@ class Searcher:
             refusals = {k: Refusal(*v) for k, v in session.state.refusals.items() if is_first}
             search = Search(self._space, passes, test, self, self._crew.jobs, verdicts)
             try:
-                found = search.run(session.trail.last, refusals)
-                break
+                return self._settled(search.run(session.trail.last, refusals), test)
             except _Cleared:
                 session.amend(conduct="clean")
+            except Misled:
+                forget_verdicts(session.folder, session.state)
+                if not still_fails(session.trail.last, session.judge):
+                    session.keep(self._health.confirmed)
             except Faded:
                 if not strict:
                     return session.trail.last  # It will not hold, so the search backs up.
                 self._back_up_to(session.trail.back_up(self._holds))
+
+    def _settled(self, found: Case, test: Test[Case]) -> Case:
+        session = self._session
         session.tick("tidying")
         fails = partial(_is_interesting, test)
         self._found = tidied(found, fails, rename=not session.state.job.keep_names)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from threading import Event
 
 from clreduce.case.order import tokens_of
 from clreduce.case.store import write_case
@@ -13,9 +14,9 @@ from clreduce.driver.observation import Observation
 from clreduce.engine.backing_up import Trail
 from clreduce.reduction.accounts import device_name
 from clreduce.reduction.calibration import Calibration, calibrate
+from clreduce.reduction.controls import accepts_empty_file, control_fails
 from clreduce.reduction.diagnosis import Investigation
 from clreduce.reduction.folder import claimed, keep_original, show_original
-from clreduce.reduction.health import accepts_empty_file, control_fails
 from clreduce.reduction.hearing import Hearing
 from clreduce.reduction.loading import Input
 from clreduce.reduction.notes import about_input
@@ -29,11 +30,18 @@ from clreduce.reduction.vouchers import judged_by
 
 @contextmanager
 def begun(
-    given: Input, options: Options, watcher: Watcher, patient: bool = True
+    given: Input,
+    options: Options,
+    watcher: Watcher,
+    patient: bool = True,
+    cancel: Event | None = None,
 ) -> Iterator[tuple[Session, Observation | None] | Result]:
     """The saved session and a run that shows the failure, or the result if there is no failure."""
     started = time.monotonic()
-    with claimed(options.out, given.name) as folder, Investigation(given, options, watcher) as look:
+    with (
+        claimed(options.out, given.name) as folder,
+        Investigation(given, options, watcher, cancel) as look,
+    ):
         hearing = look.find_failure(patient)
         if hearing is None:
             result = _no_failure(look, folder, time.monotonic() - started)

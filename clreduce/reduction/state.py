@@ -1,6 +1,7 @@
 """What `clreduce resume` needs beside the best case. docs/resuming.md describes the files."""
 
 import hashlib
+import os
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -13,6 +14,7 @@ from clreduce.oracle.judge import Charge
 from clreduce.oracle.lab import Setup
 from clreduce.reduction.documents import read_document, write_document
 
+ORIGINAL = "original"
 RESUME = ".resume"
 STATE = f"{RESUME}/state.json"
 START = f"{RESUME}/start"
@@ -40,6 +42,20 @@ class Job:
     vendor: str | None
     control_fails: bool = False
     """Whether a trivial kernel showed the failure too, and so says nothing about the device."""
+
+    def __post_init__(self) -> None:
+        """A stored job may have been edited."""
+        charge, limits = self.charge, (self.charge.limits, self.charge.strict_limits)
+        if not 0 < len(self.predicates) == len(charge.signatures):
+            raise ValueError("each predicate needs one signature")
+        if not (0 <= self.rate.failures <= self.rate.runs < 1e9 and self.rate.runs):
+            raise ValueError(f"the rate is {self.rate}")
+        if not (1e-9 < charge.repeats.rate <= 1 and 0 < (charge.repeats.fixed or 1) < 1e9):
+            raise ValueError("the repeats are out of range")
+        if not all(
+            0 < seconds < 1e12 for each in limits for seconds in (each.call, each.reference)
+        ):
+            raise ValueError("a time limit is out of range")
 
 
 @dataclass
@@ -76,10 +92,8 @@ def is_unstarted(folder: Path) -> bool:
 
 
 def read_state(folder: Path) -> State:
-    for name in (RESUME, CONFIRMED, SET_ASIDE, _VERDICTS):
-        if (folder / name).is_symlink():
-            raise InputError(f"{folder / name} is a link, which clreduce did not make. Remove it.")
     if (folder / STATE).is_file():
+        _refuse_links(folder)
         advice = f"Start again from the best case so far: clreduce {quote(str(folder))}"
         return read_document(folder / STATE, State, advice)
     if folder.is_dir() and is_unstarted(folder):
@@ -88,6 +102,15 @@ def read_state(folder: Path) -> State:
             "failure, run that command again."
         )
     raise InputError(f"{folder} holds no reduction. Give the output folder of one.")
+
+
+def _refuse_links(folder: Path) -> None:
+    """Through a link, a stranger's folder could have us read or write any file of the user's."""
+    for parent, folders, files in os.walk(folder):
+        for path in (Path(parent, name) for name in folders + files):
+            if path.is_symlink():
+                raise InputError(f"{path} is a link, which clreduce did not make. Remove it.")
+        folders[:] = [name for name in folders if name != ORIGINAL]
 
 
 def record_verdict(folder: Path, key: str, verdict: str) -> None:

@@ -13,7 +13,7 @@ from typing import Literal
 
 from clreduce.case.model import Case
 from clreduce.driver.codes import error_code
-from clreduce.driver.devices import Platform, platform_of, platforms, select
+from clreduce.driver.devices import NO_DRIVER, Platform, platform_of, platforms, select
 from clreduce.driver.environment import driver_environment
 from clreduce.driver.system import Finished, run_command, scratch_folder
 from clreduce.driver.system.processes import cause_of_death
@@ -122,7 +122,7 @@ def _platform(case: Case, selector: str | None) -> Platform:
     if context:
         return platform_of(context)
     if not platforms():
-        raise InputError("Found no OpenCL driver to run the host program on. Install one.")
+        raise InputError(NO_DRIVER)
     return platforms()[0]
 
 

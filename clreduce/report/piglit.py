@@ -23,6 +23,7 @@ from clreduce.case.steps import (
 from clreduce.driver.observation import Observation
 from clreduce.oracle.failure import Failure
 from clreduce.oracle.reference.buffers import MAX_RIGHT_VALUES, MAX_STRETCHES
+from clreduce.report.files import write_atomically
 
 PIGLIT_FILE = "piglit.cl"
 _MOST_VALUES = 1024
@@ -52,7 +53,7 @@ def write_piglit(
         file.unlink(missing_ok=True)
         return None
     text = "\n".join(["/*!", *lines, "!*/", "", case.programs[0].files[0].text])
-    file.write_text(text, encoding="utf-8", errors="surrogateescape", newline="\n")
+    write_atomically(file, text.encode(errors="surrogateescape"))
     return file
 
 

@@ -1,10 +1,11 @@
 """In a kernel that holds two real crashes, neither passes for the other."""
 
+from clreduce.case.moves import with_options
 from clreduce.driver.devices import select
 from clreduce.engine.repeats import Repeats
 from clreduce.engine.search import INTERESTING
 from clreduce.oracle.judge import BEHAVES, Charge, Judge
-from clreduce.oracle.lab import Lab, Limits, Setup, Trial, with_options
+from clreduce.oracle.lab import Lab, Limits, Setup, Trial
 from clreduce.oracle.predicates.crash import Crash
 from clreduce.oracle.reference import Simulator
 from clreduce.oracle.signatures import LAUNCH

@@ -11,7 +11,7 @@ from clreduce import InputError, Options, Watcher, batch
 from clreduce.case.model import Case, Program
 from clreduce.oracle.failure import Signature
 from clreduce.passes.table import PASSES
-from clreduce.reduction.campaign import resume_batch
+from clreduce.reduction.batching import resume_batch
 from clreduce.reduction.grouping import Finding, grouped
 from clreduce.reduction.state import read_state
 from clreduce.syntax.source import Source
@@ -87,7 +87,7 @@ def test_a_batch_survives_bad_inputs_and_resumes_from_elsewhere(tmp_path, monkey
     monkeypatch.chdir("one")
     listener = Listener()
     index = resume_batch(Path("../out"), Options(), listener)
-    assert index.exit_code == 0 and "Trying one" not in listener.said
+    assert index.exit_code == 0 and "Tried one" not in listener.said
     stored = json.loads((tmp_path / "out/index.json").read_text())
     assert [sorted(bug["inputs"]) for bug in stored["bugs"]] == [["one/k.cl", "two/k.cl"]]
     assert stored["others"].keys() == {"`fine`.cl", "bad.cl", "gone.cl"}

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from clreduce.driver.system.folders import overflows, scratch_folder
+from clreduce.driver.system.folders import overflows, require_room, scratch_folder
 from clreduce.driver.system.processes import Child, family
 from clreduce.driver.system.spool import Spool
 from clreduce.driver.system.usage import Stopwatch
@@ -61,6 +61,7 @@ def run_command(
             returncode = _wait(child, timeout, spool, (scratch, Path(cwd)), cancel)
         finally:
             family().end(child)
+        require_room(but_for=scratch)
         return Finished(returncode, spool.take(), time.monotonic() - started)
 
 

@@ -1,6 +1,8 @@
 """Scratch folders that never stay behind, and folders that only one run may use."""
 
+import errno
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,6 +15,7 @@ from clreduce.errors import InputError
 
 SCRATCH_LIMIT = 4 << 30
 """The bytes that one worker or command may keep in its scratch folder."""
+LEAST_ROOM = 16 << 20
 
 
 @contextmanager
@@ -27,14 +30,26 @@ def scratch_folder() -> Iterator[Path]:
 
 def overflows(folder: Path) -> bool:
     """Whether this is scratch space, and holds more than its limit."""
-    if not folder.is_relative_to(family().scratch):
-        return False
+    return folder.is_relative_to(family().scratch) and _size_of(folder) > SCRATCH_LIMIT
+
+
+def require_room(but_for: Path | None = None) -> None:
+    """On a full disk a driver or script fails in ways that say nothing about the case.
+
+    What a run has itself written to the folder `but_for` counts as room.
+    """
+    free = shutil.disk_usage(family().scratch).free
+    if free < LEAST_ROOM and free + (_size_of(but_for) if but_for else 0) < LEAST_ROOM:
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(family().scratch.parent))
+
+
+def _size_of(folder: Path) -> int:
     size = 0
     for parent, _, files in os.walk(folder):
         for name in files:
             with suppress(OSError):
                 size += Path(parent, name).lstat().st_size
-    return size > SCRATCH_LIMIT
+    return size
 
 
 @contextmanager

@@ -1,8 +1,8 @@
 """The table of predicates, and how users name them."""
 
+import os
 import re
 from collections.abc import Callable
-from pathlib import Path
 
 from clreduce.errors import InputError
 from clreduce.oracle.predicates.crash import Crash
@@ -12,6 +12,7 @@ from clreduce.oracle.predicates.predicate import Predicate as Predicate
 from clreduce.oracle.predicates.text import Says
 from clreduce.oracle.predicates.user_code import Check, Function, Script
 from clreduce.oracle.predicates.wrong_output import WrongOutput
+from clreduce.syntax.options import user_path
 
 AUTO = "auto"
 _PLAIN: dict[str, Callable[[], Predicate]] = {
@@ -47,8 +48,8 @@ def parse(spec: str | Check) -> list[Predicate]:
     if predicate := built_in(spec):
         return [predicate]
     if function := re.fullmatch(r"(.*\.py):(\w+)", spec):
-        return [Function.load(Path(function[1]).expanduser().absolute(), function[2])]
-    if (path := Path(spec).expanduser().absolute()).is_file():
+        return [Function.load(user_path(function[1]).absolute(), function[2])]
+    if os.path.isfile(path := user_path(spec).absolute()):
         return [Script(path)]
     raise InputError(
         f"'{spec}' is neither a predicate nor a file. Choose from {AUTO}, {', '.join(_PLAIN)}, "

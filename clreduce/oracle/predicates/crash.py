@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
+from clreduce.driver.frames import driver_frames
 from clreduce.oracle.failure import Signature
 from clreduce.oracle.lab import Trial
 from clreduce.oracle.predicates.predicate import Predicate
-from clreduce.oracle.signatures import complaint, driver_frames
+from clreduce.oracle.signatures import complaint
 
 
 @dataclass

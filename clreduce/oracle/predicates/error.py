@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-from clreduce.driver.codes import CALLS, error_code, error_name
+from clreduce.driver.codes import CALLS, error_code, error_name, is_build_failure
 from clreduce.errors import InputError
 from clreduce.oracle.failure import Signature
 from clreduce.oracle.lab import Trial
@@ -37,7 +37,5 @@ class Error(Predicate):
         if self.call not in (None, seen.call):
             return None
         # Every build that fails has the same code, so only the log tells two bugs apart.
-        message = (
-            complaint(seen.log, "error") if "PROGRAM_FAILURE" in error_name(seen.error) else ""
-        )
+        message = complaint(seen.log, "error") if is_build_failure(seen.error) else ""
         return Signature("error", seen.call, error_name(seen.error), message=message)

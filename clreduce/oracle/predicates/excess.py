@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 from clreduce.case.steps import Build, Compile, Launch, Link
+from clreduce.driver.frames import IN_KERNEL, driver_frames
 from clreduce.errors import InputError
 from clreduce.oracle.failure import Signature
 from clreduce.oracle.lab import Trial
 from clreduce.oracle.predicates.predicate import Predicate
-from clreduce.oracle.signatures import IN_KERNEL, LAUNCH, driver_frames
+from clreduce.oracle.signatures import LAUNCH
 
 LEAST_SLOW_SECONDS = 0.25
 """Below this, the noise of a busy machine can make any step many times slower."""

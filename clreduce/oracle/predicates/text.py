@@ -21,7 +21,7 @@ class Says(Predicate):
             raise InputError(f"Give a regular expression after '{self.kind}:'.")
         try:
             self._regex = re.compile(self.pattern, re.MULTILINE)
-        except (re.error, OverflowError, RecursionError) as problem:
+        except (re.error, ValueError, OverflowError, RecursionError) as problem:
             raise InputError(f"'{self.pattern}' is not a regular expression: {problem}.") from None
 
     def _matching_line(self, trial: Trial) -> str | None:

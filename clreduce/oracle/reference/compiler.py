@@ -32,7 +32,7 @@ _CONSTRAINTS = (
 
 _PLANTED = "clreduce_checks_no_further"
 _DIAGNOSTIC = re.compile(
-    r"^(?:(?:error|warning): )?(?:(.*?):(\d+):(\d+)(?: <[^>\n]*>)?: )?"
+    r"^(?:(?:error|warning): )?(?:(.*?):(\d{1,9}):(\d{1,9})(?: <[^>\n]*>)?: )?"
     r"(?:(?:fatal )?(error|warning): )?(.*)",
     re.MULTILINE,
 )

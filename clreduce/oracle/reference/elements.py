@@ -35,7 +35,7 @@ def declared_element(case: Case, buffer: Buffer, size: int) -> Element:
         for parameter, argument in zip(parameters, launch.arguments, strict=False):
             if not (isinstance(argument, MemoryArgument) and argument.name in offsets):
                 continue
-            type = parameter.declarators[0].type if parameter.declarators else None
+            type = parameter.declared_type
             if not isinstance(type, Pointer) or layout(type.target) in RAW_BYTES:
                 continue
             found = _element(type.target)

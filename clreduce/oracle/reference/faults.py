@@ -51,7 +51,7 @@ _KINDS = {
     "exceeds static array": "index out of range",
 }
 _REPORT = re.compile(r"^(\S.*)\n((?:\t.*\n)+)", re.MULTILINE)
-_PLACE = re.compile(r"^\tAt line (\d+) \(column (\d+)\) of (.*):$", re.MULTILINE)
+_PLACE = re.compile(r"^\tAt line (\d{1,9}) \(column (\d{1,9})\) of (.*):$", re.MULTILINE)
 _FATAL = re.compile(r"^OCLGRIND FATAL ERROR.*\n(.*)", re.MULTILINE)
 # A struct with a field not yet set may be copied. Oclgrind still sees a later use of the field.
 _COPY_TO_LOCAL = re.compile(r"Uninitialized value written .*@llvm\.memcpy\.p3", re.DOTALL)

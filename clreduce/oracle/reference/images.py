@@ -5,10 +5,9 @@ takes what an image function returns for uninitialised, depending on what ran be
 """
 
 import re
-from dataclasses import replace
 
 from clreduce.case.model import Case
-from clreduce.case.steps import Build, Compile
+from clreduce.case.moves import with_options
 
 _FUNCTIONS = re.compile(r"\b(?:read_image(?:f|i|ui)|get_image_\w+)\b")
 
@@ -18,10 +17,4 @@ def without_image_results(case: Case) -> Case | None:
     texts = (file.text for program in case.programs for file in program.files)
     names = sorted({name for text in texts for name in _FUNCTIONS.findall(text)})
     macros = " ".join(f"-D{name}(...)=((__typeof__({name}(__VA_ARGS__)))1)" for name in names)
-    steps = (
-        replace(step, options=f"{step.options} {macros}")
-        if isinstance(step, Build | Compile)
-        else step
-        for step in case.steps
-    )
-    return replace(case, steps=tuple(steps)) if names else None
+    return with_options(case, macros) if names else None

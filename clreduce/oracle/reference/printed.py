@@ -44,8 +44,10 @@ def _number(text: str) -> tuple[int | float, float]:
     if "n" in text:
         return float(text.partition("(")[0]), 0.0
     if "x" in text:
-        exponent = min(int(text.partition("p")[2]), 1000)
-        return float.fromhex(f"{text.partition('p')[0]}p{exponent}"), 0.0
+        try:
+            return float.fromhex(text), 0.0
+        except OverflowError:
+            return math.inf, 0.0
     if text.lstrip("+-").isdigit() and len(text) <= 20:
         return int(text), 0.0
     digits, _, power = text.partition("e")

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from math import prod
 
-from clreduce.case.contents import size_of
+from clreduce.case.contents import size_of, total_size
 from clreduce.case.layout import dtype_of
 from clreduce.case.memory import Buffer, Data, Memory, SubBuffer
 from clreduce.case.model import Case
@@ -16,8 +16,7 @@ _FEW_ITEMS = 4096
 
 
 def fits(case: Case) -> bool:
-    sizes = (size_of(memory) for memory in case.memory if not isinstance(memory, SubBuffer))
-    return sum(sizes) <= MAX_RACE_BYTES
+    return total_size(case.memory) <= MAX_RACE_BYTES
 
 
 def with_short_buffers(case: Case) -> Case | None:

@@ -36,8 +36,8 @@ class Variant:
 def with_sources(case: Case, sources: Mapping[str, Source]) -> Case:
     """The case with some programs replaced by text that is already preprocessed."""
 
-    def plain(step: Step) -> Step:
-        if not (isinstance(step, Build | Compile) and step.program in sources):
+    def plain(step: Build | Compile) -> Step:
+        if step.program not in sources:
             return step
         kept = (
             o for o in split_options(step.options) if not o.startswith(("-D", "-U", "-include"))
@@ -47,14 +47,14 @@ def with_sources(case: Case, sources: Mapping[str, Source]) -> Case:
     programs = (
         Program(p.name, (sources[p.name],)) if p.name in sources else p for p in case.programs
     )
-    return replace(case, programs=tuple(programs), steps=tuple(map(plain, case.steps)))
+    return replace(case, programs=tuple(programs)).with_each(Build | Compile, plain)
 
 
 def with_large_groups(case: Case, even_if_given: bool = False) -> Case:
     """Where the driver may size the work-groups, Oclgrind takes 1 and others take more."""
 
-    def enlarged(step: Step) -> Step:
-        if not isinstance(step, Launch) or (step.local_size and not even_if_given):
+    def enlarged(step: Launch) -> Launch:
+        if step.local_size and not even_if_given:
             return step
         sizes: list[int] = []
         for extent in step.global_size:
@@ -64,7 +64,7 @@ def with_large_groups(case: Case, even_if_given: bool = False) -> Case:
 
     if any("reqd_work_group_size" in file.text for p in case.programs for file in p.files):
         return case
-    return replace(case, steps=tuple(map(enlarged, case.steps)))
+    return case.with_each(Launch, enlarged)
 
 
 class Variants:

@@ -1,0 +1,98 @@
+"""The job of `clreduce batch`: its inputs, its folder, and the note that lets it be resumed."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import chdir
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from clreduce.case.foreign import intercept
+from clreduce.case.schema import CASE_FILE
+from clreduce.driver.devices import select
+from clreduce.errors import InputError
+from clreduce.oracle import predicates
+from clreduce.reduction.campaign import Campaign
+from clreduce.reduction.catalogue import Index
+from clreduce.reduction.cluster import connected
+from clreduce.reduction.documents import read_document, write_document
+from clreduce.reduction.folder import made
+from clreduce.reduction.options import Options
+from clreduce.reduction.progress import Watcher
+from clreduce.reduction.vouchers import is_vouched_for, vouch_for
+
+REQUEST = ".batch.json"
+_SUFFIXES = (".cl", ".sim", ".program_test")
+
+
+@dataclass(frozen=True)
+class _Request:
+    """The command, for `resume` to repeat."""
+
+    directory: str
+    inputs: tuple[str, ...]
+    options: Options
+    everything: bool
+
+    def write(self, out: Path) -> None:
+        specs = [spec if isinstance(spec, str) else repr(spec) for spec in self.options.predicates]
+        options = replace(self.options, predicates=specs, out=None, scheduler=None)
+        write_document(out / REQUEST, asdict(replace(self, options=options)))
+        vouch_for((out / REQUEST).read_text())
+
+
+def batch(
+    inputs: Sequence[str | Path],
+    options: Options,
+    watcher: Watcher | None = None,
+    *,
+    everything: bool = False,
+) -> Index:
+    """As `clreduce batch`. `everything` also reduces inputs whose bug is known by its signature."""
+    out = _checked(options)
+    given = tuple(map(str, inputs))
+    names = tuple(dict.fromkeys(name for each in given for name in _inputs_at(each, out)))
+    if not any(map(os.path.exists, names)):
+        raise InputError(f"Found no input at: {', '.join(given):.200}")
+    with connected(options.scheduler) as client, made(out):
+        if not (out / REQUEST).exists() and any(out.glob("[!.]*")):
+            raise InputError(f"{out} is not empty, and holds no batch. Give another --out.")
+        _Request(str(Path.cwd()), given, options, everything).write(out)
+        return Campaign(names, out, options, watcher or Watcher()).run(client, everything)
+
+
+def resume_batch(out: Path, options: Options, watcher: Watcher) -> Index:
+    advice = "Run the `clreduce batch` command again: it goes on where it stopped."
+    request = read_document(out / REQUEST, _Request, advice)
+    if not (is_vouched_for((out / REQUEST).read_text()) and Path(request.directory).is_dir()):
+        raise InputError(f"The batch in {out} was not started here. {advice}")
+    names = ("jobs", "max_time", "scheduler")
+    changes = {name: value for name in names if (value := getattr(options, name))}
+    options = replace(request.options, out=out.absolute(), **changes)
+    with chdir(request.directory):
+        return batch(request.inputs, options, watcher, everything=request.everything)
+
+
+def _checked(options: Options) -> Path:
+    """Refuses at once what would be wrong for every input."""
+    if options.out is None:
+        raise InputError("A batch needs --out.")
+    chosen = [predicate for spec in options.predicates for predicate in predicates.parse(spec)]
+    if not chosen or any(predicate.uses_device for predicate in chosen):
+        for selector in filter(None, (options.device, options.reference)):
+            select(selector)
+    return Path(options.out)
+
+
+def _inputs_at(name: str, out: Path) -> Iterator[str]:
+    """The input itself, or for a folder that is no case, those anywhere in it."""
+    if not os.path.isdir(name) or _is_case(Path(name)):
+        yield name
+        return
+    for path in sorted(Path(name).glob("[!.]*")):
+        is_folder = path.is_dir() and not path.is_symlink() and path.resolve() != out.resolve()
+        if is_folder or _is_case(path) or path.suffix.lower() in _SUFFIXES:
+            yield from _inputs_at(str(path), out)
+
+
+def _is_case(folder: Path) -> bool:
+    return os.path.exists(folder / CASE_FILE) or intercept.recognises(folder)

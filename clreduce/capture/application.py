@@ -9,12 +9,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import psutil
-
 from clreduce.capture.headers import saving_headers
 from clreduce.capture.native import compiled_shim
 from clreduce.capture.recording import Ending, begin_recording, end_recording
 from clreduce.driver.system import scratch_folder
+from clreduce.driver.system.guardian import kill_marked
+from clreduce.driver.system.processes import family
 from clreduce.errors import InputError
 
 _GRACE_SECONDS = 1.0
@@ -60,9 +60,9 @@ def record(command: Sequence[str], folder: Path, settings: Settings) -> None:
             raise InputError("capture needs a short TMPDIR without spaces. Try TMPDIR=/tmp.")
         (scratch / shim.name).symlink_to(shim)
         begin_recording(folder)
-        with saving_headers(folder, scratch) as socket:
+        with saving_headers(folder, scratch) as socket, family().guests() as mark:
             environment = _environment(scratch / shim.name, socket, folder, settings)
-            end_recording(folder, _run(command, environment, settings.timeout))
+            end_recording(folder, _run(command, environment, mark, settings.timeout))
 
 
 def _environment(shim: Path, socket: Path, folder: Path, settings: Settings) -> dict[str, str]:
@@ -85,9 +85,11 @@ def _extended(variable: str, item: str) -> str:
     return ":".join(filter(None, (os.environ.get(variable), item)))
 
 
-def _run(command: Sequence[str], environment: dict[str, str], timeout: float | None) -> Ending:
+def _run(
+    command: Sequence[str], environment: dict[str, str], mark: str, timeout: float | None
+) -> Ending:
     try:
-        process = subprocess.Popen(command, env=environment, close_fds=False)
+        process = subprocess.Popen(command, env={**environment, mark: "1"}, close_fds=False)
     except OSError as problem:
         raise InputError(f"Cannot run {command[0]}: {problem.strerror}.") from None
     try:
@@ -99,15 +101,7 @@ def _run(command: Sequence[str], environment: dict[str, str], timeout: float | N
         # The terminal has sent it to the application too, which may want to tidy up.
         with suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
             process.wait(_GRACE_SECONDS)
-    _kill_descendants(environment["CLREDUCE_SOCKET"])
+    kill_marked(mark)
     process.kill()
     process.wait()
     return ending
-
-
-def _kill_descendants(socket: str) -> None:
-    """Even those that have lost their parent have this run's socket in their environment."""
-    for process in psutil.process_iter():
-        with suppress(psutil.Error):
-            if process.environ().get("CLREDUCE_SOCKET") == socket:
-                process.kill()

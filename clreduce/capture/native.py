@@ -3,14 +3,12 @@
 import hashlib
 import os
 import platform
-import shlex
-import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from clreduce.driver.system.toolchain import CAN_PRELOAD, c_compiler
 from clreduce.errors import InputError
 
 SOURCES = Path(__file__).with_name("shim")
@@ -18,7 +16,7 @@ FLAGS = ("-std=gnu11", "-O2", "-shared", "-fPIC", "-fvisibility=hidden", "-pthre
 
 
 def compiled_shim() -> Path:
-    if sys.platform != "linux":
+    if not CAN_PRELOAD:
         raise InputError(
             "capture works on Linux only. On this system, dump the launch with Intel's OpenCL "
             "Intercept Layer, and give clreduce its Replay/Enqueue_* folder."
@@ -33,12 +31,10 @@ def compiled_shim() -> Path:
 
 
 def _compile(library: Path) -> None:
-    named = shlex.split(os.environ.get("CC", ""))
-    choices = [named] if named else [["cc"], ["gcc"], ["clang"]]
-    compiler = next((choice for choice in choices if shutil.which(choice[0])), None)
-    if compiler is None:
+    if not (compiler := c_compiler()):
+        wanted = os.environ.get("CC") or "cc"
         raise InputError(
-            f"capture needs a C compiler for a small library, and there is no '{choices[0][0]}'. "
+            f"capture needs a C compiler for a small library, and there is no '{wanted}'. "
             "Install gcc or clang, or name one in CC. It needs no OpenCL headers."
         )
     try:

@@ -12,6 +12,10 @@ from clreduce.syntax.source import Source
 S = TypeVar("S", bound=Step)
 
 
+HEADERS_HERE = " -I ."
+"""Ends the options of a program with headers, which lie in the current folder as it is built."""
+
+
 @dataclass(frozen=True)
 class Context:
     """The devices that share the context."""

@@ -9,7 +9,7 @@ import pyopencl as cl
 from pyopencl import _cl
 
 from clreduce.case import steps
-from clreduce.case.model import Case
+from clreduce.case.model import HEADERS_HERE, Case
 from clreduce.driver import exact
 from clreduce.driver.objects import Objects
 
@@ -84,7 +84,7 @@ class Host:
     def _build(self, step: steps.Build | steps.Compile) -> None:
         program, devices = self._program(step.program), self._chosen(step)
         self._lay_headers(step.program)
-        options = _encoded(step.options + (" -I ." if self._headers else ""))
+        options = _encoded(step.options + (HEADERS_HERE if self._headers else ""))
         try:
             if isinstance(step, steps.Build):
                 self._enter("clBuildProgram")

@@ -8,7 +8,7 @@ import numpy as np
 from clreduce.passes.places import (
     POSTFIX,
     PREFIX,
-    decayed,
+    as_value,
     fits,
     fitted,
     is_converted,
@@ -56,7 +56,7 @@ def initial_value(kind: Type | None, value: Number = 0) -> str:
 
 def constant_for(place: Expression, lanes: Sequence[Number]) -> tuple[Part, ...] | None:
     """What to write in place of the expression. None if its type has no such constant."""
-    kind = decayed(place.type)
+    kind = as_value(place.type)
     loose = is_converted(place) or is_discarded(place) or is_tested(place)
     if isinstance(kind, Vector):
         if len(set(lanes)) == 1 and loose:

@@ -172,13 +172,13 @@ def is_integer(kind: Type | None) -> bool:
     return isinstance(kind, Scalar) and not kind.is_float
 
 
-def decayed(kind: Type | None) -> Type | None:
+def as_value(kind: Type | None) -> Type | None:
     return Pointer(kind.element) if isinstance(kind, Array) else kind
 
 
 def fits(kind: Type | None, place: Expression) -> bool:
     """Whether a value of this type could stand here. What is unknown gets the benefit."""
-    kind, wanted = decayed(kind), decayed(place.type)
+    kind, wanted = as_value(kind), as_value(place.type)
     if kind is None or wanted is None or is_discarded(place):
         return True
     if is_tested(place):

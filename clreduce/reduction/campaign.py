@@ -78,8 +78,11 @@ class Campaign:
                 raise
             expected = isinstance(problem, InputError | OSError)
             why = str(problem) if expected else f"clreduce: {problem!r}"
-            self._set_aside(name, why)
-            self._watcher.say(f"Left out {name}: {why}")
+            if name in self._findings:
+                self._watcher.say(f"Could not reduce {name}: {why}")
+            else:
+                self._set_aside(name, why)
+                self._watcher.say(f"Left out {name}: {why}")
 
     def _set_aside(self, name: str, why: str) -> None:
         self._findings.pop(name, None)

@@ -1,8 +1,6 @@
 """Runs the host programs as their reader will: in a fresh process, without clreduce."""
 
-import os
 import re
-import shlex
 import shutil
 import sys
 from collections.abc import Iterator
@@ -17,6 +15,7 @@ from clreduce.driver.devices import NO_DRIVER, Platform, platform_of, platforms,
 from clreduce.driver.environment import driver_environment
 from clreduce.driver.system import Finished, run_command, scratch_folder
 from clreduce.driver.system.processes import cause_of_death
+from clreduce.driver.system.toolchain import EXECUTABLE, OPENCL_LIBRARY, c_compiler
 from clreduce.errors import InputError
 from clreduce.oracle.failure import Failure
 from clreduce.report.hosts import host_files
@@ -94,7 +93,9 @@ class _Stage:
 
     def run(self, prefix: list[str], failure: Failure) -> Finished:
         command = (
-            [sys.executable, "-P", "repro.py"] if self.why_python else [f"{self.folder}/a.out"]
+            [sys.executable, "-P", "repro.py"]
+            if self.why_python
+            else [str(self.folder / EXECUTABLE)]
         )
         selector = f"{self.platform.name} {self.platform.version}"
         seconds = failure.repeats * (_RUN_SECONDS + 3 * (failure.seconds or 0))
@@ -131,11 +132,9 @@ def _compile(scratch: Path, failure: Failure) -> str:
     signature = failure.signature
     if signature.kind in ("log", "output") and not posix_pattern(signature.detail):
         return "C has no regular expressions like this one"
-    compiler = shlex.split(os.environ.get("CC") or "cc")
-    if not shutil.which(compiler[0]):
+    if not (compiler := c_compiler()):
         return "there is no C compiler"
-    library = ["-framework", "OpenCL"] if sys.platform == "darwin" else ["-lOpenCL"]
-    command = [*compiler, "-g", "-o", "a.out", "repro.c", *library]
+    command = [*compiler, "-g", "-o", EXECUTABLE, "repro.c", *OPENCL_LIBRARY]
     finished = run_command(command, scratch, _COMPILE_SECONDS)
     if finished.returncode == 0:
         return ""

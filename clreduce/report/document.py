@@ -12,6 +12,7 @@ from clreduce.case.origins import ORIGINS_FILE
 from clreduce.case.writer import case_files
 from clreduce.driver.devices import Device, Platform
 from clreduce.driver.system.loader import embedded_drivers
+from clreduce.driver.system.names import system_rows
 from clreduce.report import evidence, machine, wording
 from clreduce.report.archive import ARCHIVE, write_archive
 from clreduce.report.files import write_atomically
@@ -67,7 +68,7 @@ def _text(
         tokens=sum(map(count_tokens, sources.values())),
         platform=platform,
         vendor=vendor,
-        system=_system_rows(case, devices, vendor) + machine.system_rows(),
+        system=_device_rows(case, devices, vendor) + system_rows(),
         outputs={each.line: machine.output_of(each) for each in vendor.commands} if vendor else {},
         exports=machine.exports(),
         telltales=telltales,
@@ -81,7 +82,7 @@ def _sources(case: Case) -> dict[str, str]:
     return {path: source.text for path, source in schema.source_files(case).items()}
 
 
-def _system_rows(case: Case, devices: list[Device], vendor: Vendor | None) -> list[tuple[str, str]]:
+def _device_rows(case: Case, devices: list[Device], vendor: Vendor | None) -> list[tuple[str, str]]:
     if case.context is None:
         return []
     rows = [("Platform", case.context.platform), ("Platform version", case.context.version)]

@@ -12,7 +12,7 @@ from clreduce.case import schema
 from clreduce.case.contents import flat_type, size_of, storage_type
 from clreduce.case.layout import SCALARS, dtype_of
 from clreduce.case.memory import Data, Image, Memory, SubBuffer
-from clreduce.case.model import Case, Expectation
+from clreduce.case.model import HEADERS_HERE, Case, Expectation
 from clreduce.case.steps import (
     GROUP_QUERIES,
     KERNEL_QUERIES,
@@ -183,7 +183,7 @@ class _Host:
 
     def options(self, step: Step) -> str:
         has_headers = isinstance(step, Build | Compile) and self.sources[step.program].files[1:]
-        return getattr(step, "options", "") + (" -I ." if has_headers else "")
+        return getattr(step, "options", "") + (HEADERS_HERE if has_headers else "")
 
     def header_folder(self, step: Step) -> str:
         """The folder to build in, if it is not the current one."""

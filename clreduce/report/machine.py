@@ -1,12 +1,10 @@
-"""Describes the system, the devices and the settings under which a failure shows."""
+"""Describes the devices and the settings under which a failure shows."""
 
 import os
-import platform
 import re
 import shlex
 import shutil
 from contextlib import suppress
-from pathlib import Path
 
 from clreduce.case.model import Context
 from clreduce.driver.devices import Device, Platform, platform_of
@@ -30,23 +28,6 @@ def installed(context: Context | None) -> tuple[Platform | None, list[Device]]:
             found = platform_of(context)
             return found, [found.devices[index] for index in context.devices]
     return None, []
-
-
-def system_rows() -> list[tuple[str, str]]:
-    name = platform.platform(terse=True)
-    with suppress(OSError):
-        name = platform.freedesktop_os_release()["PRETTY_NAME"]
-    processor = platform.machine()
-    with suppress(OSError):
-        models = re.findall(
-            r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE
-        )
-        processor = ", ".join([*models[:1], processor])
-    return [
-        ("Operating system", name),
-        ("System kernel", f"{platform.system()} {platform.release()}"),
-        ("CPU", processor),
-    ]
 
 
 def exports() -> list[str]:

@@ -54,6 +54,12 @@ def clreduce(tmp_path, monkeypatch, capsys):
         ("big.cl --predicate segfalt", "Choose from auto"),
         ("big.cl --predicate error:CL_NONSENSE", "CL_NONSENSE"),
         ("big.cl --predicate log:(", "("),
+        ("big.cl --predicate log:[[:digit:]]+", "write \\d"),
+        ("big.cl --predicate log:a{99999999999999999999}", "not a regular expression"),
+        (f"big.cl --predicate {'x' * 5000}", "Choose from auto"),
+        (f"{'x' * 5000}.cl", "no file or folder"),
+        ("header.cl -I ~no-such-user", "gone.h"),
+        ("full", "use `clreduce batch`"),
         ("big.cl --arg int=1", "parameter"),
         ("big.cl --global 8x", "8x"),
         ("big.cl --jobs 0", "--jobs"),
@@ -66,10 +72,11 @@ def clreduce(tmp_path, monkeypatch, capsys):
         ("resume full", "holds no reduction"),
         ("resume gone", "holds no reduction"),
         ("verify big.cl", "holds no reduction"),
-        ("batch gone.cl --out new", "None of the inputs exists"),
+        ("batch gone.cl --out new", "Found no input at: gone.cl"),
         ("batch big.cl --out full", "holds no batch"),
         ("batch big.cl --out new --device nvida", "No device matches"),
     ],
+    ids=lambda text: text[:40],
 )
 def test_bad_input_gets_one_message_and_changes_nothing(clreduce, tmp_path, command, message):
     before = set(tmp_path.rglob("*")), contents(tmp_path)

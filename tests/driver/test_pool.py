@@ -9,7 +9,7 @@ import pytest
 from clreduce.driver.devices import select
 from clreduce.driver.pool import Cancelled, Driver
 from clreduce.driver.ways import alike
-from clreduce.errors import InputError
+from clreduce.errors import DeviceError, InputError
 from tests.driver.examples import built, example, launched, numbers, quick_driver
 from tests.faults import environment
 
@@ -122,6 +122,11 @@ def test_simulated_failures_are_contained(how, outcome, signal, symbol):
     assert len(seen.messages) < 2 << 20
 
 
+def test_a_cases_own_buffers_do_not_count_against_the_memory_limit(pocl):
+    large = replace(FINE, memory=(replace(FINE.memory[0], count=50 << 20, contents="ones"),))
+    assert pocl.run(large, timeout=60, memory=400 << 20, fresh=True).outcome == "ok"
+
+
 def test_a_driver_that_fails_on_every_program_fails_on_the_case():
     with Driver(select("portable"), 1, environment("crash")) as driver:
         assert driver.run(EMPTY, timeout=30).outcome == "crash"
@@ -129,7 +134,7 @@ def test_a_driver_that_fails_on_every_program_fails_on_the_case():
 
 def test_a_worker_that_cannot_start_says_why():
     fault = environment("crash", call="clGetDeviceIDs", how="abort")
-    with Driver(select("portable"), 1, fault) as driver, pytest.raises(InputError) as raised:
+    with Driver(select("portable"), 1, fault) as driver, pytest.raises(DeviceError) as raised:
         driver.run(EMPTY, timeout=30)
     assert "cannot start (SIGABRT: Simulated assertion failed)" in str(raised.value)
 

@@ -98,6 +98,16 @@ def test_a_folder_has_one_holder(tmp_path):
         assert not list(tmp_path.iterdir())
 
 
+def test_a_captured_application_does_not_outlive_us(tmp_path):
+    command = [sys.executable, "-m", "clreduce", "capture", "--out", "bug", "--", "sh", "-c"]
+    with subprocess.Popen([*command, "setsid sleep 600 & touch started; wait"], cwd=tmp_path) as us:
+        eventually((tmp_path / "started").exists)
+        family = psutil.Process(us.pid).children(recursive=True)
+        us.kill()
+    assert len(family) >= 3
+    eventually(lambda: all(map(is_gone, family)))
+
+
 VICTIM = """
 import sys, threading
 from pathlib import Path

@@ -70,6 +70,18 @@ def test_only_the_smallest_input_of_a_crash_is_reduced(tmp_path):
     assert [path.parent.name for path in tmp_path.glob("out/*/REPORT.md")] == [bug.folder]
 
 
+def test_a_folder_stands_for_the_inputs_in_it_but_not_the_batchs_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = "found/a.CL", "found/deep/b.cl", "found/case/kernel.cl", "found/notes.txt"
+    for name in names:
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text("kernel void k() {}")
+    Path("found/case/case.toml").write_text("version = 1")
+    options = Options(predicates=[script(tmp_path, "false")], out="found/out", jobs=2)
+    for _ in range(2):
+        assert list(batch(["found"], options).others) == [names[0], "found/case", names[1]]
+
+
 def test_a_batch_survives_bad_inputs_and_resumes_from_elsewhere(tmp_path, monkeypatch):
     texts = {
         "one/k.cl": "kernel void a(int x) { x++; goto end; end:; }",

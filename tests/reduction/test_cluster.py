@@ -10,8 +10,11 @@ from pathlib import Path
 import pytest
 from distributed import Client, LocalCluster
 
-from clreduce import InputError, Options, resume
-from tests.reduction.stops import Listener, reduced
+from clreduce import InputError, Options, batch, resume
+from clreduce.reduction.controls import TRIES
+from clreduce.reduction.remote import Brief, audition
+from clreduce.reduction.state import read_state
+from tests.reduction.stops import KERNEL, Listener, has_shrunk, reduced, script
 
 # `dask worker` would serve a dashboard on every address.
 WORKER = """
@@ -25,9 +28,9 @@ asyncio.run(serve())
 """
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def cluster(tmp_path_factory):
-    """The scheduler's address, and the workers named `a` and `b`."""
+    """The scheduler, and the workers named `a` and `b`."""
     scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     local = LocalCluster(n_workers=0, host="127.0.0.1", scheduler_kwargs=scheduler)
     with local, ExitStack() as stack:
@@ -44,7 +47,7 @@ def cluster(tmp_path_factory):
             stack.callback(workers[name].kill)
         with Client(local, set_as_default=False) as client:
             client.wait_for_workers(2, timeout=300)
-        yield local.scheduler_address, workers
+        yield local, workers
 
 
 def searched(folder, watcher, **options):
@@ -63,7 +66,7 @@ def searched(folder, watcher, **options):
 
 
 def test_workers_that_are_lost_or_unfit_change_nothing(cluster, tmp_path):
-    address, workers = cluster
+    address, workers = cluster[0].scheduler_address, cluster[1]
     listener = Listener(lambda now: now.tokens < 28, workers["a"].kill)
     there = searched(tmp_path / "there", listener, scheduler=address)
     assert "2 of 2 workers" in listener.said and workers["a"].wait() == -9
@@ -72,13 +75,42 @@ def test_workers_that_are_lost_or_unfit_change_nothing(cluster, tmp_path):
     log, listener = tmp_path / "judges", Listener()
     test = f'echo "$NAME" >> {log}; [ "$NAME" != b ] && grep -q 4711 big.cl'
     reduced(tmp_path, listener, test, scheduler=address, max_time=1e-6)
-    assert "0 of 1 workers" in listener.said and log.read_text().count("b") == 1
+    assert "0 of 1 workers" in listener.said and log.read_text().count("b") == TRIES
 
     test = f'echo "$NAME" >> {log}; grep -q 4711 big.cl'
     listener = Listener(lambda now: now.candidates > 5, workers["b"].kill)
     result = reduced(tmp_path, listener, test, scheduler=address, out=tmp_path / "deserted")
     assert result.status == "reduced" and result.tokens_after < 20
     assert "Lost the worker" in listener.said and log.read_text().count("b") > 5
+
+
+def test_a_worker_on_which_everything_begins_to_fail_is_dismissed(cluster, tmp_path):
+    flag = tmp_path / "broken"
+    test = f'[ "$NAME" ] && [ -e {flag} ] && exit 0; grep -q 4711 big.cl'
+    listener = Listener(has_shrunk, flag.touch)
+    result = reduced(tmp_path, listener, test, scheduler=cluster[0].scheduler_address)
+    assert "Dismissed the worker" in listener.said
+    assert result.status == "reduced" and "4711" in result.kernel and result.tokens_after < 20
+
+
+def test_a_batch_goes_on_here_when_the_scheduler_is_lost(cluster, tmp_path):
+    log, local = tmp_path / "judges", cluster[0]
+    test = script(tmp_path, f'echo "$NAME" >> {log}; grep -q 4711 "$1"')
+    inputs = [tmp_path / "one.cl", tmp_path / "two.cl"]
+    for path in inputs:
+        path.write_text(KERNEL)
+    options = Options(predicates=[test], out=tmp_path / "out", scheduler=local.scheduler_address)
+    listener = Listener(lambda now: now.candidates > 5, local.close)
+    (bug,) = batch(inputs, options, listener).bugs
+    assert len(bug.inputs) == 2 and bug.tokens < 20
+    assert "Lost the scheduler" in listener.said and len(log.read_text().split()) > 5
+
+
+def test_a_worker_with_another_driver_refuses_the_work():
+    job = read_state(Path(__file__).with_name("version1")).job
+    brief = Brief("test", job.setup, job.predicates, None, ("another driver",))
+    with pytest.raises(InputError, match=r"it has .*PoCL 3\.0"):
+        audition(brief, job.charge, None, None)
 
 
 def test_an_address_that_is_none_leaves_no_folder(tmp_path):

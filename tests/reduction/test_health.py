@@ -4,7 +4,14 @@ import pytest
 
 from clreduce import InputError, Options, reduce, resume
 from tests import faults
-from tests.reduction.stops import KERNEL, Listener, has_shrunk, left_at_first_progress, reduced
+from tests.reduction.stops import (
+    CRASH,
+    KERNEL,
+    Listener,
+    has_shrunk,
+    left_at_first_progress,
+    reduced,
+)
 
 
 def broken_when_shrunk(folder, exit_code):
@@ -63,3 +70,17 @@ def test_a_best_case_that_fades_while_the_input_still_fails_is_backed_up_from(
     result = reduced(tmp_path, listener, test)
     assert flag.exists()
     assert (result.status, "4711" in result.kernel) == ("reduced", True)
+
+
+def test_a_device_that_is_lost_stops_the_run_and_keeps_the_case(tmp_path, monkeypatch):
+    """Each crash costs a worker, and from some point on no new one can start."""
+
+    def lose_device():
+        for name, value in faults.environment("crash", call="clGetDeviceIDs").items():
+            monkeypatch.setenv(name, value)
+
+    (tmp_path / "big.cl").write_text(CRASH)
+    options = Options(device="portable", out=tmp_path / "out", jobs=1)
+    result = reduce(tmp_path / "big.cl", options, Listener(has_shrunk, lose_device))
+    assert (result.status, result.stopped_by) == ("interrupted", "device")
+    assert ".hi" in (result.out / "kernel.cl").read_text()

@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from clreduce import InputError, Options, resume
+from clreduce import InputError, Options, reduce, resume, verify
 from tests.reduction.stops import (
     KERNEL,
     Listener,
@@ -88,6 +88,14 @@ def test_a_full_disk_loses_nothing(tmp_path, monkeypatch, unbroken):
     assert resume(result.out, ONE_JOB).tokens_after == unbroken.tokens_after
 
 
+def test_a_full_scratch_disk_stops_the_run_and_bars_no_edit(tmp_path, monkeypatch, unbroken):
+    full = shutil.disk_usage(tmp_path)._replace(free=0)
+    fill = Listener(has_shrunk, lambda: monkeypatch.setattr(shutil, "disk_usage", lambda _: full))
+    assert reduced(tmp_path, fill).stopped_by == "disk"
+    monkeypatch.undo()
+    assert resume(tmp_path / "out", ONE_JOB).tokens_after == unbroken.tokens_after
+
+
 def test_two_runs_cannot_share_a_folder(tmp_path):
     def intrude():
         assert stored_result(tmp_path / "out")["status"] == "interrupted"
@@ -125,6 +133,32 @@ def test_a_folder_cannot_start_a_script_by_itself(moved, tmp_path):
     assert resume(moved, renamed).signature == "script new.sh"
 
 
+@pytest.mark.parametrize("name", ["REPORT.md", "kernel.cl", ".resume/verdicts", "repro.py"])
+def test_a_link_in_a_strangers_folder_is_not_followed(moved, tmp_path, name):
+    (tmp_path / "mine").write_text("precious")
+    (moved / name).unlink(missing_ok=True)
+    (moved / name).symlink_to(tmp_path / "mine")
+    for job in (resume, verify):
+        with pytest.raises(InputError, match="is a link"):
+            job(moved)
+    assert (tmp_path / "mine").read_text() == "precious"
+
+
+def test_of_a_stored_case_just_its_own_files_are_kept_as_the_original(tmp_path):
+    files = {
+        "case.toml": 'source = "src/big.cl"\nmemory = "char in[]=@in.bin"\n',
+        "src/big.cl": f'#include "n.h"\n{KERNEL}',
+        "src/n.h": "#define N 1\n",
+        "in.bin": "bytes",
+    }
+    (tmp_path / "case/src").mkdir(parents=True)
+    for name, text in (files | {"notes.txt": "private"}).items():
+        (tmp_path / "case" / name).write_text(text)
+    options = Options(predicates=[script(tmp_path, "true")], out=tmp_path / "out", max_time=1e-6)
+    original = reduce(tmp_path / "case", options).out / "original"
+    assert contents(original) == {original / name: text.encode() for name, text in files.items()}
+
+
 def test_where_nothing_fails_the_folder_stays_as_it_was(moved, tmp_path):
     before = contents(moved)
     assert resume(moved, Options(predicates=[script(tmp_path, "false")])).exit_code == 1
@@ -159,6 +193,18 @@ def test_a_death_just_after_the_first_save_resumes_from_the_input(moved):
 def test_a_state_that_cannot_be_read(moved, text, message):
     (moved / ".resume/state.json").write_text(text)
     with pytest.raises(InputError, match=message):
+        resume(moved)
+
+
+@pytest.mark.parametrize(
+    "change", [{"predicates": []}, {"rate": {"failures": 1, "runs": 0}}, {"tokens_before": 10**400}]
+)
+def test_a_state_whose_values_are_out_of_range(moved, change):
+    state = json.loads((moved / ".resume/state.json").read_text())
+    assert change.keys() <= state["job"].keys()
+    state["job"] |= change
+    (moved / ".resume/state.json").write_text(json.dumps(state))
+    with pytest.raises(InputError, match="damaged"):
         resume(moved)
 
 

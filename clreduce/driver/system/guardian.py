@@ -1,6 +1,7 @@
 """A process that outlives ours for a moment, to end our children and remove our scratch space.
 
-It reads `+PID` and `-PID` lines from a pipe that only we hold. However we end, the pipe closes.
+It reads `+NAME` and `-NAME` lines from a pipe that only we hold. However we end, the pipe closes.
+A name is the id of a process group, or a mark: a variable in the environment of those to end.
 It runs as a script, so it imports nothing of the package.
 """
 
@@ -48,30 +49,31 @@ def remove_folder(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
 
 
-def _kill_marked(mark: str) -> bool:
-    """Kills those who left their group, but still have our variable in their environment."""
-    found = False
-    for process in psutil.process_iter():
-        with suppress(psutil.Error, OSError):
-            if mark in process.environ():
-                process.kill()
-                found = True
-    return found
+def kill_marked(mark: str) -> None:
+    """Kills all who have this variable, though they have left their group or lost their parent."""
+    for _ in range(100):
+        found = False
+        for process in psutil.process_iter():
+            with suppress(psutil.Error, OSError):
+                if mark in process.environ():
+                    process.kill()
+                    found = True
+        if not found:
+            return
 
 
-def _guard(scratch: Path, mark: str) -> None:
+def _guard(scratch: Path) -> None:
     # A service manager signals all of our processes at once, and this one must be the last.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    leaders: set[int] = set()
+    names: set[str] = set()
     for line in sys.stdin:
-        (leaders.add if line[0] == "+" else leaders.discard)(int(line[1:]))
-    for leader in leaders:
-        kill_family(leader)
-    for _ in range(100):
-        if not _kill_marked(mark):
-            break
+        (names.add if line[0] == "+" else names.discard)(line[1:].strip())
+    for leader in filter(str.isdigit, names):
+        kill_family(int(leader))
+    for mark in filter(str.isidentifier, names):
+        kill_marked(mark)
     remove_folder(scratch)
 
 
 if __name__ == "__main__":
-    _guard(Path(sys.argv[1]), sys.argv[2])
+    _guard(Path(sys.argv[1]))

@@ -8,8 +8,8 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import IO, Any, NoReturn
@@ -49,15 +49,16 @@ class Family:
         _remove_abandoned_scratch()
         self.scratch = Path(tempfile.mkdtemp(prefix=_SCRATCH_PREFIX)).resolve()
         try_lock(self.scratch)
-        self._mark = f"CLREDUCE_CHILD_{os.urandom(8).hex().upper()}"
+        self._mark = _new_mark()
         self._guardian = subprocess.Popen(
-            [sys.executable, "-P", guardian.__file__, self.scratch, self._mark],
+            [sys.executable, "-P", guardian.__file__, self.scratch],
             bufsize=0,
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             **_OWN_GROUP,
         )
+        self._tell(f"+{self._mark}\n")
         atexit.register(self._dismiss)
 
     def start(
@@ -84,6 +85,14 @@ class Family:
         with suppress(subprocess.TimeoutExpired):
             child.wait(10)
 
+    @contextmanager
+    def guests(self) -> Iterator[str]:
+        """A variable for a child that needs our terminal. If we die meanwhile, its bearers do."""
+        mark = _new_mark()
+        self._tell(f"+{mark}\n")
+        yield mark
+        self._tell(f"-{mark}\n")
+
     def _tell(self, line: str) -> None:
         assert self._guardian.stdin
         with suppress(OSError, ValueError):
@@ -94,6 +103,10 @@ class Family:
         self._guardian.stdin.close()
         with suppress(subprocess.TimeoutExpired):
             self._guardian.wait(10)
+
+
+def _new_mark() -> str:
+    return f"CLREDUCE_CHILD_{os.urandom(8).hex().upper()}"
 
 
 _founding = threading.Lock()

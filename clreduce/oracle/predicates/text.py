@@ -1,6 +1,7 @@
 """`log:REGEX` and `output:REGEX`: the driver or the kernel says something."""
 
 import re
+import warnings
 from dataclasses import dataclass
 from typing import Literal
 
@@ -20,7 +21,15 @@ class Says(Predicate):
         if not self.pattern:
             raise InputError(f"Give a regular expression after '{self.kind}:'.")
         try:
-            self._regex = re.compile(self.pattern, re.MULTILINE)
+            with warnings.catch_warnings():
+                # Python only warns of grep's `[[:digit:]]`, and then matches something else.
+                warnings.filterwarnings("error", "Possible (nested )?set", FutureWarning)
+                self._regex = re.compile(self.pattern, re.MULTILINE)
+        except FutureWarning as problem:
+            raise InputError(
+                f"'{self.pattern}' is ambiguous: {problem}. Patterns are Python's, so write \\d "
+                "for [[:digit:]], and put a backslash before a [ or a doubled sign in a set."
+            ) from None
         except (re.error, ValueError, OverflowError, RecursionError) as problem:
             raise InputError(f"'{self.pattern}' is not a regular expression: {problem}.") from None
 

@@ -14,3 +14,11 @@ class DeviceError(InputError):
 def is_full_disk(problem: BaseException) -> bool:
     codes = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
     return isinstance(problem, OSError) and problem.errno in codes
+
+
+def in_words(problem: Exception) -> str:
+    """The system's own errors come without their number, and name the target of a copy."""
+    if not (isinstance(problem, OSError) and problem.strerror):
+        return str(problem)
+    file = problem.filename2 or problem.filename
+    return f"{problem.strerror}: {file}." if file else f"{problem.strerror}."

@@ -4,7 +4,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from clreduce.errors import InputError
+from clreduce.errors import InputError, in_words
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -19,7 +19,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
         dispatch(sys.argv[1:] if arguments is None else arguments)
     except (InputError, OSError) as problem:
-        print(f"clreduce: {problem}", file=sys.stderr)
+        print(f"clreduce: {in_words(problem)}", file=sys.stderr)
         sys.exit(2)
     except KeyboardInterrupt:
         sys.exit(130)

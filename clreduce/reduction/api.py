@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from clreduce.driver.observation import Observation
-from clreduce.errors import DeviceError, is_full_disk
+from clreduce.errors import DeviceError, in_words, is_full_disk
 from clreduce.reduction.calibration import speed_up
 from clreduce.reduction.cluster import Crew, connected
 from clreduce.reduction.finishing import finish
@@ -107,8 +107,7 @@ def _stopped(session: Session, reason: Stopped) -> Result:
 
 def _out_of_space(session: Session, problem: OSError) -> Result:
     session.state.finished = False
-    where = problem.filename or session.folder
-    message = f"{problem.strerror} ({where}). The best case so far is safe: make room first."
+    message = f"{in_words(problem)} The best case so far is safe: make room first."
     with suppress(OSError):
         forget_verdicts(session.folder, session.state)
         session.save(message, cause="disk")

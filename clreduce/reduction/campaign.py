@@ -17,7 +17,7 @@ from threading import Event
 from typing import TYPE_CHECKING
 
 from clreduce.case.store import read_case
-from clreduce.errors import DeviceError, InputError, is_full_disk
+from clreduce.errors import DeviceError, InputError, in_words, is_full_disk
 from clreduce.reduction import api
 from clreduce.reduction.catalogue import Index
 from clreduce.reduction.grouping import Finding, grouped
@@ -65,7 +65,7 @@ class Campaign:
             self._finished = False
         except (DeviceError, OSError) as problem:
             self._finished = False
-            self._watcher.say(f"Stopped: {problem}")
+            self._watcher.say(f"Stopped: {in_words(problem)}")
         return self._index(self._finished)
 
     @contextmanager
@@ -77,7 +77,7 @@ class Campaign:
             if isinstance(problem, DeviceError) or is_full_disk(problem):
                 raise
             expected = isinstance(problem, InputError | OSError)
-            why = str(problem) if expected else f"clreduce: {problem!r}"
+            why = in_words(problem) if expected else f"clreduce: {problem!r}"
             if name in self._findings:
                 self._watcher.say(f"Could not reduce {name}: {why}")
             else:

@@ -78,11 +78,12 @@ def test_max_time_writes_the_report(tmp_path):
 
 def test_a_full_disk_loses_nothing(tmp_path, monkeypatch, unbroken):
     def simulated_full_disk(descriptor):
-        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        raise OSError(errno.ENOSPC, "No space", "source", None, "target")
 
     fill = Listener(has_shrunk, lambda: monkeypatch.setattr(os, "fsync", simulated_full_disk))
     result = reduced(tmp_path, fill)
     assert (result.status, result.stopped_by) == ("interrupted", "disk")
+    assert result.message.startswith("No space: target. ")
     assert (result.out / "kernel.cl").read_text() == result.kernel and "4711" in result.kernel
     monkeypatch.undo()
     assert resume(result.out, ONE_JOB).tokens_after == unbroken.tokens_after

@@ -23,6 +23,7 @@ from clreduce.driver.pool import Driver
 ROOT = Path(__file__).parents[1]
 INPUT = ROOT / "kernels/swizzle-hi-of-vec3/big.cl"
 MARK = "KILLS_BENCHMARK"
+TOO_EARLY = "before the first save"
 
 
 def start(folder: Path) -> subprocess.Popen[bytes]:
@@ -49,9 +50,13 @@ def survivors(folder: Path) -> int:
 
 def left_behind(folder: Path, driver: Driver) -> str:
     if not (folder / "kernel.cl").exists():
-        return "no case yet"
+        return TOO_EARLY
     seen = driver.run(read_case(folder), timeout=300)
     return "a failing case" if seen.signal == "SIGSEGV" else "A CASE THAT DOES NOT FAIL"
+
+
+def counted(outcomes: Counter[str]) -> int:
+    return outcomes.total() - outcomes[TOO_EARLY]
 
 
 def tokens(folder: Path) -> int:
@@ -64,12 +69,12 @@ def main(kills: int) -> None:
         unbroken, started = Path(scratch, "unbroken"), time.monotonic()
         assert start(unbroken).wait() == 0
         seconds = time.monotonic() - started
-        while outcomes.total() < kills:
+        while counted(outcomes) < kills:
             folder = Path(scratch, str(len(results)))
             while True:
                 process = start(folder)
                 with suppress(subprocess.TimeoutExpired):
-                    more = outcomes.total() < kills
+                    more = counted(outcomes) < kills
                     assert process.wait(chance.uniform(0, 0.6 * seconds) if more else None) == 0
                     break
                 process.kill()

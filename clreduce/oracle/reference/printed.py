@@ -11,7 +11,7 @@ from clreduce.oracle.reference.tolerance import Difference, Tolerance
 _NUMBER = re.compile(
     r"([-+]?(?:0x[0-9a-f]+\.?[0-9a-f]*p[-+]?\d+|\d+\.\d*(?:e[-+]?\d+)?|\d+(?:e[-+]\d+)?"
     r"|(?<![a-z])(?:inf(?:inity)?|nan(?:\(\w*\))?)(?![a-z])))",
-    re.IGNORECASE,
+    re.IGNORECASE | re.ASCII,
 )
 _FLOAT_ULP = 2.0**-23
 _SMALLEST_NORMAL = 2.0**-126

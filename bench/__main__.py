@@ -1,4 +1,4 @@
-"""Measures clreduce and its peers, and rewrites docs/benchmark.md: `python -m bench ROOT`.
+"""Measures clreduce and its peers, and rewrites docs/benchmarks.md: `python -m bench ROOT`.
 
 ROOT is as for `bench.corpus`.
 """

@@ -1,4 +1,4 @@
-"""Writes the tables and the plot of docs/benchmark.md: `python -m bench.tables`."""
+"""Writes the tables and the plot of docs/benchmarks.md: `python -m bench.tables`."""
 
 import json
 import re
@@ -194,7 +194,7 @@ def plot() -> None:
 
 
 def main() -> None:
-    page = DOCS / "benchmark.md"
+    page = DOCS / "benchmarks.md"
     text = page.read_text()
     for table in (own, peers, ratios, real, scale):
         marked = rf"(?<=<!-- {table.__name__} -->\n)(\|.*\n)*"

@@ -1,4 +1,4 @@
-"""Reads and writes a case's folder, which docs/case-format.md describes."""
+"""Reads and writes a case's folder, which docs/cases.md describes."""
 
 import tomllib
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The reductions of docs/walkthroughs.md, from end to end."""
+"""The reductions of docs/getting-started.md, from end to end."""
 
 import re
 import signal

@@ -1,5 +1,6 @@
 """The files that hold a buffer's contents: raw bytes, or one NumPy array."""
 
+import os
 import warnings
 from pathlib import Path
 from tokenize import TokenError
@@ -28,7 +29,7 @@ def data_path(data: Data) -> str:
 
 def read_data(path: Path, type: str | None) -> tuple[str, Data]:
     """The element type and the bytes. Only a NumPy file can do without being told the type."""
-    if not path.is_file():
+    if not os.path.isfile(path):
         raise InputError(f"there is no file {path}.")
     suffix = path.suffix.lower()
     if suffix in _NOT_RAW:

@@ -100,6 +100,7 @@ def test_files(tmp_path):
         ("int[999999999999]=1", "limit is 2 GiB"),
         ("int[400000000]=1", "may fill 512 MiB"),
         ("int[4]=@none.bin", "there is no file"),
+        pytest.param(f"@{'x' * 300}.npy", "there is no file", id="long name"),
         ("int[4]=@raw.bin", "takes 16 bytes, but the data has 6"),
         ("int[]=@list.csv", "is text"),
         ("@raw.bin", "only a .npy file tells its type"),

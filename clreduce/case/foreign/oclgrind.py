@@ -1,5 +1,6 @@
 """The `.sim` files of oclgrind-kernel: a program, a kernel, sizes, and one `<...>` per argument."""
 
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -61,7 +62,7 @@ def read(path: Path, options: str, kernel: str | None) -> Case:
 def _program_file(path: Path, name: str) -> Path:
     """Oclgrind looks in the working folder, which is nearly always the simulation's own."""
     for file in path.parent / name, Path(name):
-        if file.is_file():
+        if os.path.isfile(file):
             with file.open("rb") as stream:
                 if stream.read(4) == b"BC\xc0\xde":
                     raise InputError(f"{name} is LLVM bitcode. Name the OpenCL C source instead.")

@@ -1,6 +1,7 @@
 """Fixes from the input what every candidate must live up to: signature, rate, time and conduct."""
 
 import time
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from statistics import median
 
@@ -14,16 +15,20 @@ from clreduce.oracle.judge import Charge, Conduct, Judge
 from clreduce.oracle.lab import Limits, Trial
 from clreduce.oracle.signatures import same_bug, steadiest
 from clreduce.oracle.validity import Validity
-from clreduce.reduction.hearing import HANG_SECONDS, Hearing
+from clreduce.reduction.hearing import HANG_SECONDS, Hearing, hear
+from clreduce.reduction.loading import Choices
 from clreduce.reduction.options import Options
 
 RUNS = 5
+RETRIALS, LEAD = 2, 3
+"""How often the failure may give way to another, which must have shown this many times more."""
 QUICKER = 5
 """Each success costs a whole time limit, so a hang is first searched for with a shorter one."""
 
 
 @dataclass(frozen=True)
 class Calibration:
+    hearing: Hearing
     case: Case
     """The input, without the steps after the one that fails."""
     judge: Judge
@@ -32,7 +37,21 @@ class Calibration:
     """A run of the case that has the pinned signature."""
 
 
-def calibrate(hearing: Hearing, options: Options) -> Calibration:
+class _Outvoted(Exception):
+    """The case mostly crashes in another way."""
+
+
+def calibrate(hearing: Hearing, choices: Choices, options: Options) -> Calibration:
+    """A driver that spoils its memory fails in several ways, and the first may be a rare one."""
+    for _ in range(RETRIALS):
+        with suppress(_Outvoted):
+            return _measured(hearing, options, insist=False)
+        again = hear(replace(hearing, trial=replace(hearing.trial, fresh=True)), choices, options)
+        hearing = again if again.found else hearing
+    return _measured(hearing, options, insist=True)
+
+
+def _measured(hearing: Hearing, options: Options, insist: bool) -> Calibration:
     predicates = [predicate for predicate, _ in hearing.found]
     first = [signature for _, signature in hearing.found]
     is_hang = any(signature.kind == "hang" for signature in first)
@@ -45,8 +64,10 @@ def calibrate(hearing: Hearing, options: Options) -> Calibration:
     trial = replace(trial, fresh=first[0].kind == "crash")
     runs = [(hearing.trial, first)]
     seconds = [0.0]
+    other_crashes = 0
 
     def fails() -> bool:
+        nonlocal other_crashes
         # A failure that comes and goes takes many runs, which is too dear in fresh processes.
         fresh = trial.fresh and len(runs) == len(seconds)
         again, started = replace(trial.again(), fresh=fresh), time.monotonic()
@@ -59,6 +80,9 @@ def calibrate(hearing: Hearing, options: Options) -> Calibration:
             b and same_bug(replace(a, frames=()), b) for a, b in zip(first, seen, strict=True)
         )
         runs.extend([(again, list(filter(None, seen)))] if alike else [])
+        other_crashes += not alike and again.has_run and again.observation.outcome == "crash"
+        if other_crashes >= len(runs) - 1 + LEAD and not insist:
+            raise _Outvoted
         return alike
 
     rate = Rate(*measure_rate(fails, least=1 if is_hang else RUNS))
@@ -76,7 +100,7 @@ def calibrate(hearing: Hearing, options: Options) -> Calibration:
     )
     typical = (t for t, seen in runs if all(map(same_bug, charge.signatures, seen)) and t.has_run)
     observation = next((t.observation for t in typical), None)
-    return Calibration(case, Judge(lab, predicates, charge), rate, observation)
+    return Calibration(hearing, case, Judge(lab, predicates, charge), rate, observation)
 
 
 def bare(case: Case) -> Case:

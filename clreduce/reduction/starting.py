@@ -49,7 +49,9 @@ def begun(
             yield result
             return
         notes = _announce(hearing, options, watcher)
-        calibration = calibrate(hearing, options)
+        calibration = calibrate(hearing, given.choices, options)
+        if (usual := calibration.hearing.account) != hearing.account:
+            watcher.say(f"Most runs fail in another way, so that is the one to keep: {usual}")
         job = _job(given, calibration, notes, options)
         job = replace(job, control_fails=control_fails(calibration.case, calibration.judge))
         _warn(job, calibration, watcher)

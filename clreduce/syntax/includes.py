@@ -16,7 +16,7 @@ from clreduce.syntax.view import Reading
 def read_source(path: Path, name: str | None = None) -> Source:
     """The file's text, under its own name unless another is given."""
     try:
-        with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
+        with path.open(encoding="utf-8", errors="surrogateescape") as file:
             text = file.read(limits.SOURCE_CHARACTERS + 1)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
@@ -24,7 +24,8 @@ def read_source(path: Path, name: str | None = None) -> Source:
         raise limits.too_large(str(path))
     if "\0" in text:
         raise InputError(f"{path} is binary or UTF-16, not OpenCL C text. Save it as UTF-8.")
-    return Source(name or path.name, text)
+    # Some tools add a byte order mark to a file that has one.
+    return Source(name or path.name, text.lstrip("\ufeff"))
 
 
 def gather(main: Source, folder: Path, options: str, cwd: Path) -> tuple[tuple[Source, ...], str]:

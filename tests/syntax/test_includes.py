@@ -18,8 +18,9 @@ def gathered(tmp_path):
     return gathered
 
 
-def test_a_bom_crlf_and_latin_1_read_like_a_clean_file(tmp_path):
-    (tmp_path / "a.cl").write_bytes(b"\xef\xbb\xbf#define A \\\r\n 1 // caf\xe9\r\nA")
+@pytest.mark.parametrize("marks", [1, 2])
+def test_a_bom_crlf_and_latin_1_read_like_a_clean_file(tmp_path, marks):
+    (tmp_path / "a.cl").write_bytes(b"\xef\xbb\xbf" * marks + b"#define A \\\r\n 1 // caf\xe9\r\nA")
     source = read_source(tmp_path / "a.cl")
     assert source.text == "#define A \\\n 1 // caf\udce9\nA"
     assert preprocess([source]).texts == ["1"]

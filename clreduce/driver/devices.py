@@ -105,8 +105,9 @@ def _report_left_out(icd: str, returncode: int | None, output: str) -> None:
         return  # A driver without its hardware is nothing unusual.
     cause = "it hangs" if returncode is None else cause_of_death(returncode)
     last_words = "".join(f": {line}" for line in output.strip().splitlines()[-1:])
+    what = f"the OpenCL driver {icd}" if icd else "the system's OpenCL"
     logging.getLogger(__name__).warning(
-        "Left out the OpenCL driver %s, which fails to start (%s%s).", icd, cause, last_words
+        "Left out %s, which fails to start (%s%s).", what, cause, last_words
     )
 
 

@@ -74,8 +74,11 @@ def hide_other_drivers() -> None:
 
 def loader_of(extension: str) -> ctypes.CDLL:
     """The loader that PyOpenCL's extension module is linked to."""
-    # dlsym searches a library's dependencies too. GetProcAddress does not.
-    return ctypes.CDLL("OpenCL.dll" if sys.platform == "win32" else extension)
+    if sys.platform != "win32":
+        return ctypes.CDLL(extension)  # dlsym searches a library's dependencies too.
+    # PyOpenCL's wheel brings a loader of its own, with a hash in its name.
+    bundled = Path(extension).parents[1].glob("pyopencl.libs/opencl*.dll")
+    return ctypes.CDLL(str(next(bundled, "OpenCL.dll")))
 
 
 def flush_c_streams() -> None:

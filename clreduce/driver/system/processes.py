@@ -142,7 +142,8 @@ CAN_FORK = sys.platform == "linux"
 
 def in_a_copy(work: Callable[[], NoReturn]) -> int:
     """Does the work in a forked process, and gives its return code."""
-    assert sys.platform != "win32"
+    if sys.platform != "linux":
+        raise NotImplementedError("See CAN_FORK.")
     if (pid := os.fork()) == 0:
         work()
     return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])

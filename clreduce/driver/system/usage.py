@@ -21,7 +21,9 @@ def _container_limit(name: str) -> list[int]:
 
 
 def usable_cores() -> int:
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    if sys.platform != "linux":
+        return os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0))
     if quota := _container_limit("cpu.max"):
         return min(cores, math.ceil(quota[0] / quota[1]))
     return cores
@@ -48,6 +50,8 @@ class _Thread(NamedTuple):
 
 def _threads(pid: int) -> Iterator[_Thread]:
     """The threads of a process and its descendants. Only Linux tells, so none elsewhere."""
+    if sys.platform != "linux":
+        return
     with suppress(OSError):
         for name in os.listdir(f"/proc/{pid}/task"):
             with suppress(OSError), open(f"/proc/{pid}/task/{name}/stat", "rb") as stat:

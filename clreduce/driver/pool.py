@@ -3,7 +3,6 @@
 import os
 import shutil
 import threading
-from collections.abc import Mapping
 from dataclasses import replace
 from types import MappingProxyType
 from typing import Self
@@ -16,6 +15,7 @@ from clreduce.driver.protocol import Request, Way
 from clreduce.driver.system import Cancelled as Cancelled
 from clreduce.driver.system import usable_cores
 from clreduce.driver.system.folders import require_room
+from clreduce.driver.system.processes import Variables
 from clreduce.driver.system.usage import usable_memory
 from clreduce.driver.watch import Limits
 from clreduce.driver.ways import FRESH, alike, faster_ways, safe_way
@@ -30,7 +30,7 @@ class Driver:
     """Up to `jobs` runs at a time on one platform, from any threads. Workers start when needed."""
 
     def __init__(
-        self, context: Context, jobs: int, environment: Mapping[str, str] = MappingProxyType({})
+        self, context: Context, jobs: int, environment: Variables = MappingProxyType({})
     ) -> None:
         self.context, self.jobs = context, jobs
         self.platform = platform_of(context)

@@ -5,7 +5,6 @@ import pickle
 import subprocess
 import threading
 import time
-from collections.abc import Mapping
 from contextlib import ExitStack, closing, suppress
 from queue import Empty, SimpleQueue
 
@@ -19,7 +18,7 @@ from clreduce.driver.system import Cancelled, scratch_folder
 from clreduce.driver.system.commands import OUTPUT_LIMIT, TICK, temporary_files_in
 from clreduce.driver.system.folders import require_room
 from clreduce.driver.system.guardian import remove_folder
-from clreduce.driver.system.processes import cause_of_death, family, python_running
+from clreduce.driver.system.processes import Variables, cause_of_death, family, python_running
 from clreduce.driver.system.spool import Spool
 from clreduce.driver.system.usage import Stopwatch, resident_memory
 from clreduce.driver.watch import Limits, Watch
@@ -41,7 +40,7 @@ class Unfit(Exception):
 
 class Worker:
     def __init__(
-        self, platform: Platform, devices: tuple[int, ...], way: Way, environment: Mapping[str, str]
+        self, platform: Platform, devices: tuple[int, ...], way: Way, environment: Variables
     ) -> None:
         """Starts the process, and does not wait for it."""
         self.way, self.devices, self._platform = way, devices, platform

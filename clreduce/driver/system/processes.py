@@ -19,6 +19,8 @@ from clreduce.driver.system.locks import try_lock
 
 Child = subprocess.Popen[bytes]
 Stream = int | IO[bytes]
+Variables = Mapping[str, str | None]
+"""Changes to our own environment. None takes a variable away."""
 
 _SCRATCH_PREFIX = "clreduce-scratch-"
 
@@ -65,12 +67,13 @@ class Family:
         self,
         argv: Sequence[str | Path],
         cwd: Path,
-        environment: Mapping[str, str],
+        environment: Variables,
         streams: tuple[Stream, Stream, Stream],
     ) -> Child:
         """Starts a child, with `environment` on top of ours."""
         stdin, stdout, stderr = streams
-        variables = {**os.environ, **environment, self._mark: "1"}
+        changed = {**os.environ, **environment, self._mark: "1"}
+        variables = {name: value for name, value in changed.items() if value is not None}
         child = subprocess.Popen(
             argv, cwd=cwd, env=variables, stdin=stdin, stdout=stdout, stderr=stderr, **_OWN_GROUP
         )
@@ -165,4 +168,5 @@ def cause_of_death(returncode: int) -> str:
     """`SIGSEGV` or `exit 1`. Windows' status codes go by the names of their signals."""
     with suppress(ValueError):
         return signal.Signals(-returncode).name
-    return _WINDOWS_STATUSES.get(returncode, f"exit {returncode}")
+    other = f"status {returncode:#x}" if returncode >> 31 == 1 else f"exit {returncode}"
+    return _WINDOWS_STATUSES.get(returncode, other)

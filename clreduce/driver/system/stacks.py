@@ -95,12 +95,13 @@ class Tracer:
         """`kernels` is the folder of generated code. `report` gets a signal, then its frames."""
         self._kernels, self._report = str(kernels), report
         self._actions: dict[int, _Action] = {}
-        if sys.platform == "win32" or not hasattr(libc := ctypes.CDLL(None), "backtrace"):
-            return
-        self._libc = libc
         self._addresses = (ctypes.c_void_p * _DEPTH)()
         self._stacks: list[ctypes.Array[ctypes.c_char]] = []
         self._first = threading.Lock()
+        self._libc: ctypes.CDLL
+        if sys.platform == "win32" or not hasattr(libc := ctypes.CDLL(None), "backtrace"):
+            return
+        self._libc = libc
         libc.backtrace(self._addresses, 1)  # The first one loads the unwinder.
         libc.sigaltstack(ctypes.byref(self._new_stack()), None)
         fatal = _Action(_Handler(self._on_signal), flags=_SA_SIGINFO | _SA_ONSTACK | _SA_RESETHAND)
@@ -131,7 +132,7 @@ class Tracer:
 
     def adopt_threads(self) -> None:
         """Gives the driver's idle threads a second stack, to report an overflow of the first."""
-        if not (_LINUX and self._actions):
+        if sys.platform != "linux" or not self._actions:
             return
         adopted = threading.Semaphore(0)
 

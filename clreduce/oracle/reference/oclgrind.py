@@ -1,13 +1,17 @@
 """Runs cases on Oclgrind, with as many of its checks as each case allows."""
 
+import os
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from enum import Flag, auto
+from functools import cached_property
 from threading import Event, Lock
 from typing import NamedTuple
 
-from clreduce.case.model import Case, Context
+from clreduce.case.memory import Buffer
+from clreduce.case.model import Case, Context, Program
+from clreduce.case.steps import Build, Launch, MemoryArgument
 from clreduce.driver.devices import platforms
 from clreduce.driver.observation import Observation
 from clreduce.driver.pool import Driver
@@ -18,6 +22,7 @@ from clreduce.oracle.reference.images import without_image_results
 from clreduce.oracle.reference.mapping import MARK, mappings, prelude_of
 from clreduce.oracle.reference.places import header_of, origin, with_prelude
 from clreduce.oracle.reference.races import MAX_RACE_BYTES, fits, with_short_buffers
+from clreduce.syntax.source import Source
 
 _UNINITIALISED = "uninitialised value"
 _ENVIRONMENT = {
@@ -31,6 +36,12 @@ _ENVIRONMENT = {
     "OCLGRIND_LOCAL_MEM_SIZE": str(2**24),
     "OCLGRIND_MAX_WGSIZE": "8192",
 }
+_RACE = Case(
+    (Program("race", (Source("race.cl", "kernel void k(global int *o) { ++*o; }"),)),),
+    (Build("race"), Launch("race", "k", (2,), (2,), (MemoryArgument("o"),))),
+    (Buffer("o", "int", 1),),
+)
+_RACE_SECONDS = 60.0
 
 
 class Checks(Flag):
@@ -92,7 +103,11 @@ class Oclgrind:
     def driver(self, checks: Checks) -> Driver:
         assert self.context
         races = str(int(Checks.RACES in checks))
-        environment = _ENVIRONMENT | {
+        # The user's settings could send its reports elsewhere, or make it skip work-groups.
+        theirs = (name for name in os.environ if name.startswith("OCLGRIND_"))
+        environment = {
+            **dict.fromkeys(set(theirs) - {"OCLGRIND_PCH_DIR"}),
+            **_ENVIRONMENT,
             "OCLGRIND_DATA_RACES": races,
             "OCLGRIND_UNIFORM_WRITES": races,
             "OCLGRIND_UNINITIALIZED": str(int(Checks.UNINITIALISED in checks)),
@@ -103,9 +118,18 @@ class Oclgrind:
                 self._drivers[checks] = self._open.enter_context(driver)
             return self._drivers[checks]
 
+    @cached_property
+    def _is_heard(self) -> bool:
+        """Silence would pass for a clean run, and a kernel's own fault for the driver's."""
+        checks = Checks.RACES | Checks.UNINITIALISED
+        return bool(self._once(_RACE, checks, _RACE_SECONDS, None).faults)
+
     def run(self, case: Case, checks: Checks, timeout: float, cancel: Event | None) -> Simulation:
         if self.context is None:
             return Simulation(Observation("error"), unchecked="Oclgrind is not installed")
+        if checks and not self._is_heard:
+            deaf = "Oclgrind's reports do not arrive, even for a plain data race"
+            return Simulation(Observation("error"), unchecked=deaf)
         if Checks.RACES not in checks or fits(case):
             return self._run(case, checks, timeout, cancel)
         whole = self._run(case, checks & ~Checks.RACES, timeout, cancel)

@@ -10,7 +10,7 @@ from clreduce.case.model import Context, Program
 from clreduce.case.steps import Build, Compile, FetchBinaries, Link, ReloadBinaries
 from clreduce.driver.devices import select
 from clreduce.driver.pool import Driver
-from clreduce.oracle.reference import Simulator, Tolerance, compile_on
+from clreduce.oracle.reference import Simulator, Tolerance, compile_on, oclgrind
 from clreduce.syntax.source import Source
 from tests.oracle.reference.examples import KERNELS, SECONDS, case_of, example, kernel
 
@@ -199,3 +199,18 @@ def test_without_oclgrind_all_is_unchecked(monkeypatch):
         assert simulator.simulate(case, SECONDS).unchecked == "Oclgrind is not installed"
         assert simulator.guard(case, SECONDS).unchecked == "Oclgrind is not installed"
         assert simulator.trace(case, "p", SECONDS) is None
+
+
+def test_the_users_own_settings_for_oclgrind_hide_no_fault(tmp_path, monkeypatch):
+    monkeypatch.setenv("OCLGRIND_LOG", str(tmp_path / "log"))
+    monkeypatch.setenv("OCLGRIND_QUICK", "1")
+    in_a_middle_group = kernel("if (get_group_id(0) == 2) o[99] = 1;", items=4, group=1)
+    with Simulator(1) as simulator:
+        (fault,) = simulator.simulate(in_a_middle_group, SECONDS).faults
+    assert fault.kind == "invalid access"
+
+
+def test_an_oclgrind_whose_reports_are_lost_clears_nothing(tmp_path, monkeypatch):
+    monkeypatch.setitem(oclgrind._ENVIRONMENT, "OCLGRIND_LOG", str(tmp_path / "log"))
+    with Simulator(1) as simulator:
+        assert "do not arrive" in simulator.simulate(kernel("o[99] = 1;"), SECONDS).unchecked

@@ -98,7 +98,7 @@ def _failure(trial: Trial) -> str | None:
 
 def _symptom(predicate: Predicate, trial: Trial) -> str:
     if not trial.has_run:
-        return "the script exits with 0"
+        return "nothing was run" if predicate.uses_device else "the script exits with 0"
     own = predicate.account(trial) if trial.observation.outcome == "ok" else None
     return own or _failure(trial) or what_happened(trial.observation, trial.limits)
 
@@ -126,7 +126,10 @@ def _instead(predicate: Predicate, trial: Trial) -> str:
     if trial.reference is None:
         why = "it failed" if trial.lab.reference else trial.simulation.unchecked
         why = why or "it did not finish"
-        return f"{account}, but the reference gave nothing to compare with: {why}"
+        return (
+            f"{account}, {'but' if trial.has_run else 'as'} the reference gave nothing to compare with: {why}. "
+            "Name another with --reference or --reference-options"
+        )
     if contradiction := _contradiction(trial):
         return f"{account} and the output is the reference's, but {contradiction}"
     return f"{account}, and the output is right"

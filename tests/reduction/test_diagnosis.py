@@ -143,3 +143,9 @@ def test_a_vector_is_passed_by_value_if_its_type_fits(tmp_path):
     assert "o = [1. 2.]" in launched("float2=1,2").details
     with pytest.raises(InputError, match="needs a value of type float2"):
         launched("int2=1,2")
+
+
+def test_without_oclgrind_wrong_output_asks_for_a_reference(source, monkeypatch):
+    monkeypatch.setattr("clreduce.oracle.reference.oclgrind.platforms", tuple)
+    summary = run(source(PLAIN), on("portable", predicates=["wrong-output"], **ONE_ITEM)).summary
+    assert "nothing was run, as" in summary and "--reference" in summary

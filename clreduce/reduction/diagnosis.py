@@ -182,11 +182,6 @@ class Investigation:
             return
         if any(map(_has_other_failure, hearings)) and len(self.given.choices[0]) == 1:
             yield "Leave out --predicate to reduce whichever failure the driver shows."
-        if any(h.simulation and h.simulation.unchecked for h in hearings):
-            yield (
-                "For right answers without Oclgrind, give the launch, and --reference SEL or "
-                "--reference-options=-cl-opt-disable."
-            )
         if guesses := [h for h in hearings if h.attempt.guessed and not h.attempt.part]:
             yield f"The launch was inferred, as in: {guesses[0].attempt}"
             yield "Give the real one with those options, or record it with `clreduce capture`."

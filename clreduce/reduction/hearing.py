@@ -126,9 +126,10 @@ def _instead(predicate: Predicate, trial: Trial) -> str:
     if trial.reference is None:
         why = "it failed" if trial.lab.reference else trial.simulation.unchecked
         why = why or "it did not finish"
+        link = "but" if trial.has_run else "as"
         return (
-            f"{account}, {'but' if trial.has_run else 'as'} the reference gave nothing to compare with: {why}. "
-            "Name another with --reference or --reference-options"
+            f"{account}, {link} the reference gave nothing to compare with: {why}. "
+            "Name another with --reference SEL or --reference-options=-cl-opt-disable"
         )
     if contradiction := _contradiction(trial):
         return f"{account} and the output is the reference's, but {contradiction}"

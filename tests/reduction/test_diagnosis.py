@@ -85,7 +85,7 @@ def test_a_kernel_that_oclgrind_cannot_run_needs_another_reference(source, fault
     result = reduce(path, on("portable", out=tmp_path / "out", repeat=1, **ONE_ITEM))
     assert result.status == "not-reproduced"
     assert "nothing to compare with: Oclgrind" in result.message
-    assert "--reference-options" in result.message
+    assert result.message.count("--reference-options") == 1
     found = run(path, on("portable", reference_options="-cl-opt-disable", **ONE_ITEM))
     assert "o[0] is 54321, expected 12345" in found.summary
 

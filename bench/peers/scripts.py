@@ -15,13 +15,13 @@ import re
 import shlex
 import subprocess
 import sys
-import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
 
 import jinja2
 
 from bench.peers.source import SYNTAX_CHECK
+from clreduce.driver.devices import platforms
 
 _HERE = Path(__file__).parent
 _EXIT_STATUS = {"segfault": 139, "hang": 124}
@@ -46,6 +46,8 @@ def write_script(kind: str, case: Path, candidate: str, folder: Path) -> Script:
     host, vendors, cache = folder / "host", folder / "vendors", folder / "pocl-cache"
     vendors.mkdir()
     cache.mkdir()
+    (pocl,) = (p.library for p in platforms() if p.is_pocl and p.library)
+    (vendors / "pocl.icd").write_text(f"{pocl}\n")
     values = {
         "cache": cache,
         "candidate": candidate,
@@ -58,8 +60,6 @@ def write_script(kind: str, case: Path, candidate: str, folder: Path) -> Script:
         "vendors": vendors,
     }
     if kind == "tuned":
-        (pocl,) = Path(sysconfig.get_path("platlib")).glob("pyopencl/.libs/libpocl*.so")
-        (vendors / "pocl.icd").write_text(f"{pocl}\n")
         compile_host = ["cc", "-O2", "-rdynamic", str(_HERE / "host.c"), "-o", str(host)]
         subprocess.run([*compile_host, "-lOpenCL", "-ldl"], check=True)
     else:

@@ -1,5 +1,6 @@
 """The commands `run`, `devices`, `resume` and `verify`."""
 
+import shlex
 from functools import partial
 
 import typer
@@ -42,6 +43,14 @@ def devices() -> None:
         show_table(("Selector", "Device", "Type", "Platform", "Driver"), rows)
     else:
         typer.echo(NO_DRIVER)
+    for platform in platforms():
+        if platform.target:
+            typer.echo(
+                "\nThe embedded PoCL does not know this processor, so clreduce runs a copy that "
+                f"compiles for {platform.target}. To give another program that copy:\n"
+                f"  export OCL_ICD_VENDORS={shlex.quote(platform.library)}",
+                err=True,
+            )
 
 
 @flags.taking("predicate", "jobs", "max_time", "scheduler")

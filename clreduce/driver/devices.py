@@ -7,13 +7,15 @@ import re
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 from clreduce.case.model import Context
 from clreduce.driver.environment import driver_environment
+from clreduce.driver.retarget import can_retarget, retargeted, target_for
 from clreduce.driver.system import run_command, scratch_folder
 from clreduce.driver.system.loader import embedded_drivers, installed_drivers
+from clreduce.driver.system.names import processor_flags
 from clreduce.driver.system.processes import cause_of_death, python_running
 from clreduce.errors import InputError
 
@@ -48,6 +50,8 @@ class Platform:
     """The path of an embedded driver. Empty for the system's."""
     icd: str = ""
     """The library as the loader is told of it. Empty where the system picks the libraries."""
+    target: str = ""
+    """The processor that the embedded PoCL was made to compile for, if it does not know ours."""
 
     @property
     def is_oclgrind(self) -> bool:
@@ -71,12 +75,41 @@ def platforms() -> tuple[Platform, ...]:
 @cache
 def _platforms_under(_settings: frozenset[tuple[str, str]]) -> tuple[Platform, ...]:
     with ThreadPoolExecutor() as threads:
-        found = [p for some in threads.map(_probe, installed_drivers()) for p in some]
+        found = [p for some in threads.map(_platforms_in, installed_drivers()) for p in some]
     # A context names its platform by these two, so a second copy could never be chosen.
     distinct: dict[tuple[str, str], Platform] = {}
     for platform in found:
         distinct.setdefault((platform.name, platform.version), platform)
     return tuple(distinct.values())
+
+
+def _platforms_in(icd: str) -> list[Platform]:
+    """One driver's platforms. An embedded PoCL that could build nothing gives way to its copy."""
+    found = _probe(icd)
+    if icd not in embedded_drivers():
+        return found
+    # PoCL ends a device's version with LLVM's name for the processor.
+    if any(d.version.endswith("-generic") for p in found for d in p.devices) and can_retarget(icd):
+        return _retarget(icd)
+    return [replace(platform, library=icd) for platform in found]
+
+
+def _retarget(library: str) -> list[Platform]:
+    target = target_for(processor_flags())
+    try:
+        copy = retargeted(library, target)
+    except OSError as problem:
+        cause = f"cannot be written ({problem})"
+    else:
+        if found := _probe(copy):
+            return [replace(platform, library=copy, target=target) for platform in found]
+        cause = f"does not start ({copy})"
+    logging.getLogger(__name__).warning(
+        "Left out the embedded PoCL. On this processor it runs from a copy in your cache folder, "
+        "which %s. Set XDG_CACHE_HOME to a folder that has 170 MB free and allows programs.",
+        cause,
+    )
+    return []
 
 
 def _probe(icd: str) -> list[Platform]:
@@ -87,16 +120,11 @@ def _probe(icd: str) -> list[Platform]:
             _report_left_out(icd, finished.returncode, finished.output)
             return []
         described = json.loads((scratch / "platforms.json").read_text())
-    library = icd if icd in embedded_drivers() else ""
     found = []
     for entry in described:
         devices = [d | {"extensions": tuple(d["extensions"])} for d in entry.pop("devices")]
         if devices:
-            found.append(
-                Platform(
-                    **entry, devices=tuple(Device(**d) for d in devices), library=library, icd=icd
-                )
-            )
+            found.append(Platform(**entry, devices=tuple(Device(**d) for d in devices), icd=icd))
     return found
 
 

@@ -12,9 +12,9 @@ from functools import cache
 from pathlib import Path
 
 from clreduce.case.model import Program
+from clreduce.driver.pocl_files import SUPPORT, files_of, packages_of
 
-_PACKAGE = Path("pocl_binary_distribution")
-_HEADER = _PACKAGE / ".libs/share/pocl/include/opencl-c.h"
+_HEADER = SUPPORT / "share/pocl/include/opencl-c.h"
 _COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
 _PART = re.compile(r"\s*(#[^\n]*|[^#;]+;?|;)")
 _DECLARATION = re.compile(r"[\w\s]*\b__ovld\b[\w\s*]*?(\w+)\s*\([^(){}]*\)\s*;")
@@ -22,19 +22,15 @@ _WORD = re.compile(r"(?:-D)?(\w+)")
 _INCLUDE = re.compile(r'(?:#|%:)[^\n]*?include\w*\s*(?:"([^"\n]*)")?')
 
 
-def _packages(library: str) -> Path:
-    return Path(library).parents[2]
-
-
 def has_prelude(library: str) -> bool:
-    return bool(library) and (_packages(library) / _HEADER).is_file()
+    return bool(library) and (packages_of(library) / _HEADER).is_file()
 
 
 def linked_library(library: str, scratch: Path) -> str:
     """Mirrors PoCL's files in links, all but the header, and gives the library's link."""
-    packages = _packages(library)
-    for file in (Path(library), *(packages / _PACKAGE / ".libs").rglob("*")):
-        if file.is_file() and file != packages / _HEADER:
+    packages = packages_of(library)
+    for file in files_of(library):
+        if file != packages / _HEADER:
             link = scratch / file.relative_to(packages)
             link.parent.mkdir(parents=True, exist_ok=True)
             link.symlink_to(file)
@@ -44,7 +40,7 @@ def linked_library(library: str, scratch: Path) -> str:
 class Prelude:
     def __init__(self, library: str, scratch: Path) -> None:
         self._file = scratch / _HEADER
-        self._whole = (_packages(library) / _HEADER).read_text()
+        self._whole = (packages_of(library) / _HEADER).read_text()
         self._parts = _PART.findall(_COMMENT.sub(" ", self._whole.replace("\\\n", "")))
         self._positions: dict[str, list[int]] = defaultdict(list)
         for position, part in enumerate(self._parts):

@@ -10,8 +10,7 @@ from clreduce.case import schema
 from clreduce.case.model import Case
 from clreduce.case.origins import ORIGINS_FILE
 from clreduce.case.writer import case_files
-from clreduce.driver.devices import Device, Platform
-from clreduce.driver.system.loader import embedded_drivers
+from clreduce.driver.devices import Device, Platform, platforms
 from clreduce.driver.system.names import system_rows
 from clreduce.report import evidence, machine, wording
 from clreduce.report.archive import ARCHIVE, write_archive
@@ -107,5 +106,6 @@ def _files_that_name_home(files: Mapping[str, bytes]) -> list[str]:
 
 def _write_vendors_folder(folder: Path) -> None:
     """Shows the embedded drivers to repro.c. The paths are local, so it is not archived."""
-    for number, library in enumerate(embedded_drivers(), 1):
+    libraries = (platform.library for platform in platforms() if platform.library)
+    for number, library in enumerate(libraries, 1):
         write_atomically(folder / "vendors" / f"embedded{number}.icd", os.fsencode(library) + b"\n")

@@ -9,20 +9,27 @@ from pathlib import Path
 
 from clreduce.capture.application import Settings, record
 from clreduce.capture.recording import read_recording
+from clreduce.driver.devices import platforms
 from clreduce.driver.pool import Driver
-from clreduce.driver.system.loader import embedded_drivers
 
 APPS = Path(__file__).with_name("apps")
 
 
+def embedded_pocl():
+    """The library that works on this processor, which may not be the one that PyOpenCL finds."""
+    return next(p.library for p in platforms() if p.is_pocl and p.library)
+
+
 def scene(name, *arguments, platform="oclgrind"):
-    return [sys.executable, str(APPS / "scenes.py"), platform, name, *map(str, arguments)]
+    command = [sys.executable, str(APPS / "scenes.py"), platform, name, *map(str, arguments)]
+    on_pocl = platform == "portable"
+    return ["env", f"OCL_ICD_VENDORS={embedded_pocl()}", *command] if on_pocl else command
 
 
 def host(folder, source, dlopen=False):
     """The command that runs the source on the embedded PoCL, through the system's loader."""
     (folder / "vendors").mkdir()
-    (folder / "vendors/pocl.icd").write_text(embedded_drivers()[0])
+    (folder / "vendors/pocl.icd").write_text(embedded_pocl())
     (folder / "app.cl").write_text(source)
     linking = ["-DDLOPEN", "-ldl"] if dlopen else ["-l:libOpenCL.so.1"]
     subprocess.run(["cc", APPS / "host.c", "-o", folder / "host", *linking], check=True)

@@ -6,9 +6,8 @@ import subprocess
 import sys
 
 from clreduce.case.store import read_case
-from clreduce.driver.system.loader import embedded_drivers
 from clreduce.passes.table import PASSES
-from tests.capture.applications import host, scene
+from tests.capture.applications import embedded_pocl, host, scene
 
 # The passes have tests of their own, and take most of a reduction's time.
 NO_PASSES = "--skip-pass", ",".join(entry.name for entry in PASSES)
@@ -37,7 +36,7 @@ def repro_on_pocl(folder):
     (result,) = (file.parent for file in folder.glob("*/result.json"))
     assert json.loads((result / "result.json").read_text())["status"] == "reduced"
     subprocess.run(["cc", "repro.c", "-lOpenCL"], cwd=result, check=True)
-    settings = {"OCL_ICD_VENDORS": embedded_drivers()[0], "POCL_CACHE_DIR": str(folder / "cold")}
+    settings = {"OCL_ICD_VENDORS": embedded_pocl(), "POCL_CACHE_DIR": str(folder / "cold")}
     return subprocess.run(
         ["./a.out"], cwd=result, env=os.environ | settings, capture_output=True, text=True
     )

@@ -103,7 +103,7 @@ def _retarget(library: str) -> list[Platform]:
     else:
         if found := _probe(copy):
             return [replace(platform, library=copy, target=target) for platform in found]
-        cause = f"does not start ({copy})"
+        cause = f"does not start. Delete {copy} if it is damaged"
     logging.getLogger(__name__).warning(
         "Left out the embedded PoCL. On this processor it runs from a copy in your cache folder, "
         "which %s. Set XDG_CACHE_HOME to a folder that has 170 MB free and allows programs.",

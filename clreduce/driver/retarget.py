@@ -21,7 +21,7 @@ _FUNCTION = 0x42E6BC0
 _FIRST_BYTES = bytes.fromhex("31c04889de0fa24887de85c0742d4189c1")
 
 # PoCL picks its built-ins by the processor's flags. These are the models that they were compiled
-# for, and a kernel must pass vectors in the same registers as they do.
+# for. With an older one, LLVM aborts on a call such as `tgamma` of a `float16`.
 _TARGETS = {
     "skylake-avx512": {"avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"},
     "haswell": {"avx2", "abm", "bmi1", "bmi2", "f16c", "fma", "movbe"},
@@ -45,7 +45,7 @@ def can_retarget(library: str) -> bool:
 
 
 def retargeted(library: str, target: str) -> str:
-    """The copy of the library that compiles for `target`. Makes those of its files that lack."""
+    """The copy of the library that compiles for `target`. Writes any file that it lacks."""
     # It must outlast this run, as an output folder's `vendors` names it.
     home = user_cache_path("clreduce") / f"{Path(library).stem}-{target}"
     for file in files_of(library):

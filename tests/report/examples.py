@@ -4,6 +4,8 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
+from markdown_it import MarkdownIt
+
 from clreduce.case.store import read_case
 from clreduce.driver.devices import select
 from clreduce.oracle.failure import Failure, Signature
@@ -14,6 +16,11 @@ HOSTILE = (
     '"quotes" \'single\' \\n back\\\\slash %s ??= ???( ``` ```` `tick` """ {{ x }} {% y %} '
     "caf\udce9 \u4e2d\u6587 \t\x7f <!-- drivers --> $(id)"
 )
+
+
+def blocks(text, language):
+    """The code blocks of a Markdown text."""
+    return [token.content for token in MarkdownIt().parse(text) if token.info == language]
 
 
 def typed(folder, source, toml="", device="oclgrind", **headers):

@@ -18,7 +18,7 @@ from clreduce.oracle.failure import Rate
 from clreduce.report import Cure, Findings, Verdict, add_verification, check_vendor, write_report
 from clreduce.report.trigger import trigger
 from clreduce.syntax.source import Splice, spliced
-from tests.report.examples import HOSTILE, KERNELS, failure, real_bug, typed
+from tests.report.examples import HOSTILE, KERNELS, blocks, failure, real_bug, typed
 
 CRASH = failure("crash", "clBuildProgram", "SIGSEGV")
 
@@ -31,10 +31,6 @@ def report(folder, case, failure=CRASH, observation=None, **found):
 def archived(folder):
     with zipfile.ZipFile(folder / "report.zip") as archive:
         return {name.removeprefix("repro/"): archive.read(name) for name in archive.namelist()}
-
-
-def blocks(text, language):
-    return [token.content for token in MarkdownIt().parse(text) if token.info == language]
 
 
 def headings(text):

@@ -12,7 +12,7 @@ from clreduce.capture.replay import replay_of
 from clreduce.driver.devices import select
 from clreduce.driver.environment import driver_environment
 from clreduce.driver.pool import Driver
-from clreduce.driver.system import scratch_folder
+from clreduce.system import scratch_folder
 
 _OPENCV = """
 import cv2, numpy

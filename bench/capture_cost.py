@@ -12,7 +12,7 @@ from statistics import median
 from clreduce.capture.native import compiled_shim
 from clreduce.driver.devices import platform_of, select
 from clreduce.driver.environment import driver_environment
-from clreduce.driver.system import scratch_folder
+from clreduce.system import scratch_folder
 
 _MODES = {"alone": None, "builds-only": ["--builds-only"], "data": []}
 

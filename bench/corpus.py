@@ -16,16 +16,16 @@ import typer
 
 from bench.running import record
 from clreduce.errors import InputError
-from clreduce.syntax.formatter import formatted
-from clreduce.syntax.includes import gather, read_source
+from clreduce.syntax.format.formatter import formatted
 from clreduce.syntax.lexer import comments, lex, token_texts
 from clreduce.syntax.options import option_macros, split_options
-from clreduce.syntax.preprocessor import preprocess
-from clreduce.syntax.scan import scanned
+from clreduce.syntax.preprocess.includes import gather, read_source
+from clreduce.syntax.preprocess.preprocessor import preprocess
+from clreduce.syntax.preprocess.scan import scanned
+from clreduce.syntax.preprocess.view import View
 from clreduce.syntax.source import Source
 from clreduce.syntax.tree import Call, Expression, Opaque
 from clreduce.syntax.unit import Unit, parse
-from clreduce.syntax.view import View
 
 PROJECTS = {
     "piglit": "usr/lib/x86_64-linux-gnu/piglit",

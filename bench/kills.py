@@ -16,7 +16,7 @@ from pathlib import Path
 
 import psutil
 
-from clreduce.case.store import read_case
+from clreduce.case.storage.store import read_case
 from clreduce.driver.devices import select
 from clreduce.driver.pool import Driver
 

@@ -8,15 +8,15 @@ import subprocess
 from collections import Counter
 from pathlib import Path
 
-from clreduce.case.foreign import read_foreign
-from clreduce.case.foreign.program import building
+from clreduce.case.importers import import_case
+from clreduce.case.importers.program import building
 from clreduce.driver.devices import select
 from clreduce.driver.environment import driver_environment
 from clreduce.driver.pool import Driver
-from clreduce.driver.system import scratch_folder
 from clreduce.errors import InputError
-from clreduce.oracle.reference.comparison import unmet
-from clreduce.syntax.includes import read_source
+from clreduce.oracle.compare.comparison import unmet
+from clreduce.syntax.preprocess.includes import read_source
+from clreduce.system import scratch_folder
 
 _FOLDERS = "tests/cl/program", "generated_tests/cl"
 _CALL_SECONDS = 10
@@ -28,7 +28,7 @@ def through_clreduce(test: Path, driver: Driver) -> str:
     """`pass`, or what went wrong."""
     try:
         # A test without a configuration is a plain kernel that has to build.
-        case = read_foreign(test) or building(read_source(test), test.parent)
+        case = import_case(test) or building(read_source(test), test.parent)
     except InputError as problem:
         return "pass" if _must_not_build(test) else f"not loaded: {problem}"
     observation = driver.run(case, timeout=_CALL_SECONDS, outputs=True)

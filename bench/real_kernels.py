@@ -12,8 +12,8 @@ import typer
 
 from bench.corpus import PROJECTS, builds, options_for
 from bench.running import measured, record
-from clreduce.syntax.includes import gather, read_source
 from clreduce.syntax.language import builtin
+from clreduce.syntax.preprocess.includes import gather, read_source
 from clreduce.syntax.tree import Call
 from clreduce.syntax.unit import parse
 from tests import faults

@@ -5,8 +5,8 @@ from itertools import islice
 import pytest
 
 from bench.fuzz.targets import TARGETS
-from clreduce.oracle.reference.printed import compare_lines
-from clreduce.oracle.reference.tolerance import Tolerance
+from clreduce.oracle.compare.printed import compare_lines
+from clreduce.oracle.compare.tolerance import Tolerance
 
 
 @pytest.mark.parametrize("name", TARGETS)

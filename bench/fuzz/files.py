@@ -10,18 +10,18 @@ import numpy as np
 
 from bench.fuzz.damage import Files, folders
 from clreduce.case.contents import size_of
-from clreduce.case.foreign import read_foreign
+from clreduce.case.importers import import_case
 from clreduce.case.model import Case
 from clreduce.case.order import key, rank
-from clreduce.case.store import read_case, write_case
+from clreduce.case.storage.store import read_case, write_case
 from clreduce.oracle.failure import Failure, Signature
 from clreduce.oracle.signatures import same_bug
 from clreduce.reduction.finishing import failure_of
 from clreduce.reduction.resuming import saved_cases
 from clreduce.reduction.session import result_of
 from clreduce.reduction.state import read_state, read_verdicts
-from clreduce.report.hosts import host_files
-from tests.case.foreign.examples import PIGLIT, SIM, SUM, replay_folder, written
+from clreduce.report.hosts.programs import host_files
+from tests.case.importers.examples import PIGLIT, SIM, SUM, replay_folder, written
 
 TESTS = Path(__file__).resolve().parents[2] / "tests"
 _SHORT_CASE = """source = "src/k.cl"
@@ -110,7 +110,7 @@ def check_case(files: Files) -> None:
 
 def check_foreign(files: Files) -> None:
     with _laid_out(files) as folder:
-        if case := read_foreign(folder if "worksizes.txt" in files else folder / next(iter(files))):
+        if case := import_case(folder if "worksizes.txt" in files else folder / next(iter(files))):
             _check_usable(case, folder)
 
 

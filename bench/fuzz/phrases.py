@@ -8,16 +8,16 @@ from pathlib import Path
 
 from bench.fuzz.damage import texts
 from clreduce.capture.application import parse_size
-from clreduce.case.specs import parse_argument, parse_sizes
-from clreduce.case.spelling import spell_argument, spell_memory
+from clreduce.case.arguments.specs import parse_argument, parse_sizes
+from clreduce.case.arguments.spelling import spell_argument, spell_memory
 from clreduce.errors import InputError
 from clreduce.oracle import predicates
-from clreduce.oracle.reference.compiler import diagnostics
-from clreduce.oracle.reference.faults import fatal_error, reports
-from clreduce.oracle.reference.printed import compare_lines, pieces
-from clreduce.oracle.reference.tolerance import Tolerance
+from clreduce.oracle.checkers.compiler import diagnostics
+from clreduce.oracle.checkers.oclgrind.faults import fatal_error, reports
+from clreduce.oracle.compare.printed import compare_lines, pieces
+from clreduce.oracle.compare.tolerance import Tolerance
 from clreduce.oracle.signatures import complaint
-from clreduce.report.patterns import posix_pattern
+from clreduce.report.hosts.patterns import posix_pattern
 from clreduce.syntax.source import Source
 from clreduce.syntax.unit import parse
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from clreduce.errors import InputError
-from clreduce.syntax.formatter import formatted, protected
+from clreduce.syntax.format.formatter import formatted, protected
 from clreduce.syntax.language import KEYWORDS
 from clreduce.syntax.lexer import directives, lex, token_texts
 from clreduce.syntax.source import Source

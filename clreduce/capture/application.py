@@ -12,10 +12,10 @@ from pathlib import Path
 from clreduce.capture.headers import saving_headers
 from clreduce.capture.native import compiled_shim
 from clreduce.capture.recording import Ending, begin_recording, end_recording
-from clreduce.driver.system import scratch_folder
-from clreduce.driver.system.guardian import kill_marked
-from clreduce.driver.system.processes import family
 from clreduce.errors import InputError
+from clreduce.system import scratch_folder
+from clreduce.system.guardian import kill_marked
+from clreduce.system.processes import family
 
 _GRACE_SECONDS = 1.0
 

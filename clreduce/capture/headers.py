@@ -12,8 +12,8 @@ from typing import Any
 
 from clreduce.capture.recording import KEPT, parse_line
 from clreduce.errors import InputError
-from clreduce.syntax.includes import gather, read_source
 from clreduce.syntax.options import include_folder, split_options
+from clreduce.syntax.preprocess.includes import gather, read_source
 from clreduce.syntax.source import Mark, Source
 
 _MAIN = "captured.cl"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from clreduce.capture.recording import Call, Ending, Recording, blob_size
 from clreduce.driver.codes import error_name
-from clreduce.driver.system.processes import cause_of_death
+from clreduce.system.processes import cause_of_death
 
 _MOST_ROWS = 40
 _MOST_NUMBERS = 6

@@ -6,8 +6,8 @@ from typing import Any
 
 from clreduce.capture.recording import Call, Recording, blob_size
 from clreduce.case.contents import check_size
-from clreduce.case.foreign.images import image_from, sampler_from
-from clreduce.case.foreign.signature import Parameter, as_contents, elements, typed_value
+from clreduce.case.importers.images import image_from, sampler_from
+from clreduce.case.importers.signature import Parameter, as_contents, elements, typed_value
 from clreduce.case.memory import Buffer, Data, Image, Memory, SubBuffer
 from clreduce.case.steps import Argument, LocalMemory, MemoryArgument, Write
 from clreduce.errors import InputError

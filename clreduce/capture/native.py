@@ -8,8 +8,8 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from clreduce.driver.system.toolchain import CAN_PRELOAD, c_compiler
 from clreduce.errors import InputError
+from clreduce.system.toolchain import CAN_PRELOAD, c_compiler
 
 SOURCES = Path(__file__).with_name("shim")
 FLAGS = ("-std=gnu11", "-O2", "-shared", "-fPIC", "-fvisibility=hidden", "-pthread")

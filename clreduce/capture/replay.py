@@ -8,7 +8,7 @@ from clreduce.capture.memories import Memories
 from clreduce.capture.recording import BUILD, COMPILE, FETCH, LINK, LOAD, Call, Recording
 from clreduce.case import units
 from clreduce.case.check import check
-from clreduce.case.foreign.signature import Parameter, parameters_for
+from clreduce.case.importers.signature import Parameter, parameters_for
 from clreduce.case.model import Case, Context, Program
 from clreduce.case.steps import (
     Build,

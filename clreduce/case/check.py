@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterable
 
 from clreduce.case import contents
+from clreduce.case.arguments.specs import NAME
 from clreduce.case.layout import SCALARS, dtype_of
 from clreduce.case.memory import Buffer, Data, Image, Memory, SubBuffer
 from clreduce.case.model import Case, Expectation
-from clreduce.case.specs import NAME
 from clreduce.case.steps import (
     Argument,
     Build,

@@ -1,10 +1,15 @@
-"""The same experiment under other build options, or on other devices."""
+"""The same experiment with other sources, options, work-groups or devices."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from math import prod
 
-from clreduce.case.model import Case, Context
-from clreduce.case.steps import Build, Compile, Launch, Link
+from clreduce.case.model import Case, Context, Program
+from clreduce.case.steps import Build, Compile, Launch, Link, Step
+from clreduce.syntax.options import split_options
+from clreduce.syntax.source import Source
+
+_LARGEST_GROUP = 256
 
 
 def with_options(case: Case, options: str) -> Case:
@@ -14,6 +19,40 @@ def with_options(case: Case, options: str) -> Case:
         return replace(step, options=f"{step.options} {options}".strip())
 
     return case.with_each(Build | Compile, extended)
+
+
+def with_sources(case: Case, sources: Mapping[str, Source]) -> Case:
+    """The case with some programs replaced by text that is already preprocessed."""
+
+    def plain(step: Build | Compile) -> Step:
+        if step.program not in sources:
+            return step
+        kept = (
+            o for o in split_options(step.options) if not o.startswith(("-D", "-U", "-include"))
+        )
+        return replace(step, options=" ".join(kept))
+
+    programs = (
+        Program(p.name, (sources[p.name],)) if p.name in sources else p for p in case.programs
+    )
+    return replace(case, programs=tuple(programs)).with_each(Build | Compile, plain)
+
+
+def with_large_groups(case: Case, even_if_given: bool = False) -> Case:
+    """Where the driver may size the work-groups, Oclgrind takes 1 and others take more."""
+
+    def enlarged(step: Launch) -> Launch:
+        if step.local_size and not even_if_given:
+            return step
+        sizes: list[int] = []
+        for extent in step.global_size:
+            room = _LARGEST_GROUP // prod(sizes)
+            sizes.append(next(n for n in range(room, 0, -1) if extent % n == 0))
+        return replace(step, local_size=tuple(sizes))
+
+    if any("reqd_work_group_size" in file.text for p in case.programs for file in p.files):
+        return case
+    return case.with_each(Launch, enlarged)
 
 
 def built_for(case: Case, devices: Sequence[int]) -> Case:

@@ -10,10 +10,10 @@ import typer
 
 from clreduce.cli import flags
 from clreduce.cli.display import show_index, watching
+from clreduce.options import Options
+from clreduce.progress import Watcher
 from clreduce.reduction import batching
 from clreduce.reduction.catalogue import Index
-from clreduce.reduction.options import Options
-from clreduce.reduction.progress import Watcher
 
 
 @flags.taking(*flags.EXPERIMENT, *flags.SEARCH, but=("expect", "out"))

@@ -8,8 +8,8 @@ import typer
 
 from clreduce.capture.application import Settings, parse_size
 from clreduce.cli.reduce import reduce_and_show
+from clreduce.options import Options
 from clreduce.reduction import capturing
-from clreduce.reduction.options import Options
 
 
 def capture(

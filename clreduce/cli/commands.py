@@ -10,8 +10,8 @@ from clreduce.cli.batch import watch_batch
 from clreduce.cli.display import show_table
 from clreduce.cli.reduce import watch_and_show
 from clreduce.driver.devices import NO_DRIVER, platforms, selector_for
+from clreduce.options import Options
 from clreduce.reduction import api, batching, running, verifying
-from clreduce.reduction.options import Options
 
 
 @flags.taking(*flags.EXPERIMENT)

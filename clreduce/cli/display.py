@@ -11,10 +11,10 @@ from rich.panel import Panel
 from rich.syntax import Syntax
 from rich.text import Text
 
+from clreduce.progress import Progress, Watcher
 from clreduce.reduction.catalogue import Index
-from clreduce.reduction.progress import Progress, Watcher
 from clreduce.reduction.result import Result
-from clreduce.syntax.formatter import formatted
+from clreduce.syntax.format.formatter import formatted
 from clreduce.syntax.source import Source
 
 _PLAIN_SECONDS = 2.0

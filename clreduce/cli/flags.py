@@ -9,9 +9,9 @@ from typing import Annotated, Any
 
 import typer
 
-from clreduce.case.specs import parse_sizes
+from clreduce.case.arguments.specs import parse_sizes
 from clreduce.errors import InputError
-from clreduce.reduction.options import Options
+from clreduce.options import Options
 
 
 def _flag(panel: str, metavar: str | None, help: str, *names: str) -> Any:

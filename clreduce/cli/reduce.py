@@ -10,10 +10,10 @@ import typer
 
 from clreduce.cli import flags
 from clreduce.cli.display import show_result, watching
+from clreduce.options import Options
 from clreduce.passes.table import PASSES
+from clreduce.progress import Watcher
 from clreduce.reduction import api
-from clreduce.reduction.options import Options
-from clreduce.reduction.progress import Watcher
 from clreduce.reduction.result import Result
 
 

@@ -12,12 +12,12 @@ from functools import cache
 
 from clreduce.case.model import Context
 from clreduce.driver.environment import driver_environment
-from clreduce.driver.retarget import can_retarget, retargeted, target_for
-from clreduce.driver.system import run_command, scratch_folder
-from clreduce.driver.system.loader import embedded_drivers, installed_drivers
-from clreduce.driver.system.names import processor_flags
-from clreduce.driver.system.processes import cause_of_death, python_running
+from clreduce.driver.pocl.retarget import can_retarget, retargeted, target_for
 from clreduce.errors import InputError
+from clreduce.system import run_command, scratch_folder
+from clreduce.system.loader import embedded_drivers, installed_drivers
+from clreduce.system.names import processor_flags
+from clreduce.system.processes import cause_of_death, python_running
 
 NO_DRIVER = "Found no OpenCL driver: install your GPU's, or PoCL."
 PROBE_SECONDS = 20.0
@@ -38,6 +38,10 @@ class Device:
     max_work_group_size: int
     address_bits: int
     image_support: bool
+    profile: str
+    """`FULL_PROFILE` or `EMBEDDED_PROFILE`."""
+    single_fp_config: int
+    """The bits of `CL_DEVICE_SINGLE_FP_CONFIG`."""
 
 
 @dataclass(frozen=True)
@@ -114,7 +118,7 @@ def _retarget(library: str) -> list[Platform]:
 
 def _probe(icd: str) -> list[Platform]:
     with scratch_folder() as scratch:
-        command = python_running("clreduce.driver.probe")
+        command = python_running("clreduce.driver.opencl.probe")
         finished = run_command(command, scratch, PROBE_SECONDS, driver_environment(icd, scratch))
         if finished.returncode != 0:
             _report_left_out(icd, finished.returncode, finished.output)

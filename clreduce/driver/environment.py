@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from clreduce.driver.system.loader import only_driver
+from clreduce.system.loader import only_driver
 
 CACHES_OFF = {
     "AMD_COMGR_CACHE": "0",

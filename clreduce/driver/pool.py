@@ -12,16 +12,16 @@ from clreduce.case.model import Case, Context, Program
 from clreduce.driver.devices import platform_of
 from clreduce.driver.observation import Observation
 from clreduce.driver.protocol import Request, Way
-from clreduce.driver.system import Cancelled as Cancelled
-from clreduce.driver.system import usable_cores
-from clreduce.driver.system.folders import require_room
-from clreduce.driver.system.processes import Variables
-from clreduce.driver.system.usage import usable_memory
 from clreduce.driver.watch import Limits
 from clreduce.driver.ways import FRESH, alike, faster_ways, safe_way
 from clreduce.driver.worker import Unfit, Worker
 from clreduce.errors import DeviceError, InputError
 from clreduce.syntax.source import Source
+from clreduce.system import Cancelled as Cancelled
+from clreduce.system import usable_cores
+from clreduce.system.folders import require_room
+from clreduce.system.processes import Variables
+from clreduce.system.usage import usable_memory
 
 _ATTEMPTS = 3
 

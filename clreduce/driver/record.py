@@ -6,7 +6,7 @@ from typing import Literal
 
 from clreduce.driver.observation import Frame, Observation
 from clreduce.driver.protocol import Event
-from clreduce.driver.system.processes import cause_of_death
+from clreduce.system.processes import cause_of_death
 
 Outcome = Literal["ok", "error", "crash", "hang", "memory"]
 _SAMPLING_SIGNAL = "SIGPROF"

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from clreduce.driver.protocol import Event
 from clreduce.driver.record import Record
-from clreduce.driver.system.commands import TICK
-from clreduce.driver.system.folders import overflows
-from clreduce.driver.system.guardian import kill_tree
-from clreduce.driver.system.stacks import ask_for_stack, signal_in_hand
-from clreduce.driver.system.usage import Stopwatch, resident_memory
+from clreduce.system.commands import TICK
+from clreduce.system.folders import overflows
+from clreduce.system.guardian import kill_tree
+from clreduce.system.stacks import ask_for_stack, signal_in_hand
+from clreduce.system.usage import Stopwatch, resident_memory
 
 _TRACE_SECONDS = 1.0
 _DYING_SECONDS = 10.0

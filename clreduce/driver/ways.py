@@ -8,9 +8,9 @@ from clreduce.driver.codes import is_build_failure
 from clreduce.driver.devices import Platform
 from clreduce.driver.frames import driver_frames, same_place
 from clreduce.driver.observation import Observation
-from clreduce.driver.prelude import has_prelude
+from clreduce.driver.pocl.prelude import has_prelude
 from clreduce.driver.protocol import Way
-from clreduce.driver.system.processes import CAN_FORK
+from clreduce.system.processes import CAN_FORK
 
 FRESH = Way(warm=False, name="fresh processes")
 

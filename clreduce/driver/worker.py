@@ -11,18 +11,18 @@ from queue import Empty, SimpleQueue
 from clreduce.driver.devices import Platform
 from clreduce.driver.environment import driver_environment
 from clreduce.driver.observation import Observation
-from clreduce.driver.prelude import linked_library
+from clreduce.driver.pocl.prelude import linked_library
 from clreduce.driver.protocol import Event, Request, Settings, Way
 from clreduce.driver.record import Record
-from clreduce.driver.system import Cancelled, scratch_folder
-from clreduce.driver.system.commands import OUTPUT_LIMIT, TICK, temporary_files_in
-from clreduce.driver.system.folders import require_room
-from clreduce.driver.system.guardian import remove_folder
-from clreduce.driver.system.processes import Variables, cause_of_death, family, python_running
-from clreduce.driver.system.spool import Spool
-from clreduce.driver.system.usage import Stopwatch, resident_memory
 from clreduce.driver.watch import Limits, Watch
 from clreduce.errors import DeviceError, InputError
+from clreduce.system import Cancelled, scratch_folder
+from clreduce.system.commands import OUTPUT_LIMIT, TICK, temporary_files_in
+from clreduce.system.folders import require_room
+from clreduce.system.guardian import remove_folder
+from clreduce.system.processes import Variables, cause_of_death, family, python_running
+from clreduce.system.spool import Spool
+from clreduce.system.usage import Stopwatch, resident_memory
 
 START_SECONDS = 90.0
 """Sixteen workers that open one GPU at the same time wait for each other."""
@@ -70,7 +70,7 @@ class Worker:
             **dict(way.environment),
         }
         streams = (subprocess.PIPE, subprocess.PIPE, self._messages.file)
-        command = python_running("clreduce.driver.serve")
+        command = python_running("clreduce.driver.opencl.serve")
         self._process = family().start(command, scratch / "work", variables, streams)
         self._held.callback(family().end, self._process)
         threading.Thread(target=self._listen, daemon=True).start()

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from clreduce.syntax.conversions import decayed
 from clreduce.syntax.operands import bare
 from clreduce.syntax.tree import (
     Assembly,
@@ -33,6 +32,7 @@ from clreduce.syntax.tree import (
     Unary,
     VectorLiteral,
 )
+from clreduce.syntax.typecheck.conversions import decayed
 from clreduce.syntax.types import Array, Handle, Pointer, Scalar, Struct, Type, Vector, Void
 from clreduce.syntax.unit import Unit
 

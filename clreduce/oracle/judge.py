@@ -11,15 +11,15 @@ from typing import Literal
 
 from clreduce.case.model import Case
 from clreduce.driver.frames import IN_KERNEL
-from clreduce.driver.system import Cancelled
 from clreduce.engine.repeats import Repeats
 from clreduce.engine.search import INTERESTING
+from clreduce.oracle.checkers.oclgrind.runner import Simulation
 from clreduce.oracle.failure import Kind, Signature
 from clreduce.oracle.lab import Lab, Limits, Trial
 from clreduce.oracle.predicates import Predicate
-from clreduce.oracle.reference import Simulation
 from clreduce.oracle.signatures import LAUNCH, same_bug
 from clreduce.oracle.validity import Validity
+from clreduce.system import Cancelled
 
 INVALID, UNDEFINED, ENDLESS = "invalid", "undefined", "endless"
 BEHAVES, ALLOWED = "does not fail", "allowed by the spec"

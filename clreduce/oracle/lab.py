@@ -11,8 +11,11 @@ from clreduce.case.moves import on_one_device, with_options
 from clreduce.case.steps import Build, Launch
 from clreduce.driver.observation import Observation
 from clreduce.driver.pool import Driver
+from clreduce.oracle.checkers.oclgrind.runner import Oclgrind, Simulation
+from clreduce.oracle.checkers.undefined import examine, simulate
+from clreduce.oracle.compare.judgement import Judgement, judge_differences
+from clreduce.oracle.compare.tolerance import Tolerance
 from clreduce.oracle.failure import Signature
-from clreduce.oracle.reference import Gap, Judgement, Simulation, Simulator, Tolerance
 from clreduce.syntax.source import Source
 
 _EMPTY = Case(
@@ -48,10 +51,10 @@ class Limits:
 
 class Lab:
     def __init__(
-        self, setup: Setup, jobs: int, simulator: Simulator, cancel: Event | None = None
+        self, setup: Setup, jobs: int, oclgrind: Oclgrind, cancel: Event | None = None
     ) -> None:
         """`cancel` ends each trial that has no such event of its own."""
-        self.setup, self.jobs, self.simulator, self.cancel = setup, jobs, simulator, cancel
+        self.setup, self.jobs, self.oclgrind, self.cancel = setup, jobs, oclgrind, cancel
         self._open = ExitStack()
         self.driver = self._driver(setup.context)
         self.reference = self._driver(setup.reference)
@@ -140,22 +143,16 @@ class Trial:
     @property
     def simulation(self) -> Simulation:
         if self._simulation is None:
-            simulate = self.lab.simulator.simulate
-            self._simulation = simulate(self.case, self.limits.reference, self.cancel)
+            self._simulation = simulate(
+                self.lab.oclgrind, self.case, self.limits.reference, self.cancel
+            )
         return self._simulation
 
     @property
     def examination(self) -> Simulation:
         """The simulation with the guards' findings. They run anew each time, and are dear."""
-        simulation = self.simulation
-        if not simulation.clean:
-            return simulation
-        guarded = self.lab.simulator.guard(self.case, self.limits.instrumented, self.cancel)
-        gaps = [*simulation.gaps, *guarded.gaps]
-        if not guarded.faults and not guarded.clean:
-            why = guarded.unchecked or "it took too long"
-            gaps.append(Gap("what Oclgrind misses", f"the run with guards failed: {why}"))
-        return replace(simulation, faults=guarded.faults, gaps=tuple(dict.fromkeys(gaps)))
+        seconds = self.limits.instrumented
+        return examine(self.lab.oclgrind, self.case, self.simulation, seconds, self.cancel)
 
     @property
     def reference(self) -> Observation | None:
@@ -182,9 +179,10 @@ class Trial:
         output = seen.outputs, sorted(seen.printed.splitlines())
         if self._judged is None or self._judged[0] != output:
             tolerance, seconds = self.lab.setup.tolerance, self.limits.instrumented
-            judge = self.lab.simulator.judge
             self._judged = (
                 output,
-                judge(self.case, reference, seen, tolerance, seconds, self.cancel),
+                judge_differences(
+                    self.lab.oclgrind, self.case, reference, seen, tolerance, seconds, self.cancel
+                ),
             )
         return self._judged[1]

@@ -8,9 +8,10 @@ from clreduce.case.model import Case
 from clreduce.case.steps import CreateKernel, Launch, QueryKernel
 from clreduce.case.units import kernel_of, sources_of, unit_of
 from clreduce.errors import InputError
+from clreduce.oracle.checkers.compiler import Compilation, compile_on
+from clreduce.oracle.checkers.validator import compile_on_oclgrind
 from clreduce.oracle.lab import Lab
-from clreduce.oracle.reference import Compilation, compile_on
-from clreduce.passes.removal import returns_value
+from clreduce.passes.support.removal import returns_value
 from clreduce.syntax.tree import Function, InitializerList, Record, Return
 
 _UNREAD = "cannot parse"
@@ -64,7 +65,7 @@ class Validity:
 
     def compile(self, case: Case, lab: Lab, cancel: Event | None = None) -> Compilation:
         if self.compiler == "Oclgrind":
-            return lab.simulator.compile(case, cancel)
+            return compile_on_oclgrind(lab.oclgrind, case, cancel)
         if self.compiler and lab.driver:
             return compile_on(lab.driver, case, cancel)
         return Compilation(checked=False)

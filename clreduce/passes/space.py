@@ -8,8 +8,8 @@ from clreduce.case import edit, order
 from clreduce.case.edit import Change, Cut, Edit
 from clreduce.case.model import Case
 from clreduce.engine.space import Measured, Pass
-from clreduce.passes.code import Code, Tracer
-from clreduce.passes.plan import Plan
+from clreduce.passes.support.code import Code, Tracer
+from clreduce.passes.support.plan import Plan
 from clreduce.passes.table import Entry, ExperimentPass, SourcePass
 
 

@@ -7,29 +7,26 @@ from typing import Literal
 from clreduce.case.edit import Edit
 from clreduce.case.model import Case
 from clreduce.engine.space import Stage
-from clreduce.passes import (
+from clreduce.passes.experiment import buffers, host, launches
+from clreduce.passes.source import (
     aggregates,
     arrays,
-    buffers,
     builtins,
     declarations,
     execution,
     expressions,
     functions,
-    host,
-    launches,
     loops,
     parameters,
     pointers,
-    preprocessing,
     statements,
-    text,
     types,
     variables,
     vectors,
 )
-from clreduce.passes.code import Code
-from clreduce.passes.plan import Plan
+from clreduce.passes.support.code import Code
+from clreduce.passes.support.plan import Plan
+from clreduce.passes.text import blind, preprocessing
 
 SourcePass = Callable[[Code], Iterable[Plan | Edit]]
 ExperimentPass = Callable[[Case], Iterable[Edit]]
@@ -138,9 +135,9 @@ PASSES = (
     Entry(loops.unroll_loops, Stage.DETOUR, grows=True),
     Entry(parameters.make_parameters, Stage.LAST),
     Entry(variables.join_declarations, Stage.LAST, hope=ALL),
-    Entry(text.remove_chunks, Stage.LAST, reads="text"),
-    Entry(text.remove_brackets, Stage.LAST, reads="text"),
-    Entry(text.remove_lines, Stage.LAST, reads="text"),
-    Entry(text.remove_tokens, Stage.LAST, reads="text"),
-    Entry(text.remove_comments, Stage.LAST, hope=ALL, reads="text"),
+    Entry(blind.remove_chunks, Stage.LAST, reads="text"),
+    Entry(blind.remove_brackets, Stage.LAST, reads="text"),
+    Entry(blind.remove_lines, Stage.LAST, reads="text"),
+    Entry(blind.remove_tokens, Stage.LAST, reads="text"),
+    Entry(blind.remove_comments, Stage.LAST, hope=ALL, reads="text"),
 )

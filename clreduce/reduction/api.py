@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 from clreduce.driver.observation import Observation
 from clreduce.errors import DeviceError, in_words, is_full_disk
+from clreduce.inputs.loading import load
+from clreduce.options import Options
+from clreduce.progress import Watcher
 from clreduce.reduction.calibration import speed_up
 from clreduce.reduction.cluster import Crew, connected
 from clreduce.reduction.finishing import finish
 from clreduce.reduction.health import Health
-from clreduce.reduction.loading import load
-from clreduce.reduction.options import Options
-from clreduce.reduction.progress import Watcher
 from clreduce.reduction.result import Result
 from clreduce.reduction.resuming import reopened, saved_cases
 from clreduce.reduction.searching import Searcher

@@ -6,18 +6,18 @@ from contextlib import chdir
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from clreduce.case.foreign import intercept
-from clreduce.case.schema import CASE_FILE
+from clreduce.case.importers import intercept
+from clreduce.case.storage.schema import CASE_FILE
 from clreduce.driver.devices import select
 from clreduce.errors import InputError
+from clreduce.options import Options
 from clreduce.oracle import predicates
+from clreduce.progress import Watcher
 from clreduce.reduction.campaign import Campaign
 from clreduce.reduction.catalogue import Index
 from clreduce.reduction.cluster import connected
 from clreduce.reduction.documents import read_document, write_document
 from clreduce.reduction.folder import made
-from clreduce.reduction.options import Options
-from clreduce.reduction.progress import Watcher
 from clreduce.reduction.vouchers import is_vouched_for, vouch_for
 
 REQUEST = ".batch.json"

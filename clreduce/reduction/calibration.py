@@ -10,14 +10,14 @@ from clreduce.case.model import Case
 from clreduce.case.order import tokens_of
 from clreduce.driver.observation import Observation
 from clreduce.engine.repeats import Repeats, measure_rate
+from clreduce.inputs.loading import Choices
+from clreduce.options import Options
 from clreduce.oracle.failure import Rate
 from clreduce.oracle.judge import Charge, Conduct, Judge
 from clreduce.oracle.lab import Limits, Trial
 from clreduce.oracle.signatures import same_bug, steadiest
 from clreduce.oracle.validity import Validity
 from clreduce.reduction.hearing import HANG_SECONDS, Hearing, hear
-from clreduce.reduction.loading import Choices
-from clreduce.reduction.options import Options
 
 RUNS = 5
 RETRIALS, LEAD = 2, 3

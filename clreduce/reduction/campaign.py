@@ -16,14 +16,14 @@ from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING
 
-from clreduce.case.store import read_case
+from clreduce.case.storage.store import read_case
 from clreduce.errors import DeviceError, InputError, in_words, is_full_disk
+from clreduce.inputs.loading import load
+from clreduce.options import Options
+from clreduce.progress import Watcher
 from clreduce.reduction import api
 from clreduce.reduction.catalogue import Index
 from clreduce.reduction.grouping import Finding, grouped
-from clreduce.reduction.loading import load
-from clreduce.reduction.options import Options
-from clreduce.reduction.progress import Watcher
 from clreduce.reduction.result import RESULT, Result
 from clreduce.reduction.starting import begun
 from clreduce.reduction.state import STATE, read_state

@@ -12,12 +12,12 @@ from clreduce.capture.listing import describe_ending, describe_result, listing
 from clreduce.capture.recording import Call, Recording, read_recording
 from clreduce.capture.replay import replay_of
 from clreduce.case.model import Case
-from clreduce.case.schema import CASE_FILE
-from clreduce.case.store import write_case
+from clreduce.case.storage.schema import CASE_FILE
+from clreduce.case.storage.store import write_case
 from clreduce.driver.pool import Driver
-from clreduce.driver.system import locked
 from clreduce.errors import InputError
 from clreduce.reduction.capturing_output import REPLAY_SECONDS, find_wrong_output, reference_context
+from clreduce.system import locked
 
 RECORDING = "recording"
 Say = Callable[[str], None]

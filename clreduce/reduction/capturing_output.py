@@ -11,8 +11,8 @@ from clreduce.case.moves import on_one_device
 from clreduce.driver.devices import select
 from clreduce.driver.pool import Driver
 from clreduce.errors import InputError
-from clreduce.oracle.reference.mapping import mappings
-from clreduce.reduction.options import Options
+from clreduce.options import Options
+from clreduce.oracle.checkers.oclgrind.mapping import mappings
 from clreduce.reduction.running import run
 
 REPLAY_SECONDS = 10.0

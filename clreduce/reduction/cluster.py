@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from clreduce.case.model import Case
 from clreduce.errors import InputError
+from clreduce.options import Options
 from clreduce.reduction.controls import control
-from clreduce.reduction.options import Options
 from clreduce.reduction.remote import Answer, Brief, answer, audition
 from clreduce.reduction.session import Session
 

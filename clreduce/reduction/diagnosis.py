@@ -12,15 +12,16 @@ from clreduce.case.model import Case, Context
 from clreduce.driver.devices import NO_DRIVER, check_indexes, platform_of, platforms, select
 from clreduce.engine.repeats import RAREST, runs_to_see
 from clreduce.errors import InputError
+from clreduce.inputs.loading import Input, as_asked_for
+from clreduce.options import Options
+from clreduce.oracle.checkers.oclgrind.runner import Oclgrind
+from clreduce.oracle.compare.tolerance import Tolerance
 from clreduce.oracle.lab import Lab, Setup
-from clreduce.oracle.reference import Simulator, Tolerance
+from clreduce.progress import Watcher
 from clreduce.reduction.accounts import device_name
-from clreduce.reduction.attempts import Attempt, attempts
 from clreduce.reduction.hearing import Hearing, hear, prepare
-from clreduce.reduction.loading import Input, as_asked_for
-from clreduce.reduction.macros import with_driver_macros
-from clreduce.reduction.options import Options
-from clreduce.reduction.progress import Watcher
+from clreduce.reproduce.attempts import Attempt, attempts
+from clreduce.reproduce.macros import with_driver_macros
 
 RARE_RUNS = runs_to_see(RAREST, miss=0.02)
 RARE_SECONDS = 60.0
@@ -48,7 +49,7 @@ class Investigation:
         self.given, self.options, self._watcher = given, options, watcher
         self.visits: list[Visit] = []
         self._open = ExitStack()
-        self._simulator = self._open.enter_context(Simulator(options.cores))
+        self._oclgrind = self._open.enter_context(Oclgrind(options.cores))
 
     def __enter__(self) -> Self:
         return self
@@ -64,7 +65,7 @@ class Investigation:
         """Without patience, each attempt runs once."""
         for context in _contexts(self.given, self.options):
             setup = _setup(context, self.options)
-            lab = Lab(setup, self.options.cores, self._simulator, self._cancel)
+            lab = Lab(setup, self.options.cores, self._oclgrind, self._cancel)
             self.visits.append(Visit(self._open.enter_context(lab)))
             if hearing := self._visit(self.visits[-1]):
                 return hearing

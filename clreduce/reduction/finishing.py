@@ -3,14 +3,14 @@
 from dataclasses import replace
 
 from clreduce.case.model import Case
-from clreduce.case.store import read_case
+from clreduce.case.storage.store import read_case
 from clreduce.engine.repeats import measure_rate, runs_to_see
+from clreduce.oracle.compare.comparison import expecting
 from clreduce.oracle.failure import Failure, Rate
 from clreduce.oracle.judge import Judge
 from clreduce.oracle.lab import Trial
 from clreduce.oracle.predicates.excess import Slow
 from clreduce.oracle.predicates.wrong_output import WrongOutput
-from clreduce.oracle.reference import expecting
 from clreduce.reduction.accounts import device_name
 from clreduce.reduction.cures import cures
 from clreduce.reduction.hearing import CONFIRMED
@@ -19,7 +19,7 @@ from clreduce.reduction.opinions import second_opinions
 from clreduce.reduction.session import Session
 from clreduce.reduction.state import START, Job
 from clreduce.report import Findings, backtrace, run_host, write_hosts, write_report
-from clreduce.report.piglit import write_piglit
+from clreduce.report.hosts.piglit import write_piglit
 
 
 def failure_of(job: Job, rate: Rate | None = None) -> Failure:

@@ -7,12 +7,12 @@ from itertools import count, takewhile
 from pathlib import Path
 from shlex import quote
 
-from clreduce.case.store import write_case
-from clreduce.driver.system import locked
+from clreduce.case.storage.store import write_case
 from clreduce.errors import InputError
-from clreduce.reduction.loading import Input
+from clreduce.inputs.loading import Input
 from clreduce.reduction.state import ORIGINAL, RESUME, STATE, is_unstarted
 from clreduce.report.files import write_atomically
+from clreduce.system import locked
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from clreduce.case.model import Case
 from clreduce.case.order import tokens_of
-from clreduce.case.store import write_case
+from clreduce.case.storage.store import write_case
 from clreduce.engine.search import INTERESTING
 from clreduce.reduction.controls import control, failures, still_fails
 from clreduce.reduction.session import Session, Stopped

@@ -4,17 +4,20 @@ from dataclasses import dataclass, replace
 
 from clreduce.case.steps import Launch
 from clreduce.driver.codes import is_build_failure
+from clreduce.inputs.loading import Choices
+from clreduce.options import Options
+from clreduce.oracle.checkers.oclgrind.faults import Fault
+from clreduce.oracle.checkers.oclgrind.runner import Simulation
+from clreduce.oracle.checkers.validator import compile_on_oclgrind
+from clreduce.oracle.compare.comparison import unmet
 from clreduce.oracle.failure import Signature
 from clreduce.oracle.lab import Lab, Limits, Trial
 from clreduce.oracle.predicates import Predicate
 from clreduce.oracle.predicates.user_code import Function, Script
 from clreduce.oracle.predicates.wrong_output import WrongOutput
-from clreduce.oracle.reference import Fault, Simulation, unmet
 from clreduce.oracle.signatures import is_compilers
 from clreduce.reduction.accounts import excerpt, what_happened
-from clreduce.reduction.attempts import Attempt
-from clreduce.reduction.loading import Choices
-from clreduce.reduction.options import Options
+from clreduce.reproduce.attempts import Attempt
 
 HANG_SECONDS = 10.0
 CONFIRMED = 3
@@ -165,7 +168,7 @@ def _excuse(
 
 
 def _is_refused_by_reference_too(trial: Trial) -> bool:
-    if trial.lab.simulator.compile(trial.case).errors:
+    if compile_on_oclgrind(trial.lab.oclgrind, trial.case).errors:
         return is_build_failure(trial.observation.error)
     refusal = trial.simulation.observation
     return refusal.outcome == "error" and refusal.call == trial.observation.call

@@ -8,13 +8,14 @@ from clreduce.case.model import Case
 from clreduce.case.order import tokens_of
 from clreduce.case.steps import Build
 from clreduce.case.units import unit_of
+from clreduce.options import Options
+from clreduce.oracle.checkers.oclgrind.runner import Simulation
+from clreduce.oracle.checkers.undefined import simulate
 from clreduce.oracle.judge import Judge
 from clreduce.oracle.lab import Lab, Limits, Trial
-from clreduce.oracle.reference import Simulation
 from clreduce.oracle.signatures import LAUNCH, is_compilers
-from clreduce.reduction.guessing import launches_of
 from clreduce.reduction.hearing import Hearing
-from clreduce.reduction.options import Options
+from clreduce.reproduce.guessing import launches_of
 
 _GUESS_SECONDS = 3.0
 _LARGEST_GUESSED = 50_000
@@ -50,7 +51,7 @@ def _endless_kernels(case: Case, lab: Lab, what: str) -> Iterator[str]:
     for kernel in unit.kernels[:8]:
         # One guess may just be data on which a sound kernel cannot end.
         guesses = list(islice(launches_of(built, program, unit, kernel, Options()), 3))
-        runs = (lab.simulator.simulate(launched, _GUESS_SECONDS) for launched in guesses)
+        runs = (simulate(lab.oclgrind, launched, _GUESS_SECONDS) for launched in guesses)
         if all(not run.ended and run.observation.call == LAUNCH for run in runs):
             yield (
                 f"The {what} '{kernel.name}' never ends: on Oclgrind, with "

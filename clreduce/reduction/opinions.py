@@ -8,8 +8,8 @@ from clreduce.case.moves import on_one_device, with_options
 from clreduce.driver.devices import platform_of, platforms
 from clreduce.driver.pool import Driver
 from clreduce.errors import InputError
+from clreduce.oracle.compare.comparison import unmet
 from clreduce.oracle.lab import Lab, Limits
-from clreduce.oracle.reference import unmet
 from clreduce.reduction.accounts import what_happened
 
 UNOPTIMISED = "-cl-opt-disable"

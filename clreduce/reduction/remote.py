@@ -10,14 +10,14 @@ from threading import Lock, Timer
 from clreduce.case.model import Case
 from clreduce.driver.devices import platform_of
 from clreduce.driver.protocol import Way
-from clreduce.driver.system import usable_cores
 from clreduce.errors import InputError
 from clreduce.oracle import predicates
+from clreduce.oracle.checkers.oclgrind.runner import Oclgrind
 from clreduce.oracle.judge import Charge, Judge
 from clreduce.oracle.lab import Lab, Setup
-from clreduce.oracle.reference import Simulator
 from clreduce.reduction.controls import failures, still_fails
 from clreduce.reduction.session import Session
+from clreduce.system import usable_cores
 
 IDLE_SECONDS = 20.0
 """A client may die without a word, so a lab closes when it has had no work for this long."""
@@ -71,8 +71,8 @@ class _Post:
         self.name, self.users = secrets.token_hex(8), 0
         self.timer: Timer | None = None
         self.open = ExitStack()
-        simulator = self.open.enter_context(Simulator(usable_cores()))
-        self.lab = self.open.enter_context(Lab(brief.setup, usable_cores(), simulator))
+        oclgrind = self.open.enter_context(Oclgrind(usable_cores()))
+        self.lab = self.open.enter_context(Lab(brief.setup, usable_cores(), oclgrind))
         if self.lab.driver and brief.way:
             self.lab.driver.turn_to(brief.way)
 

@@ -9,24 +9,24 @@ from shlex import quote
 
 from clreduce.case.model import Case
 from clreduce.case.order import tokens_of
-from clreduce.case.schema import CASE_FILE
-from clreduce.case.store import read_case, write_case
-from clreduce.case.transaction import current
-from clreduce.driver.system import locked
+from clreduce.case.storage.schema import CASE_FILE
+from clreduce.case.storage.store import read_case, write_case
+from clreduce.case.storage.transaction import current
 from clreduce.engine.backing_up import Trail
+from clreduce.options import Options
+from clreduce.oracle.checkers.oclgrind.runner import Oclgrind
 from clreduce.oracle.judge import Judge
 from clreduce.oracle.lab import Lab
-from clreduce.oracle.reference import Simulator
+from clreduce.progress import Watcher
 from clreduce.reduction.calibration import bare
 from clreduce.reduction.controls import still_fails
 from clreduce.reduction.folder import show_original
-from clreduce.reduction.options import Options
-from clreduce.reduction.progress import Watcher
 from clreduce.reduction.result import Result
 from clreduce.reduction.session import Session, result_of
 from clreduce.reduction.state import CONFIRMED, SET_ASIDE, START, Job, read_state, source_digest
 from clreduce.reduction.vouchers import judged_by, predicates_of
 from clreduce.syntax.source import Mark, Source
+from clreduce.system import locked
 
 
 @contextmanager
@@ -45,7 +45,7 @@ def reopened(folder: Path, options: Options, watcher: Watcher) -> Iterator[Sessi
             return
         chosen = predicates_of(state.job, options)
         job = state.job = judged_by(state.job, chosen)
-        with Simulator(options.cores) as simulator, Lab(job.setup, options.cores, simulator) as lab:
+        with Oclgrind(options.cores) as oclgrind, Lab(job.setup, options.cores, oclgrind) as lab:
             judge = Judge(lab, chosen, job.charge)
             session = Session(folder, state, judge, watcher, Trail(start), started)
             yield session if _takes_up(session, confirmed, best) else _not_here(session, best)

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from clreduce.case.model import Case
 from clreduce.driver.observation import Observation
-from clreduce.oracle.reference import unmet
+from clreduce.inputs.loading import load
+from clreduce.options import Options
+from clreduce.oracle.compare.comparison import unmet
+from clreduce.progress import Watcher
 from clreduce.reduction.accounts import device_name, excerpt, outputs_of
 from clreduce.reduction.diagnosis import Investigation, Visit
 from clreduce.reduction.hearing import Hearing
-from clreduce.reduction.loading import load
-from clreduce.reduction.options import Options
-from clreduce.reduction.progress import Watcher
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from clreduce.engine.repeats import Repeats, measure_rate
 from clreduce.engine.schedule import Refusal
 from clreduce.engine.search import INTERESTING, Outcome, Search, Test
 from clreduce.instrument.trace import Trace
+from clreduce.oracle.checkers.tracer import trace_of
 from clreduce.oracle.lab import Trial
 from clreduce.passes.space import CaseSpace
 from clreduce.passes.table import PASSES, Entry
@@ -126,7 +127,7 @@ class Searcher:
         judge = self._session.judge
         if not case.launches or judge.charge.conduct == "any":
             return None
-        return judge.lab.simulator.trace(case, program, judge.charge.limits.instrumented)
+        return trace_of(judge.lab.oclgrind, case, program, judge.charge.limits.instrumented)
 
     def decided(self, outcome: Outcome[Case]) -> None:
         session = self._session

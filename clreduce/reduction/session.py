@@ -8,10 +8,10 @@ from typing import Any
 
 from clreduce.case.model import Case
 from clreduce.case.order import tokens_of
-from clreduce.case.store import write_case
+from clreduce.case.storage.store import write_case
 from clreduce.engine.backing_up import Trail
 from clreduce.oracle.judge import Judge
-from clreduce.reduction.progress import Progress, Watcher
+from clreduce.progress import Progress, Watcher
 from clreduce.reduction.result import Cause, Result
 from clreduce.reduction.state import State
 

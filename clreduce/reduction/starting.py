@@ -9,19 +9,19 @@ from pathlib import Path
 from threading import Event
 
 from clreduce.case.order import tokens_of
-from clreduce.case.store import write_case
+from clreduce.case.storage.store import write_case
 from clreduce.driver.observation import Observation
 from clreduce.engine.backing_up import Trail
+from clreduce.inputs.loading import Input
+from clreduce.options import Options
+from clreduce.progress import Watcher
 from clreduce.reduction.accounts import device_name
 from clreduce.reduction.calibration import Calibration, calibrate
 from clreduce.reduction.controls import accepts_empty_file, control_fails
 from clreduce.reduction.diagnosis import Investigation
 from clreduce.reduction.folder import claimed, keep_original, show_original
 from clreduce.reduction.hearing import Hearing
-from clreduce.reduction.loading import Input
 from clreduce.reduction.notes import about_input
-from clreduce.reduction.options import Options
-from clreduce.reduction.progress import Watcher
 from clreduce.reduction.result import Result
 from clreduce.reduction.session import Session
 from clreduce.reduction.state import START, Job, State

@@ -9,11 +9,11 @@ from clreduce.case.model import Case
 from clreduce.case.steps import Copy, MemoryArgument, Write
 from clreduce.case.units import kernel_of, unit_of
 from clreduce.engine.sweep import Sweep
-from clreduce.passes.names import rename_symbols
+from clreduce.inputs.arguments import parameter_name
+from clreduce.passes.source.names import rename_symbols
 from clreduce.passes.space import CaseSpace
 from clreduce.passes.table import Entry
-from clreduce.reduction.arguments import parameter_name
-from clreduce.syntax.formatter import formatted
+from clreduce.syntax.format.formatter import formatted
 
 
 def tidied(case: Case, fails: Callable[[Case], bool], rename: bool) -> Case:

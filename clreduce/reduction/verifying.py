@@ -5,22 +5,23 @@ from dataclasses import replace
 from pathlib import Path
 
 from clreduce.case.model import Case, Context
-from clreduce.case.store import read_case
+from clreduce.case.storage.store import read_case
 from clreduce.driver.devices import Platform, platforms
-from clreduce.driver.system import locked
 from clreduce.errors import InputError
+from clreduce.options import Options
+from clreduce.oracle.checkers.oclgrind.runner import Oclgrind
+from clreduce.oracle.compare.comparison import unmet
 from clreduce.oracle.failure import Signature
 from clreduce.oracle.lab import Lab, Trial
 from clreduce.oracle.predicates import Predicate
 from clreduce.oracle.predicates.excess import Slow
 from clreduce.oracle.predicates.wrong_output import WrongOutput
-from clreduce.oracle.reference import Simulator, unmet
 from clreduce.reduction.accounts import what_happened
 from clreduce.reduction.finishing import failure_of
-from clreduce.reduction.options import Options
 from clreduce.reduction.state import Job, read_state
 from clreduce.reduction.vouchers import predicates_of
 from clreduce.report import Verdict, add_verification
+from clreduce.system import locked
 
 
 def verify(folder: str | Path, options: Options | None = None) -> list[Verdict]:
@@ -33,10 +34,10 @@ def verify(folder: str | Path, options: Options | None = None) -> list[Verdict]:
             "A script judged this reduction, and chooses its own device. Run it instead."
         )
     runs = options.repeat or failure_of(job).repeats
-    with locked(folder), Simulator(1) as simulator:
+    with locked(folder), Oclgrind(1) as oclgrind:
         case = read_case(folder)
         rows = [
-            _verdict(platform, replace(case, context=context), job, chosen, runs, simulator)
+            _verdict(platform, replace(case, context=context), job, chosen, runs, oclgrind)
             for platform in platforms()
             for context in _contexts(platform, case)
         ]
@@ -58,7 +59,7 @@ def _verdict(
     job: Job,
     chosen: list[Predicate],
     runs: int,
-    simulator: Simulator,
+    oclgrind: Oclgrind,
 ) -> Verdict:
     assert case.context
     devices = [platform.devices[i] for i in case.context.devices if i < len(platform.devices)]
@@ -74,7 +75,7 @@ def _verdict(
     setup = replace(job.setup, context=case.context, reference=reference)
     limits = replace(job.charge.strict_limits, call=failure_of(job).seconds or 60)
     try:
-        with Lab(setup, 1, simulator) as lab:
+        with Lab(setup, 1, oclgrind) as lab:
             for number in range(1, runs + 1):
                 trial = Trial(case, lab, limits, outputs=True, fresh=runs == 1)
                 if detail := _shown(trial, chosen, job.charge.signatures):

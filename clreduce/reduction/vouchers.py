@@ -8,9 +8,9 @@ from pathlib import Path
 import platformdirs
 
 from clreduce.errors import InputError
+from clreduce.options import Options
 from clreduce.oracle import predicates
 from clreduce.oracle.predicates import Predicate
-from clreduce.reduction.options import Options
 from clreduce.reduction.state import Job
 from clreduce.report.files import write_atomically
 

@@ -1,11 +1,11 @@
 """The output folder: host programs, REPORT.md and the archive."""
 
-from clreduce.report.confirm import HostRun, backtrace, run_host
-from clreduce.report.document import write_report
+from clreduce.report.document.report import write_report
+from clreduce.report.document.vendors import check_vendor
+from clreduce.report.document.verification import add_verification
 from clreduce.report.findings import Cure, Findings, Verdict
-from clreduce.report.hosts import write_hosts
-from clreduce.report.vendors import check_vendor
-from clreduce.report.verification import add_verification
+from clreduce.report.hosts.confirm import HostRun, backtrace, run_host
+from clreduce.report.hosts.programs import write_hosts
 
 __all__ = [
     "Cure",

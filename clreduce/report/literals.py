@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from clreduce.report.arrays import Array
+from clreduce.report.hosts.arrays import Array
 
 _C_ESCAPES = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\t": "\\t"}
 _PIECE_LENGTH = 160

@@ -10,18 +10,18 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from clreduce.syntax import limits
-from clreduce.syntax.builder import build
-from clreduce.syntax.folding import Values
 from clreduce.syntax.language import is_builtin
 from clreduce.syntax.options import language_version
-from clreduce.syntax.parser import outline_of
-from clreduce.syntax.preprocessor import preprocess
+from clreduce.syntax.parse.builder import build
+from clreduce.syntax.parse.parser import outline_of
+from clreduce.syntax.parse.stream import restore, stream_of
+from clreduce.syntax.preprocess.preprocessor import preprocess
+from clreduce.syntax.preprocess.view import View
 from clreduce.syntax.source import Excerpt, Source
-from clreduce.syntax.stream import restore, stream_of
 from clreduce.syntax.tree import Expression, Function, Node, Opaque, Root, Statement, Symbol
-from clreduce.syntax.typer import Typer
-from clreduce.syntax.validity import problems_of
-from clreduce.syntax.view import View
+from clreduce.syntax.typecheck.folding import Values
+from clreduce.syntax.typecheck.typer import Typer
+from clreduce.syntax.typecheck.validity import problems_of
 
 if TYPE_CHECKING:
     import networkx

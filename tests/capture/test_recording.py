@@ -11,8 +11,8 @@ from clreduce.capture.history import with_history
 from clreduce.capture.listing import listing
 from clreduce.capture.recording import read_recording
 from clreduce.capture.replay import replay_of
+from clreduce.case.arguments.specs import describe
 from clreduce.case.memory import SubBuffer
-from clreduce.case.specs import describe
 from clreduce.case.steps import Build, Sampler, Write
 from clreduce.errors import InputError
 from tests.capture.applications import host, outputs_of, recorded, scene

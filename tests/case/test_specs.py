@@ -5,9 +5,9 @@ import struct
 import numpy as np
 import pytest
 
+from clreduce.case.arguments.specs import describe, parse_argument, parse_sizes
 from clreduce.case.memory import Buffer, Data, Image, SubBuffer
 from clreduce.case.model import Case
-from clreduce.case.specs import describe, parse_argument, parse_sizes
 from clreduce.case.steps import LocalMemory, MemoryArgument, Sampler, Value
 from clreduce.errors import InputError
 

@@ -14,7 +14,7 @@ from hypothesis import HealthCheck, given, settings
 from clreduce.case import steps
 from clreduce.case.memory import Buffer, Data, Image, SubBuffer
 from clreduce.case.model import Case, Context, Expectation, Program
-from clreduce.case.store import read_case, write_case
+from clreduce.case.storage.store import read_case, write_case
 from clreduce.errors import InputError
 from clreduce.syntax.source import Mark, Source
 from tests.case.strategies import cases

@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 
-from clreduce.case.store import read_case
+from clreduce.case.storage.store import read_case
 from clreduce.passes.table import PASSES
 from tests.capture.applications import embedded_pocl, host, scene
 

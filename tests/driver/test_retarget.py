@@ -11,14 +11,15 @@ import pytest
 
 from clreduce.case.memory import Buffer
 from clreduce.case.steps import Launch, MemoryArgument
-from clreduce.driver import devices, retarget
+from clreduce.driver import devices
 from clreduce.driver.devices import platform_of, platforms, select
-from clreduce.driver.pocl_files import SUPPORT, files_of, packages_of
+from clreduce.driver.pocl import retarget
+from clreduce.driver.pocl.files import SUPPORT, files_of, packages_of
+from clreduce.driver.pocl.retarget import retargeted, target_for
 from clreduce.driver.pool import Driver
-from clreduce.driver.retarget import retargeted, target_for
-from clreduce.driver.system import loader
-from clreduce.driver.system.names import processor_flags
 from clreduce.report import Findings, write_report
+from clreduce.system import loader
+from clreduce.system.names import processor_flags
 from tests.driver.examples import built, numbers
 from tests.report.examples import blocks, failure, real_bug
 

@@ -7,7 +7,7 @@ from clreduce.case.model import Case
 from clreduce.case.steps import Build, CreateKernel, FetchBinaries
 from clreduce.driver.devices import platform_of, select
 from clreduce.driver.pool import Driver
-from clreduce.driver.system import run_command
+from clreduce.system import run_command
 from tests.driver.examples import built, launched, numbers, program, quick_driver
 from tests.faults import environment
 

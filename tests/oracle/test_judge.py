@@ -10,16 +10,16 @@ from clreduce.case.order import tokens_of
 from clreduce.driver.devices import select
 from clreduce.engine.repeats import Repeats
 from clreduce.engine.search import INTERESTING
+from clreduce.oracle.checkers.oclgrind.runner import Oclgrind
 from clreduce.oracle.failure import Signature
 from clreduce.oracle.judge import ALLOWED, ENDLESS, INVALID, UNDEFINED, Charge, Judge
 from clreduce.oracle.lab import Lab, Limits, Setup
 from clreduce.oracle.predicates.excess import Slow
 from clreduce.oracle.predicates.wrong_output import WrongOutput
-from clreduce.oracle.reference import Simulator
 from clreduce.oracle.signatures import LAUNCH
 from clreduce.oracle.validity import Validity
 from tests import faults
-from tests.oracle.reference.examples import SECONDS, kernel
+from tests.oracle.examples import SECONDS, kernel
 
 # Each is harmless as it stands, and has that fault without the text in << >>. `z` is zero.
 TEMPTATIONS = {
@@ -64,7 +64,7 @@ def judge():
     with pytest.MonkeyPatch.context() as patch:
         for name, value in faults.environment("miscompile", old="12345", new="12346").items():
             patch.setenv(name, value)
-        with Simulator(1) as simulator, Lab(Setup(select("portable")), 1, simulator) as lab:
+        with Oclgrind(1) as oclgrind, Lab(Setup(select("portable")), 1, oclgrind) as lab:
             yield Judge(lab, [WrongOutput()], charge)
 
 

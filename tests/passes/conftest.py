@@ -1,9 +1,9 @@
 import pytest
 
-from clreduce.oracle.reference import Simulator
+from clreduce.oracle.checkers.oclgrind.runner import Oclgrind
 
 
 @pytest.fixture(scope="session")
-def simulator():
-    with Simulator(1) as simulator:
-        yield simulator
+def oclgrind():
+    with Oclgrind(1) as oclgrind:
+        yield oclgrind

@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
+from clreduce.case.arguments.specs import parse_argument
 from clreduce.case.edit import apply
 from clreduce.case.model import Case, Program
-from clreduce.case.specs import parse_argument
 from clreduce.case.steps import Build, Launch
+from clreduce.oracle.checkers.tracer import trace_of
 from clreduce.passes.space import CaseSpace
 from clreduce.passes.table import PASSES
 from clreduce.syntax.lexer import token_texts
@@ -23,8 +24,8 @@ def case_of(text, *specs, options="", sizes=((4,), (2,)), **headers):
     return Case((Program("main", files),), (Build("main", options), *launches), memory)
 
 
-def offers(name, case, simulator=None):
-    space = CaseSpace(simulator and (lambda case, program: simulator.trace(case, program, 60)))
+def offers(name, case, oclgrind=None):
+    space = CaseSpace(oclgrind and (lambda case, program: trace_of(oclgrind, case, program, 60)))
     return [apply(case, [edit]) for edit in space.edits(ENTRIES[name], case)]
 
 

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from clreduce.case.specs import describe
+from clreduce.case.arguments.specs import describe
+from clreduce.oracle.checkers.validator import compile_on_oclgrind
 from clreduce.oracle.validity import own_problems
 from tests.passes.offers import ENTRIES, case_of, offers, source_of, tokens
 
@@ -22,17 +23,17 @@ def arguments_of(case):
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
-def test_offers(name, simulator):
+def test_offers(name, oclgrind):
     example = EXAMPLES[name]
     case = case_of(program(example["before"]), *example.get("arguments", ()))
-    offered = offers(name, case, simulator)
+    offered = offers(name, case, oclgrind)
     expected = [after.partition(" <- ") for after in example["after"]]
     assert offered
     assert [(source_of(each), arguments_of(each)) for each in offered] == [
         (tokens(program(text)), arguments or arguments_of(case)) for text, _, arguments in expected
     ]
     for each in offered if name not in BLIND else ():
-        compilation = simulator.compile(each)
+        compilation = compile_on_oclgrind(oclgrind, each)
         assert (compilation.checked, compilation.errors, own_problems(each)) == (True, (), [])
 
 

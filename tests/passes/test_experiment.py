@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
+from clreduce.case.arguments.specs import describe
 from clreduce.case.check import check
 from clreduce.case.model import Context
-from clreduce.case.specs import describe
 from clreduce.case.steps import (
     Build,
     Compile,

@@ -10,8 +10,9 @@ import pytest
 from clreduce.case.edit import apply, compatible
 from clreduce.case.order import rank
 from clreduce.engine.search import INTERESTING, Search
+from clreduce.oracle.checkers.validator import compile_on_oclgrind
 from clreduce.oracle.validity import own_problems
-from clreduce.passes.names import rename_symbols
+from clreduce.passes.source.names import rename_symbols
 from clreduce.passes.space import CaseSpace
 from clreduce.passes.table import PASSES, Entry
 from tests.engine.lists import Log
@@ -20,8 +21,8 @@ from tests.passes.offers import ENTRIES, case_of, offers, source_of, tokens
 KERNELS = Path(__file__).parents[2] / "kernels"
 
 
-def is_valid(case, simulator):
-    return not own_problems(case) and not simulator.compile(case).errors
+def is_valid(case, oclgrind):
+    return not own_problems(case) and not compile_on_oclgrind(oclgrind, case).errors
 
 
 def reduced(case, fails, jobs=1):
@@ -35,10 +36,10 @@ def reduced(case, fails, jobs=1):
     return result
 
 
-def fault(simulator, *patterns):
+def fault(oclgrind, *patterns):
     def fails(case):
         text = " ".join(tokens(file.text) for file in case.programs[0].files)
-        return all(re.search(pattern, text) for pattern in patterns) and is_valid(case, simulator)
+        return all(re.search(pattern, text) for pattern in patterns) and is_valid(case, oclgrind)
 
     return fails
 
@@ -48,8 +49,8 @@ def lattice():
     return case_of((KERNELS / "switch-local-pointers/big.cl").read_text())
 
 
-def test_the_result_is_minimal_and_the_same_for_any_jobs(lattice, simulator):
-    fails = fault(simulator, r"smoothstep \(", "continue")
+def test_the_result_is_minimal_and_the_same_for_any_jobs(lattice, oclgrind):
+    fails = fault(oclgrind, r"smoothstep \(", "continue")
     result = reduced(lattice, fails)
     assert len(source_of(result).split()) <= 30
     assert source_of(reduced(lattice, fails, jobs=4)) == source_of(result)
@@ -57,30 +58,30 @@ def test_the_result_is_minimal_and_the_same_for_any_jobs(lattice, simulator):
     assert not any(map(fails, simpler))
 
 
-def test_nine_in_ten_offers_compile(lattice, simulator):
+def test_nine_in_ten_offers_compile(lattice, oclgrind):
     (expanded,) = offers("expand-everything", lattice)
     space = CaseSpace()
     edits = [edit for e in PASSES if e.reads == "tree" for edit in space.edits(e, expanded)]
     sample = random.Random(1).sample(edits, 100)
-    assert sum(is_valid(apply(expanded, [edit]), simulator) for edit in sample) >= 90
+    assert sum(is_valid(apply(expanded, [edit]), oclgrind) for edit in sample) >= 90
 
 
-def test_kept_text_is_never_touched(simulator):
+def test_kept_text_is_never_touched(oclgrind):
     kept = "// clreduce: keep\n  int  Precious = TWO * (1+1); /* mine */\n  // clreduce: end"
     text = (
         f"#define TWO 2\nkernel void k(global int *o) {{\n  o[1] = 5;\n  {kept}\n  o[2] = 7;\n}}\n"
     )
-    result = reduced(case_of(text), fault(simulator, "kernel"))
+    result = reduced(case_of(text), fault(oclgrind, "kernel"))
     result = apply(result, list(CaseSpace().edits(Entry(rename_symbols), result)))
     assert kept in result.programs[0].files[0].text
     assert "o [" not in source_of(result)
 
 
-def test_a_bug_in_the_preprocessor_keeps_its_macro(simulator):
+def test_a_bug_in_the_preprocessor_keeps_its_macro(oclgrind):
     text = (
         "#define A 1\n#define JOIN(a, b) a##b\nkernel void k(global int *o) { JOIN(o, )[A] = 2; }"
     )
-    result = reduced(case_of(text), fault(simulator, "##"))
+    result = reduced(case_of(text), fault(oclgrind, "##"))
     assert source_of(result) == tokens("#define JOIN a##b\nkernel void k() {}")
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from clreduce import Options, Watcher
-from clreduce.reduction.loading import load
+from clreduce.inputs.loading import load
 from clreduce.reduction.starting import begun
 from tests import faults
 from tests.reduction.stops import KERNEL

@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from clreduce.capture.application import Settings, parse_size
-from clreduce.case.store import read_case
+from clreduce.case.storage.store import read_case
 from clreduce.errors import InputError
 from clreduce.reduction import capturing
 from clreduce.reduction.capturing import Choice, capture

@@ -146,6 +146,6 @@ def test_a_vector_is_passed_by_value_if_its_type_fits(tmp_path):
 
 
 def test_without_oclgrind_wrong_output_asks_for_a_reference(source, monkeypatch):
-    monkeypatch.setattr("clreduce.oracle.reference.oclgrind.platforms", tuple)
+    monkeypatch.setattr("clreduce.oracle.checkers.oclgrind.runner.platforms", tuple)
     summary = run(source(PLAIN), on("portable", predicates=["wrong-output"], **ONE_ITEM)).summary
     assert "nothing was run, as" in summary and "--reference" in summary

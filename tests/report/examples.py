@@ -6,7 +6,7 @@ from pathlib import Path
 
 from markdown_it import MarkdownIt
 
-from clreduce.case.store import read_case
+from clreduce.case.storage.store import read_case
 from clreduce.driver.devices import select
 from clreduce.oracle.failure import Failure, Signature
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from clreduce.report import literals
-from clreduce.report.patterns import posix_pattern
+from clreduce.report.hosts.patterns import posix_pattern
 from tests.report.examples import HOSTILE
 
 TEXT = st.text("\"'\\`*_?/<>[]()&#|!-=a0 \n\t\r\udce9é", max_size=20)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from clreduce.case.contents import initial_bytes
-from clreduce.case.foreign import read_foreign
+from clreduce.case.importers import import_case
 from clreduce.case.memory import Buffer, Data, Image, Memory, SubBuffer
 from clreduce.case.model import Case, Context, Expectation, Program
 from clreduce.case.steps import (
@@ -20,7 +20,7 @@ from clreduce.case.steps import (
 )
 from clreduce.driver.observation import Observation
 from clreduce.oracle.failure import Failure, Signature
-from clreduce.report.piglit import write_piglit
+from clreduce.report.hosts.piglit import write_piglit
 from clreduce.syntax.source import Source
 
 CRASH = Failure(Signature("crash", "clBuildProgram"))
@@ -64,7 +64,7 @@ def test_a_build_crash_is_a_test_with_no_launch(tmp_path):
 
 def test_every_kind_of_argument_reads_back(tmp_path):
     case = every_argument()
-    again = read_foreign(write_piglit(tmp_path, case, WRONG))
+    again = import_case(write_piglit(tmp_path, case, WRONG))
     assert again.launches == case.launches
     assert [initial_bytes(m) for m in again.memory] == [initial_bytes(m) for m in case.memory]
     (expected,) = case.expectations

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bench.fuzz.source import PIECES, check_text
-from clreduce.syntax.formatter import formatted, protected
+from clreduce.syntax.format.formatter import formatted, protected
 from clreduce.syntax.lexer import token_texts
 from clreduce.syntax.source import Source
 

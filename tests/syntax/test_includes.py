@@ -3,8 +3,8 @@
 import pytest
 
 from clreduce.errors import InputError
-from clreduce.syntax.includes import gather, read_source
-from clreduce.syntax.preprocessor import preprocess
+from clreduce.syntax.preprocess.includes import gather, read_source
+from clreduce.syntax.preprocess.preprocessor import preprocess
 
 
 @pytest.fixture

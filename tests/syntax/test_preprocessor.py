@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from clreduce.syntax.lexer import token_texts
-from clreduce.syntax.preprocessor import preprocess
+from clreduce.syntax.preprocess.preprocessor import preprocess
 from clreduce.syntax.source import Source
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=25)

@@ -6,10 +6,10 @@ import sys
 import pytest
 
 from clreduce.syntax import tree
-from clreduce.syntax.conversions import unqualified
 from clreduce.syntax.language import builtin, constant_value, is_builtin
 from clreduce.syntax.source import Source
 from clreduce.syntax.spelling import layout, size_of, spell
+from clreduce.syntax.typecheck.conversions import unqualified
 from clreduce.syntax.unit import parse
 
 START = """

@@ -6,7 +6,7 @@ import pytest
 
 from bench.fuzz.source import RARE_SYNTAX
 from clreduce.syntax import tree
-from clreduce.syntax.includes import gather, read_source
+from clreduce.syntax.preprocess.includes import gather, read_source
 from clreduce.syntax.source import Source
 from clreduce.syntax.unit import parse
 

@@ -3,7 +3,7 @@
 import pytest
 
 from clreduce.syntax.lexer import token_texts
-from clreduce.syntax.preprocessor import preprocess
+from clreduce.syntax.preprocess.preprocessor import preprocess
 from clreduce.syntax.source import Source, Splice, spliced
 
 MACROS = "#define N (1 + 2)\n#define SQ(x) [x * x]\n#define BOTH(a, b) {a b}\n"

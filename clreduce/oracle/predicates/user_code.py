@@ -8,11 +8,11 @@ from pathlib import Path
 from threading import Lock
 
 from clreduce.driver.observation import Observation
-from clreduce.driver.system import Finished, run_command, scratch_folder
 from clreduce.errors import InputError
 from clreduce.oracle.failure import Signature
 from clreduce.oracle.lab import Trial
 from clreduce.oracle.predicates.predicate import Predicate
+from clreduce.system import Finished, run_command, scratch_folder
 
 Check = Callable[[Observation], object]
 

@@ -1,9 +1,10 @@
 """`wrong-output`: buffers, images or printed text differ from the reference's."""
 
+from clreduce.oracle.compare.comparison import differences
+from clreduce.oracle.compare.tolerance import Difference
 from clreduce.oracle.failure import Signature
 from clreduce.oracle.lab import Trial
 from clreduce.oracle.predicates.predicate import Predicate
-from clreduce.oracle.reference import Difference, differences
 from clreduce.oracle.signatures import LAUNCH
 
 

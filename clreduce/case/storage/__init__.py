@@ -1,0 +1,1 @@
+"""Reads and writes `case.toml` and the files beside it."""

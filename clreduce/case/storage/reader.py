@@ -1,0 +1,209 @@
+"""Turns the tables of a `case.toml` into a case. The file may come from a stranger."""
+
+from collections.abc import Callable
+from dataclasses import MISSING, fields, replace
+from pathlib import Path
+from typing import Any
+
+from clreduce.case.arguments.specs import SpecReader
+from clreduce.case.contents import flat_type, initial_bytes, size_of
+from clreduce.case.memory import Buffer, Data, Memory
+from clreduce.case.model import Case, Context, Expectation, Program
+from clreduce.case.steps import Argument, Build, Compile, Launch, Step
+from clreduce.case.storage import schema
+from clreduce.case.storage.origins import ORIGINS_FILE, read_origins, with_origin
+from clreduce.case.storage.table import Table, suggestion
+from clreduce.errors import InputError
+from clreduce.syntax.preprocess.includes import gather, read_source
+from clreduce.syntax.source import Source
+
+_PROGRAM_KEYS = ("program", "source", "headers")
+_BUILD_KEYS = ("options", "build_for")
+_LAUNCH_KEYS = ("kernel", "global", "local", "args", "offset", "device")
+_OTHER_KEYS = ("version", "predicates", "programs", "memory", "steps", "context")
+_RESULT_KEYS = ("expect", "expected_text")
+
+
+def case_from(top: Table, folder: Path, locate: Callable[[str], Path]) -> Case:
+    """`locate` finds each file that the case names, and refuses those outside the folder."""
+    version = top.integer("version", schema.VERSION)
+    if version != schema.VERSION:
+        advice = "Upgrade clreduce." if version > schema.VERSION else "Versions start at 1."
+        raise InputError(
+            f"The case has format version {version}, and this clreduce reads version "
+            f"{schema.VERSION}. {advice}"
+        )
+    top.allow(_PROGRAM_KEYS + _BUILD_KEYS + _LAUNCH_KEYS + _OTHER_KEYS + _RESULT_KEYS)
+    return _Reader(top, folder, locate).case()
+
+
+class _Reader:
+    def __init__(self, top: Table, folder: Path, locate: Callable[[str], Path]) -> None:
+        self.top, self.folder, self.locate = top, folder, locate
+        self.specs = SpecReader(locate)
+        self.origins = read_origins(locate(ORIGINS_FILE))
+        self.program_tables = self._program_tables()
+        self.memory: list[Memory] = []
+        self.steps: list[Step] = []
+
+    def case(self) -> Case:
+        top = self.top
+        for spec in top.texts("memory"):
+            if not self._argument(spec, f"memory{len(self.memory)}")[1]:
+                raise InputError(f"'{spec}' in 'memory' is not a buffer, sub-buffer or image.")
+        self._read_steps()
+        programs = tuple(self._program(name, table) for name, table in self.program_tables)
+        return Case(
+            programs,
+            tuple(self.steps),
+            tuple(self.memory),
+            _context(top.table("context")) if "context" in top else None,
+            tuple(self._expectation(table) for table in top.tables("expect")),
+            top.text("expected_text") if "expected_text" in top else None,
+            top.texts("predicates"),
+        )
+
+    def _refuse_beside(self, listing: str, keys: tuple[str, ...]) -> None:
+        for key in keys:
+            if key in self.top:
+                raise InputError(f"The case has [[{listing}]], so '{key}' belongs in one of them.")
+
+    def _program_tables(self) -> list[tuple[str, Table]]:
+        if "programs" not in self.top:
+            return [(self.top.text("program", schema.DEFAULT_PROGRAM), self.top)]
+        self._refuse_beside("programs", _PROGRAM_KEYS)
+        tables = self.top.tables("programs")
+        for table in tables:
+            table.allow(("name", "source", "headers"))
+        return [(table.text("name"), table) for table in tables]
+
+    def _program(self, name: str, table: Table) -> Program:
+        path = table.text("source", schema.KERNEL_FILE)
+        main = self._source(path)
+        if "headers" in table:
+            return Program(name, (main, *map(self._source, table.texts("headers"))))
+        files: tuple[Source, ...] = (main,)
+        beside = (self.folder / path).parent
+        for position, step in enumerate(self.steps):
+            if not isinstance(step, Build | Compile) or step.program != name:
+                continue
+            if "include" in main.text or "-I" in step.options:
+                files, options = gather(main, beside, step.options, self.folder)
+                self.steps[position] = replace(step, options=options)
+        for header in files[1:]:
+            self._require_inside(header, beside)
+        return Program(name, files)
+
+    def _require_inside(self, header: Source, beside: Path) -> None:
+        """An `#include` must not carry the reader's own files into a report."""
+        shown, _ = header.origin(0)
+        for folder in (beside, self.folder):
+            file = self.locate(str(folder.relative_to(self.folder) / shown))
+            if file.is_file() and _own_lines(read_source(file)) == _own_lines(header):
+                return
+        raise InputError(
+            f"The header {shown} lies outside the case's folder. Copy it there: a case may not "
+            "reach outside."
+        )
+
+    def _source(self, path: str) -> Source:
+        file = self.locate(path)
+        if not file.is_file():
+            raise InputError(f"There is no source file '{path}' in the case's folder.")
+        return with_origin(read_source(file), path, self.origins)
+
+    def _read_steps(self) -> None:
+        top = self.top
+        if "steps" in top:
+            self._refuse_beside("steps", _BUILD_KEYS + _LAUNCH_KEYS)
+            self.steps += map(self._listed_step, top.tables("steps"))
+            return
+        self.steps.append(
+            Build(self._only_program(top), top.text("options", ""), top.integers("build_for"))
+        )
+        if any(key in top for key in _LAUNCH_KEYS):
+            self.steps.append(self._step(Launch, top))
+
+    def _only_program(self, table: Table) -> str:
+        if len(self.program_tables) != 1:
+            raise InputError(f"Say in [[steps]] which 'program' is meant{table.place}.")
+        return self.program_tables[0][0]
+
+    def _listed_step(self, table: Table) -> Step:
+        word = table.text("do")
+        kind = schema.STEP_KINDS.get(word.lower())
+        if kind is None:
+            advice = suggestion(word, schema.STEP_KINDS)
+            raise InputError(f"Unknown step '{word}'{table.place}. {advice}")
+        table.allow(["do", *(schema.key_of(field.name) for field in fields(kind))])
+        return self._step(kind, table)
+
+    def _step(self, kind: type[Step], table: Table) -> Step:
+        values: dict[str, Any] = {}
+        for field in fields(kind):
+            key = schema.key_of(field.name)
+            if key in table:
+                values[field.name] = self._value(table, key, field.type)
+            elif key == "program":
+                values[key] = self._only_program(table)
+            elif field.default is MISSING:
+                table.require(key)
+        return kind(**values)
+
+    def _value(self, table: Table, key: str, type: object) -> object:
+        match key:
+            case "args":
+                return self._arguments(table.texts(key))
+            case "data":
+                return self._array(table, key)[1]
+            case "global" | "local":
+                return table.sizes(key)
+            case "inputs":
+                return table.texts(key)
+        if type is str:
+            return table.text(key)
+        return table.integer(key) if type is int else table.integers(key)
+
+    def _arguments(self, specs: tuple[str, ...]) -> tuple[Argument, ...]:
+        earlier = sum(isinstance(step, Launch) for step in self.steps)
+        prefix = f"launch{earlier + 1}_" if earlier else ""
+        return tuple(self._argument(spec, f"{prefix}arg{n}")[0] for n, spec in enumerate(specs))
+
+    def _argument(self, spec: str, name: str) -> tuple[Argument, Memory | None]:
+        argument, memory = self.specs.argument(spec, name)
+        if memory:
+            self.memory.append(memory)
+        return argument, memory
+
+    def _array(self, table: Table, key: str) -> tuple[str, Data]:
+        _, buffer = self.specs.argument(table.text(key), key)
+        if not isinstance(buffer, Buffer):
+            raise InputError(f"'{key}'{table.place} must be an array, as in \"int[2]=1,2\".")
+        if isinstance(buffer.contents, Data):
+            return buffer.type, buffer.contents
+        self.specs.budget.spend(size_of(buffer))
+        return buffer.type, Data(initial_bytes(buffer))
+
+    def _expectation(self, table: Table) -> Expectation:
+        table.allow(("memory", "values", "offset", "ulps", "absolute"))
+        type, values = self._array(table, "values")
+        return Expectation(
+            table.text("memory"),
+            # The fourth component of a vector of three is padding, and may not be compared.
+            type if type.endswith("3") else flat_type(type),
+            values,
+            table.integer("offset", 0),
+            table.integer("ulps", 0),
+            table.number("absolute", 0.0),
+        )
+
+
+def _own_lines(source: Source) -> list[str]:
+    """The lines that gathering leaves as they are."""
+    return [line for line in source.text.split("\n") if "include" not in line]
+
+
+def _context(table: Table) -> Context:
+    table.allow(("platform", "version", "devices"))
+    devices = table.integers("devices") if "devices" in table else (0,)
+    return Context(table.text("platform"), table.text("version", ""), devices)

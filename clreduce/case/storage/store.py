@@ -1,0 +1,62 @@
+"""Reads and writes a case's folder, which docs/cases.md describes."""
+
+import tomllib
+from pathlib import Path
+
+from clreduce.case.check import check
+from clreduce.case.model import Case
+from clreduce.case.storage.reader import case_from
+from clreduce.case.storage.schema import CASE_FILE
+from clreduce.case.storage.table import Table
+from clreduce.case.storage.transaction import current, replace_files
+from clreduce.case.storage.writer import case_files
+from clreduce.errors import InputError
+
+MAX_CASE_FILE_SIZE = 16 << 20
+
+
+def read_case(path: Path) -> Case:
+    """Reads a `case.toml`, or the one in a folder. It runs nothing, and checks the case."""
+    return read_case_and_files(path)[0]
+
+
+def read_case_and_files(path: Path) -> tuple[Case, dict[str, Path]]:
+    """Also gives the files that the case was read from, by their names in its folder."""
+    file = path / CASE_FILE if path.is_dir() else path
+    located: dict[str, Path] = {}
+
+    def locate(name: str) -> Path:
+        located[name] = current(file.parent, name)
+        return located[name]
+
+    try:
+        case = case_from(_document(locate(file.name)), file.parent, locate)
+        check(case)
+    except InputError as problem:
+        raise InputError(f"{file}: {problem}") from None
+    except OSError as problem:
+        raise InputError(f"Cannot read {problem.filename or file}: {problem.strerror}.") from None
+    return case, {name: found for name, found in located.items() if found.is_file()}
+
+
+def write_case(case: Case, folder: Path) -> None:
+    """Saves the case. If this is cut short, `read_case` gives the old case or the new one."""
+    replace_files(folder, case_files(case))
+
+
+def _document(file: Path) -> Table:
+    if not file.is_file():
+        raise InputError("There is no such file. Give a case.toml, or the folder that holds it.")
+    if file.stat().st_size > MAX_CASE_FILE_SIZE:
+        raise InputError(
+            f"It is larger than {MAX_CASE_FILE_SIZE >> 20} MiB. Keep data in files, named by @FILE."
+        )
+    text = file.read_text(encoding="utf-8-sig", errors="surrogateescape")
+    if not text.strip():
+        raise InputError("It is empty. The shortest case is the line: version = 1")
+    if "\0" in text:
+        raise InputError("It holds NUL bytes, as UTF-16 does. Save it as UTF-8.")
+    try:
+        return Table(tomllib.loads(text))
+    except (ValueError, RecursionError) as problem:
+        raise InputError(f"It is not valid TOML: {problem}.") from None

@@ -1,0 +1,1 @@
+"""The code that loads an OpenCL driver. It runs only in child processes."""

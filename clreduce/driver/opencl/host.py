@@ -1,0 +1,176 @@
+"""Plays a case's steps to the driver, with the bytes and options that `repro.c` would give it."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, cast
+
+import pyopencl as cl
+from pyopencl import _cl
+
+from clreduce.case import steps
+from clreduce.case.model import HEADERS_HERE, Case
+from clreduce.driver.opencl import exact
+from clreduce.driver.opencl.objects import Objects
+
+
+class Session:
+    """A context, with a queue for each device. It serves many cases."""
+
+    def __init__(self, devices: Sequence[cl.Device]) -> None:
+        self.devices = devices
+        self.context = cl.Context(devices)
+        self.queues = [cl.CommandQueue(self.context, device) for device in devices]
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
+
+
+class Host:
+    """One run of one case. It lays headers in the current folder."""
+
+    def __init__(
+        self,
+        session: Session,
+        case: Case,
+        enter: Callable[[str], None],
+        log: Callable[[str], None],
+    ) -> None:
+        """`enter` is told of each call before it is made, and `log` of each build log."""
+        self._session, self._case, self._enter, self._log = session, case, enter, log
+        self._programs: dict[str, _cl._Program] = {}
+        self._built_for: dict[str, Sequence[cl.Device]] = {}
+        self._headers: list[Path] = []
+
+    @cached_property
+    def objects(self) -> Objects:
+        """Made on first use, so that a build that fails does not pay for large buffers."""
+        return Objects(self._session.queues[0], self._case.memory, self._enter)
+
+    def play(self, step: steps.Step) -> None:
+        match step:
+            case steps.Build() | steps.Compile():
+                self._build(step)
+            case steps.Link():
+                self._link(step)
+            case steps.FetchBinaries():
+                self._binaries(step.program)
+            case steps.ReloadBinaries():
+                self._reload(step.program)
+            case steps.CreateKernel():
+                self._kernel(step.program, step.kernel)
+            case steps.QueryKernel():
+                self._query(step)
+            case steps.Write():
+                self.objects.write(step)
+            case steps.Copy():
+                self.objects.copy(step)
+            case steps.Launch():
+                self._launch(step)
+
+    def _program(self, name: str) -> _cl._Program:
+        if name not in self._programs:
+            text = _encoded(self._case.program(name).files[0].text)
+            self._enter("clCreateProgramWithSource")
+            self._programs[name] = _cl._Program(self._session.context, text)
+        return self._programs[name]
+
+    def _chosen(self, step: steps.Build | steps.Compile | steps.Link) -> list[cl.Device]:
+        devices = [self._session.devices[position] for position in step.devices]
+        self._built_for[step.program] = devices or self._session.devices
+        return devices
+
+    def _build(self, step: steps.Build | steps.Compile) -> None:
+        program, devices = self._program(step.program), self._chosen(step)
+        self._lay_headers(step.program)
+        options = _encoded(step.options + (HEADERS_HERE if self._headers else ""))
+        try:
+            if isinstance(step, steps.Build):
+                self._enter("clBuildProgram")
+                program._build(options, devices or None)
+            else:
+                self._enter("clCompileProgram")
+                program.compile(options, devices or None)
+        finally:
+            self._keep_logs(step.program)
+
+    def _lay_headers(self, name: str) -> None:
+        while self._headers:
+            self._headers.pop().unlink(missing_ok=True)
+        for header in self._case.program(name).files[1:]:
+            self._headers.append(Path(Path(header.name).name))
+            self._headers[-1].write_bytes(_encoded(header.text))
+
+    def _keep_logs(self, name: str) -> None:
+        logs = (exact.build_log(self._programs[name], d).strip() for d in self._built_for[name])
+        for log in dict.fromkeys(filter(None, logs)):
+            self._log(log + "\n")
+
+    def _link(self, step: steps.Link) -> None:
+        inputs = [self._program(name) for name in step.inputs]
+        self._enter("clLinkProgram")
+        options, devices = _encoded(step.options), self._chosen(step)
+        program, code = exact.link(self._session.context, inputs, options, devices)
+        if program:
+            self._programs[step.program] = program
+            self._keep_logs(step.program)
+        if code:
+            raise exact.CallFailed(code)
+
+    def _binaries(self, name: str) -> dict[cl.Device, bytes]:
+        program = self._program(name)
+        self._enter("clGetProgramInfo")
+        binaries = cast(list[bytes], program.get_info(cl.program_info.BINARIES))
+        devices = cast(list[cl.Device], program.get_info(cl.program_info.DEVICES))
+        return {device: raw for device, raw in zip(devices, binaries, strict=False) if raw}
+
+    def _reload(self, name: str) -> None:
+        binaries = self._binaries(name)
+        devices = self._built_for[name] = list(binaries)
+        self._enter("clCreateProgramWithBinary")
+        self._programs[name] = _cl._Program(self._session.context, devices, [*binaries.values()])
+        self._enter("clBuildProgram")
+        try:
+            self._programs[name]._build(b"", None)
+        finally:
+            self._keep_logs(name)
+
+    def _kernel(self, program_name: str, name: str) -> cl.Kernel:
+        program = self._program(program_name)
+        self._enter("clCreateKernel")
+        return cl.Kernel(program, name)
+
+    def _query(self, step: steps.QueryKernel) -> None:
+        kernel = self._kernel(step.program, step.kernel)
+        self._enter("clGetKernelInfo")
+        for query in steps.KERNEL_QUERIES:
+            kernel.get_info(getattr(cl.kernel_info, query))
+        self._enter("clGetKernelWorkGroupInfo")
+        for device in self._built_for[step.program]:
+            for query in steps.GROUP_QUERIES:
+                kernel.get_work_group_info(getattr(cl.kernel_work_group_info, query), device)
+
+    def _launch(self, step: steps.Launch) -> None:
+        # A list, as a kernel does not keep its samplers alive.
+        arguments = [self._argument(argument) for argument in step.arguments]
+        kernel = self._kernel(step.program, step.kernel)
+        self._enter("clSetKernelArg")
+        for index, argument in enumerate(arguments):
+            kernel.set_arg(index, argument)
+        self._enter("clEnqueueNDRangeKernel")
+        exact.enqueue(self._session.queues[step.device], kernel, step)
+
+    def _argument(self, argument: steps.Argument) -> Any:
+        match argument:
+            case steps.Value():
+                return argument.raw
+            case steps.MemoryArgument():
+                return None if argument.name is None else self.objects[argument.name]
+            case steps.LocalMemory():
+                return cl.LocalMemory(argument.size)
+            case steps.Sampler():
+                addressing = getattr(cl.addressing_mode, argument.addressing.upper())
+                filtering = getattr(cl.filter_mode, argument.filter.upper())
+                self._enter("clCreateSampler")
+                return cl.Sampler(self._session.context, argument.normalized, addressing, filtering)

@@ -1,0 +1,158 @@
+"""The worker process: it loads one driver, and runs the cases that it is sent."""
+
+import gc
+import json
+import os
+import pickle
+import time
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import BinaryIO, NoReturn
+
+import pyopencl as cl
+
+from clreduce.case.memory import Buffer, SubBuffer
+from clreduce.case.model import Case, Program
+from clreduce.case.steps import Build, Compile, Launch, MemoryArgument
+from clreduce.driver.observation import Frame
+from clreduce.driver.opencl.exact import CallFailed
+from clreduce.driver.opencl.host import Host, Session
+from clreduce.driver.pocl.prelude import Prelude
+from clreduce.driver.protocol import Request, Settings
+from clreduce.errors import InputError
+from clreduce.syntax.source import Source
+from clreduce.system.loader import flush_c_streams, hide_other_drivers
+from clreduce.system.processes import in_a_copy
+from clreduce.system.stacks import Tracer
+
+_WARM_UP_SOURCE = Source("warm.cl", "kernel void warm(global uchar *o) { *o = 1; }")
+_WARM_UP = Case(
+    (Program("warm", (_WARM_UP_SOURCE,)),),
+    (Build("warm"), Launch("warm", "warm", (1,), (1,), (MemoryArgument("o"),))),
+    (Buffer("o", "uchar", 2),),
+)
+
+
+class Server:
+    def __init__(self, settings: Settings, requests: BinaryIO, events: int) -> None:
+        self._settings, self._requests, self._events = settings, requests, events
+        self._way, self._scratch = settings.way, settings.scratch
+        self._tracer = Tracer(self._scratch / "cache", self._report_signal)
+        self._prelude = (
+            Prelude(settings.library, self._scratch) if self._way.short_prelude else None
+        )
+        self._step = 0
+        self._has_complained = False
+
+    def serve(self) -> NoReturn:
+        with self._failing_openly():
+            session = self._open_session()
+            if self._way.warm:
+                self._warm_up(session)
+            else:
+                self._tracer.keep_armed()
+            # Otherwise a collection in a copy would touch, and so duplicate, all of Python's pages.
+            gc.freeze()
+            while True:
+                if self._way.fork:
+                    self._say("ended", in_a_copy(lambda: self._answer_and_exit(session)))
+                else:
+                    self._answer(session)
+
+    @contextmanager
+    def _failing_openly(self) -> Iterator[None]:
+        """Our own failures must never be taken for the driver's crashes."""
+        try:
+            yield
+        except Exception as error:
+            expected = isinstance(error, InputError | OSError | cl.Error)
+            self._say("failed", (str(error) if expected else traceback.format_exc())[-2000:])
+            os._exit(1)
+
+    def _say(self, *event: object) -> None:
+        os.write(self._events, json.dumps(event).encode() + b"\n")
+
+    def _report_signal(self, name: str, frame: Frame | None) -> None:
+        self._say("signal", name, frame and list(vars(frame).values()))
+
+    def _open_session(self) -> Session:
+        by_name = {(p.name.strip(), p.version.strip()): p for p in reversed(cl.get_platforms())}
+        devices = by_name[self._settings.platform, self._settings.version].get_devices()
+        if (last := max(self._settings.devices)) >= len(devices):
+            raise InputError(f"it has no device {last}. Choose others with --device.")
+        session = Session([devices[index] for index in self._settings.devices])
+        if all(device.type & cl.device_type.CPU for device in session.devices):
+            self._tracer.adopt_threads()
+        return session
+
+    def _warm_up(self, session: Session) -> None:
+        self._say("warming")
+        self._fit_prelude(_WARM_UP)
+        host = Host(session, _WARM_UP, lambda call: None, lambda log: None)
+        with suppress(cl.Error, CallFailed):
+            for step in _WARM_UP.steps[: 2 if self._way.launch else 1]:
+                host.play(step)
+
+    def _fit_prelude(self, case: Case) -> None:
+        if self._prelude:
+            options = (step.options for step in case.steps if isinstance(step, Build | Compile))
+            self._prelude.fit(case.programs, " ".join(options))
+
+    def _answer_and_exit(self, session: Session) -> NoReturn:
+        """The copy reads the case itself, so that every copy starts from the same heap."""
+        with self._failing_openly():
+            self._answer(session)
+            for _ in range(self._way.cases_per_copy - 1):
+                if self._has_complained:
+                    break
+                self._answer(Session(session.devices))
+        os._exit(0)
+
+    def _answer(self, session: Session) -> None:
+        flush_c_streams()
+        self._say("ready")
+        request: Request = pickle.load(self._requests)
+        self._fit_prelude(request.case)
+        self._say("started", os.getpid())
+        host, code = Host(session, request.case, self._enter, self._log), 0
+        try:
+            self._play(host, request)
+        except (cl.Error, CallFailed) as error:
+            code = error.code
+        flush_c_streams()
+        self._has_complained = bool(code or os.fstat(2).st_size)
+        self._say("done", code, time.perf_counter())
+        if self._way.fork and self._way.cases_per_copy == 1:
+            os._exit(0)  # Releasing the case's objects would only take time.
+
+    def _play(self, host: Host, request: Request) -> None:
+        self._step = 0
+        for position, step in enumerate(request.case.steps):
+            self._step = position
+            host.play(step)
+        self._say("reading")
+        objects = host.objects
+        for index, item in enumerate(request.case.memory if request.outputs else ()):
+            if not isinstance(item, SubBuffer):
+                with (self._scratch / f"output-{index}").open("wb") as file:
+                    file.writelines(objects.read(item))
+
+    def _enter(self, call: str) -> None:
+        flush_c_streams()
+        self._tracer.arm()
+        self._say("call", call, self._step, time.perf_counter())
+
+    def _log(self, text: str) -> None:
+        with (self._scratch / "log").open("ab") as file:
+            file.write(text.encode())
+
+
+def main() -> None:
+    hide_other_drivers()
+    requests, events = os.fdopen(os.dup(0), "rb"), os.dup(1)
+    settings: Settings = pickle.load(requests)
+    # The driver gets standard streams of its own, and cannot disturb ours.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(os.open(settings.scratch / "printed", os.O_WRONLY | os.O_APPEND), 1)
+    Server(settings, requests, events).serve()

@@ -1,7 +1,0 @@
-"""All that depends on the operating system."""
-
-from clreduce.driver.system.commands import Cancelled, Finished, run_command
-from clreduce.driver.system.folders import locked, scratch_folder
-from clreduce.driver.system.usage import usable_cores
-
-__all__ = ["Cancelled", "Finished", "locked", "run_command", "scratch_folder", "usable_cores"]

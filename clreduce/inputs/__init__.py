@@ -1,0 +1,1 @@
+"""Turns the user's files and options into a case."""

@@ -1,0 +1,111 @@
+"""Turns INPUT and the options into a case."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from clreduce.case.check import check
+from clreduce.case.importers import import_case
+from clreduce.case.model import Case, Program
+from clreduce.case.moves import built_for, with_options
+from clreduce.case.steps import Build
+from clreduce.case.storage.schema import CASE_FILE
+from clreduce.case.storage.store import read_case_and_files
+from clreduce.errors import InputError
+from clreduce.options import Options
+from clreduce.oracle import predicates
+from clreduce.oracle.predicates import Predicate
+from clreduce.syntax.lexer import count_tokens
+from clreduce.syntax.preprocess.includes import gather, read_source
+
+Choices = Sequence[Sequence[Predicate]]
+"""For each `--predicate`, the predicates of which one must hold. Only `auto` has several."""
+
+
+@dataclass(frozen=True)
+class Input:
+    case: Case
+    choices: Choices
+    path: Path | None
+    is_bare: bool
+    """It is only source code, so what the host does with it is for us to find."""
+    files: Mapping[str, Path] = field(default_factory=dict)
+    """Those of a stored case, by their names in its folder."""
+
+    @property
+    def name(self) -> str:
+        return self.path.resolve().name if self.path else self.case.programs[0].files[0].name
+
+    @property
+    def uses_device(self) -> bool:
+        return any(predicate.uses_device for choice in self.choices for predicate in choice)
+
+    @property
+    def minds_host_calls(self) -> bool:
+        """Whether any call but a build or a launch could show what is looked for."""
+        return not all(p.uses_reference or not p.uses_device for c in self.choices for p in c)
+
+
+def load(source: str | Path | Case, options: Options) -> Input:
+    choices = [predicates.parse(spec) for spec in options.predicates]
+    if isinstance(source, Case):
+        given = Input(source, choices, None, is_bare=False)
+    else:
+        given = _read(Path(source), choices, options)
+    choices = choices or [[_stored_predicate(spec)] for spec in given.case.predicates]
+    return replace(given, choices=choices or [predicates.parse(predicates.AUTO)])
+
+
+def _stored_predicate(spec: str) -> Predicate:
+    if predicate := predicates.built_in(spec):
+        return predicate
+    raise InputError(
+        f"A case may only name built-in predicates, and '{spec}' is none. Give it with --predicate."
+    )
+
+
+def _read(path: Path, choices: Choices, options: Options) -> Input:
+    if not os.path.exists(path):
+        raise InputError(
+            f"There is no file or folder '{path}'. See `clreduce --help` for commands."
+        )
+    if path.suffix.lower() == ".toml" or (path / CASE_FILE).exists():
+        stored, files = read_case_and_files(path)
+        return Input(with_options(stored, options.options), choices, path, False, files)
+    if foreign := import_case(path, options.options, options.kernel):
+        return Input(foreign, choices, path, is_bare=False)
+    if path.is_dir():
+        raise InputError(
+            f"The folder {path} holds no {CASE_FILE}. Give the .cl file itself, or for all its "
+            "files use `clreduce batch`."
+        )
+    scripted = bool(choices) and not any(p.uses_device for c in choices for p in c)
+    return Input(_bare(path, options.options, scripted), choices, path, is_bare=True)
+
+
+def _bare(path: Path, options: str, scripted: bool) -> Case:
+    main = read_source(path)
+    if not count_tokens(main.text):
+        raise InputError(f"{path} holds no code.")
+    try:
+        files, options = gather(main, path.parent, options, Path.cwd())
+    except InputError as problem:
+        # A script builds the candidate itself, and may know folders that we were not given.
+        if not scripted or "cannot find the header" not in str(problem):
+            raise
+        files = (main,)
+    return Case((Program("main", files),), (Build("main", options),))
+
+
+def as_asked_for(case: Case, devices: Sequence[int]) -> Case:
+    """The case under `--build-for`."""
+    count = len(case.context.devices) if case.context else 1
+    if not all(0 <= device < count for device in devices):
+        raise InputError(
+            f"--build-for counts the context's devices from 0, and the context has {count}. "
+            "Name more with --device, as in --device portable:0,1."
+        )
+    case = built_for(case, devices) if devices else case
+    check(case)
+    return case

@@ -1,0 +1,1 @@
+"""Guards: code that reports the undefined behaviour which Oclgrind lets through."""

@@ -1,0 +1,92 @@
+"""Guards on missing returns, recursion, and barriers that work-items reach by different paths."""
+
+import networkx as nx
+
+from clreduce.instrument.calls import call_graph, definitions, functions_reaching
+from clreduce.instrument.guards.hazards import Hazard, forbid
+from clreduce.instrument.rewrite import Rewrite, opening
+from clreduce.instrument.roles import is_discarded
+from clreduce.syntax.operands import called_builtin, called_function
+from clreduce.syntax.tree import Call, Expression, Function, Loop, Node, Return
+from clreduce.syntax.types import FunctionType, Void
+from clreduce.syntax.unit import Unit
+
+
+def then(node: Node, text: str, statements: str) -> str:
+    """The expression, followed by the statements, and still with its value."""
+    if is_discarded(node) or (isinstance(node, Expression) and isinstance(node.type, Void)):
+        return f"({{ {text}; {statements} (void)0; }})"
+    return f"({{ __auto_type __r = {text}; {statements} __r; }})"
+
+
+class Returns:
+    """Falling off a function is undefined only where the caller uses the value."""
+
+    def __init__(self, unit: Unit) -> None:
+        self._open = {
+            symbol: function.body
+            for symbol, function in definitions(unit).items()
+            if isinstance(symbol.type, FunctionType)
+            and not isinstance(symbol.type.returns, Void)
+            and not (function.body.items and isinstance(function.body.items[-1], Return))
+        }
+        self._bodies: set[Node] = set(self._open.values())
+
+    def __call__(self, _: Rewrite, node: Node, text: str) -> str:
+        if node in self._bodies:
+            return text.removesuffix("}") + "__SET(__FELL, 1); }"
+        symbol = called_function(node)
+        if symbol not in self._open:
+            return text
+        check = forbid("__GET(__FELL)", Hazard.NO_RETURN, self._open[symbol].end - 1)
+        return then(node, text, ("" if is_discarded(node) else check) + "__SET(__FELL, 0);")
+
+
+class Recursion:
+    """It is forbidden, but clang lets it pass and Oclgrind runs it wrongly."""
+
+    def __init__(self, unit: Unit) -> None:
+        cycles = nx.strongly_connected_components(call_graph(unit))
+        self._cycle_of = {symbol: cycle for cycle in cycles for symbol in cycle}
+
+    def __call__(self, _: Rewrite, node: Node, text: str) -> str:
+        symbol = called_function(node)
+        caller = node.enclosing(Function) if symbol else None
+        if not (symbol and caller and caller.declarator.symbol in self._cycle_of[symbol]):
+            return text
+        return f"({{ {forbid('1', Hazard.RECURSION, node.first)} {text}; }})"
+
+
+def is_barrier(node: Node) -> bool:
+    function = called_builtin(node)
+    return function is not None and function.name in ("barrier", "work_group_barrier")
+
+
+class Barriers:
+    """Oclgrind sees different barriers, but not one barrier in different calls or iterations.
+
+    It does compare the fence's flags, so their spare bits carry a hash of the path there.
+    """
+
+    def __init__(self, unit: Unit) -> None:
+        functions = functions_reaching(unit, is_barrier)
+        self._calls = {
+            c for c in unit.find(Call) if is_barrier(c) or called_function(c) in functions
+        }
+        self._loops = {n for call in self._calls for n in call.ancestors() if isinstance(n, Loop)}
+
+    def __call__(self, rewrite: Rewrite, node: Node, text: str) -> str:
+        if isinstance(node, Loop) and node in self._loops:
+            body = opening(f"{{ {rewrite[node.body]} }}", f"__turn{node.first}++;")
+            return f"{{ uint __turn{node.first} = 0; {rewrite.joined(node, {node.body: body})} }}"
+        if not (isinstance(node, Call) and node in self._calls):
+            return text
+        path = f"__MIXED(__GET(__PATH), {node.first})"
+        for loop in node.ancestors():
+            if loop in self._loops:
+                path = f"__MIXED({path}, __turn{loop.first})"
+        if is_barrier(node) and node.arguments:
+            flags = node.arguments[0]
+            return rewrite.joined(node, {flags: f"({rewrite[flags]}) | (uint){path} << 8"})
+        call = then(node, text, "__SET(__PATH, __before);")
+        return f"({{ ulong __before = __GET(__PATH); __SET(__PATH, {path}); {call}; }})"

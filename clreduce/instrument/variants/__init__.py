@@ -1,0 +1,1 @@
+"""Programs that make other choices wherever the specification gives a device one."""

@@ -1,0 +1,1 @@
+"""Runs any case on Oclgrind, and reads its reports."""

@@ -1,0 +1,94 @@
+"""Turns any case into one that Oclgrind's single device runs as faithfully as it can."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from clreduce.case.contents import size_of
+from clreduce.case.memory import Buffer, SubBuffer
+from clreduce.case.model import Case, Context
+from clreduce.case.steps import Build, Compile, Copy, Launch, Link, Step, Write
+from clreduce.syntax.options import include_folder, language_version, option_macros, split_options
+
+# Oclgrind cannot convert a pointer to the generic address space, which OpenCL C 2.0 does all the
+# time. Version 3.0 can leave that feature out, but has no precompiled header and so comes second.
+_WITHOUT_GENERIC = (
+    "-cl-std=CL3.0 -cl-ext=+__opencl_c_fp64,+__opencl_c_images,+__opencl_c_3d_image_writes,"
+    "+__opencl_c_read_write_images,+__opencl_c_program_scope_global_variables"
+)
+# The optimiser would remove undefined behaviour. Guards need `attribute((cleanup))`, and nest deep.
+_ALWAYS = "-cl-opt-disable -cl-ext=+__cl_clang_function_pointers -fbracket-depth 8192"
+
+_SPARE = "clreduce spare"
+
+
+def mappings(case: Case, context: Context) -> Iterator[Case]:
+    """The ways to run the case on Oclgrind, best first."""
+    case = _written_whole(case)
+    # Version 1.2 runs whatever is older, and has a precompiled header.
+    yield _mapped(case, context, lambda version: _standard(max(version, 120)))
+    builds = (step for step in case.steps if isinstance(step, Build | Compile))
+    if any(language_version(step.options) >= 200 for step in builds):
+        yield _mapped(case, context, lambda _: _WITHOUT_GENERIC)
+
+
+def for_compiling(case: Case, context: Context) -> Case:
+    return _mapped(case, context, _standard)
+
+
+def _standard(version: int) -> str:
+    """Version 2.0 has all that is optional in 3.0."""
+    return "-cl-std=CL2.0" if version >= 200 else f"-cl-std=CL1.{version // 10 % 10}"
+
+
+def _written_whole(case: Case) -> Case:
+    """Once the host writes part of a buffer, Oclgrind takes the rest for uninitialised.
+
+    A copy there and back is a write of the whole.
+    """
+    steps: list[Step] = []
+    largest = 0
+    for step in case.steps:
+        steps.append(step)
+        if isinstance(step, Write | Copy):
+            memory = case.memory_object(step.memory if isinstance(step, Write) else step.target)
+            whole = case.memory_object(memory.parent) if isinstance(memory, SubBuffer) else memory
+            size = size_of(whole)
+            if size > (len(step.data.raw) if isinstance(step, Write) else step.size):
+                steps += [Copy(whole.name, _SPARE, size), Copy(_SPARE, whole.name, size)]
+                largest = max(largest, size)
+    spare = (Buffer(_SPARE, "uchar", largest),) if largest else ()
+    return replace(case, steps=tuple(steps), memory=case.memory + spare)
+
+
+def _mapped(case: Case, context: Context, standard: Callable[[int], str]) -> Case:
+    steps: list[Step] = []
+    for step in case.steps:
+        if isinstance(step, Build | Compile):
+            options = _options(step.options, standard(language_version(step.options)))
+            steps.append(replace(step, options=options, devices=()))
+        elif isinstance(step, Link):
+            library = "-create-library" if "-create-library" in step.options else ""
+            steps.append(replace(step, options=library, devices=()))
+        elif isinstance(step, Launch):
+            steps.append(replace(step, device=0))
+        elif isinstance(step, Write | Copy):
+            steps.append(step)
+    return replace(case, context=context, steps=tuple(steps))
+
+
+def _options(options: str, standard: str) -> str:
+    """Only what decides the program's text: the rest is for optimisers, or for one vendor."""
+    kept = [standard, _ALWAYS]
+    kept += [_quoted(f"-D{head}={body}") for head, body in option_macros(options).items()]
+    for option in split_options(options):
+        if folder := include_folder(option):
+            kept.append(_quoted(f"-I{folder}"))
+        elif option.startswith("-include"):
+            kept.append(option)
+        elif option == "-cl-fast-relaxed-math":
+            kept.append("-D__FAST_RELAXED_MATH__=1")
+    return " ".join(kept)
+
+
+def _quoted(option: str) -> str:
+    return f'"{option}"' if " " in option else option

@@ -1,0 +1,232 @@
+"""Runs cases on Oclgrind, with as many of its checks as each case allows."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from enum import Flag, auto
+from functools import cached_property
+from threading import Event, Lock
+from typing import NamedTuple, Self
+
+from clreduce.case.memory import Buffer
+from clreduce.case.model import Case, Context, Program
+from clreduce.case.steps import Build, Launch, MemoryArgument
+from clreduce.driver.devices import platforms
+from clreduce.driver.observation import Observation
+from clreduce.driver.pool import Driver
+from clreduce.instrument.guards.hazards import hazard_in
+from clreduce.oracle.checkers.compiler import diagnostics
+from clreduce.oracle.checkers.oclgrind.faults import Fault, Place, fatal_error, reports
+from clreduce.oracle.checkers.oclgrind.images import without_image_results
+from clreduce.oracle.checkers.oclgrind.mapping import mappings
+from clreduce.oracle.checkers.oclgrind.prelude import MARK, prelude_of
+from clreduce.oracle.checkers.oclgrind.races import MAX_RACE_BYTES, fits, with_short_buffers
+from clreduce.oracle.checkers.places import header_of, origin, with_prelude
+from clreduce.syntax.source import Source
+
+_UNINITIALISED = "uninitialised value"
+_ENVIRONMENT = {
+    # The count lasts as long as the process, so any limit would in time blind a warm worker.
+    "OCLGRIND_MAX_ERRORS": "2000000000",
+    # One work-group at a time: runs repeat, and instrumented programs can share their state.
+    "OCLGRIND_NUM_THREADS": "1",
+    # Whatever a real device accepts must fit.
+    "OCLGRIND_GLOBAL_MEM_SIZE": str(2**32 - 1),
+    "OCLGRIND_CONSTANT_MEM_SIZE": str(2**31),
+    "OCLGRIND_LOCAL_MEM_SIZE": str(2**24),
+    "OCLGRIND_MAX_WGSIZE": "8192",
+}
+_RACE = Case(
+    (Program("race", (Source("race.cl", "kernel void k(global int *o) { ++*o; }"),)),),
+    (Build("race"), Launch("race", "k", (2,), (2,), (MemoryArgument("o"),))),
+    (Buffer("o", "int", 1),),
+)
+_RACE_SECONDS = 60.0
+
+
+class Checks(Flag):
+    """Those that Oclgrind makes only on request."""
+
+    NONE = 0
+    RACES = auto()
+    UNINITIALISED = auto()
+    ALL = RACES | UNINITIALISED
+
+
+class Gap(NamedTuple):
+    """Something that was not checked."""
+
+    what: str
+    why: str
+
+    def __str__(self) -> str:
+        return f"{self.what}, as {self.why}"
+
+
+@dataclass(frozen=True)
+class Simulation:
+    observation: Observation
+    faults: tuple[Fault, ...] = ()
+    ended: bool = True
+    """False where the run passed its limit on time or memory."""
+    unchecked: str | None = None
+    """Why Oclgrind could not run the case. The observation is then worthless."""
+    gaps: tuple[Gap, ...] = ()
+    """What was not checked, although the case ran."""
+
+    @property
+    def clean(self) -> bool:
+        return self.ended and not self.faults and self.unchecked is None
+
+    @property
+    def clean_in_full(self) -> bool:
+        return self.clean and not self.gaps
+
+
+class Oclgrind:
+    """A driver for each set of checks, since Oclgrind reads them when it starts."""
+
+    def __init__(self, jobs: int) -> None:
+        found = [platform for platform in platforms() if platform.is_oclgrind]
+        # The embedded one is the version whose quirks we know.
+        platform = max(found, key=lambda platform: bool(platform.library), default=None)
+        self.context = Context(platform.name, platform.version) if platform else None
+        self._jobs = jobs
+        self._drivers: dict[Checks, Driver] = {}
+        self._open = ExitStack()
+        self._lock = Lock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._open.close()
+            self._drivers.clear()
+
+    def driver(self, checks: Checks) -> Driver:
+        assert self.context
+        races = str(int(Checks.RACES in checks))
+        # The user's settings could send its reports elsewhere, or make it skip work-groups.
+        theirs = (name for name in os.environ if name.startswith("OCLGRIND_"))
+        environment = {
+            **dict.fromkeys(set(theirs) - {"OCLGRIND_PCH_DIR"}),
+            **_ENVIRONMENT,
+            "OCLGRIND_DATA_RACES": races,
+            "OCLGRIND_UNIFORM_WRITES": races,
+            "OCLGRIND_UNINITIALIZED": str(int(Checks.UNINITIALISED in checks)),
+        }
+        with self._lock:
+            if checks not in self._drivers:
+                driver = Driver(self.context, self._jobs, environment)
+                self._drivers[checks] = self._open.enter_context(driver)
+            return self._drivers[checks]
+
+    @cached_property
+    def _is_heard(self) -> bool:
+        """Silence would pass for a clean run, and a kernel's own fault for the driver's."""
+        return bool(self._once(_RACE, Checks.ALL, _RACE_SECONDS, None).faults)
+
+    def run(self, case: Case, checks: Checks, timeout: float, cancel: Event | None) -> Simulation:
+        if self.context is None:
+            return Simulation(Observation("error"), unchecked="Oclgrind is not installed")
+        if checks and not self._is_heard:
+            deaf = "Oclgrind's reports do not arrive, even for a plain data race"
+            return Simulation(Observation("error"), unchecked=deaf)
+        if Checks.RACES not in checks or fits(case):
+            return self._run(case, checks, timeout, cancel)
+        whole = self._run(case, checks & ~Checks.RACES, timeout, cancel)
+        if whole.clean and (short := with_short_buffers(case)):
+            part = self._run(short, checks, timeout, cancel)
+            only_races = all(fault.kind == "data race" for fault in part.faults)
+            if part.ended and not part.unchecked and only_races:
+                return replace(whole, faults=part.faults)
+        gap = Gap("data races", f"the buffers exceed {MAX_RACE_BYTES >> 20} MiB")
+        return replace(whole, gaps=(gap,))
+
+    def outputs(self, case: Case, timeout: float, cancel: Event | None) -> Observation | None:
+        """A run without checks. None unless it went well."""
+        run = self.run(case, Checks.NONE, timeout, cancel)
+        return run.observation if run.observation.outcome == "ok" and not run.unchecked else None
+
+    def _run(self, case: Case, checks: Checks, timeout: float, cancel: Event | None) -> Simulation:
+        simulation = self._once(case, checks, timeout, cancel)
+        others = tuple(fault for fault in simulation.faults if fault.kind != _UNINITIALISED)
+        if others == simulation.faults or not (blind := without_image_results(case)):
+            return simulation
+        second = self._once(blind, Checks.UNINITIALISED, timeout, cancel)
+        if second.unchecked or not second.ended:
+            return simulation
+        confirmed = (fault for fault in second.faults if fault.kind == _UNINITIALISED)
+        return replace(simulation, faults=(*others, *confirmed))
+
+    def _once(self, case: Case, checks: Checks, timeout: float, cancel: Event | None) -> Simulation:
+        assert self.context
+        programs = tuple(with_prelude(p, prelude_of(p, n)) for n, p in enumerate(case.programs))
+        failures = []
+        for mapped in mappings(replace(case, programs=programs), self.context):
+            seen = self.driver(checks).run(mapped, timeout=timeout, outputs=True, cancel=cancel)
+            ended = seen.outcome not in ("hang", "memory")
+            faults = _distinct([*_warned_of(case, seen.log), *_reported(case, seen.messages)])
+            obstacle = _obstacle(seen)
+            simulation = Simulation(seen, faults, ended, None if faults else obstacle)
+            if simulation.unchecked is None:
+                return simulation
+            failures.append(simulation)
+        return failures[0]
+
+
+def _obstacle(seen: Observation) -> str | None:
+    if fatal := fatal_error(seen.messages):
+        return f"Oclgrind cannot run it ({fatal})"
+    if seen.outcome == "crash":
+        return f"Oclgrind dies by {seen.signal} in {seen.call}"
+    if seen.outcome != "error":
+        return None
+    errors = (found.message for found in diagnostics(seen.log) if found.severity == "error")
+    return f"Oclgrind refuses it ({next(errors, f'error {seen.error} in {seen.call}')})"
+
+
+def _warned_of(case: Case, log: str) -> Iterator[Fault]:
+    number = 0
+    for found in diagnostics(log):
+        if found.message.startswith(MARK):
+            number = int(found.message.removeprefix(MARK).split()[0])
+        elif found.severity == "warning" and (kind := _kind_of_warning(found.message)):
+            program = case.programs[number]
+            place = found.origin(program, prelude_of(program, number))
+            yield Fault(kind, *place, found.message)
+
+
+def _kind_of_warning(message: str) -> str | None:
+    if "unsequenced" in message:
+        return "unsequenced access"
+    if "stack memory" in message:
+        return "dangling pointer"
+    words = ("format", "conversion", "specifier", "modifier", "precision", "field width")
+    return "bad printf format" if any(word in message for word in words) else None
+
+
+def _reported(case: Case, messages: str) -> Iterator[Fault]:
+    for report in reports(messages):
+        places = [_origin(case, place) for place in report.places or [Place("", 1, 1)]]
+        others = "".join(f", with {f}:{line}" for f, line in places[1:] if (f, line) != places[0])
+        hazard = hazard_in(report.headline)
+        kind, message = hazard.value if hazard else (report.kind, report.message + others)
+        yield Fault(kind, *places[0], message)
+
+
+def _origin(case: Case, place: Place) -> tuple[str, int]:
+    _, marked, number = place.path.rpartition(MARK)
+    headers = (header for program in case.programs if (header := header_of(program, place.path)))
+    main = case.programs[int(number) if marked else 0].files[0]
+    return origin(next(headers, main), place.line, place.column)
+
+
+def _distinct(faults: list[Fault]) -> tuple[Fault, ...]:
+    first: dict[tuple[str, str, int], Fault] = {}
+    for fault in faults:
+        first.setdefault((fault.kind, fault.file, fault.line), fault)
+    # An uninitialised value is often only the effect of another fault.
+    return tuple(sorted(first.values(), key=lambda fault: fault.kind == "uninitialised value"))

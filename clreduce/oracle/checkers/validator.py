@@ -1,0 +1,16 @@
+"""Oclgrind's compiler as a second judge of whether a program is valid."""
+
+from threading import Event
+
+from clreduce.case.model import Case
+from clreduce.oracle.checkers.compiler import Compilation, compile_on
+from clreduce.oracle.checkers.oclgrind.mapping import for_compiling
+from clreduce.oracle.checkers.oclgrind.runner import Checks, Oclgrind
+
+
+def compile_on_oclgrind(oclgrind: Oclgrind, case: Case, cancel: Event | None = None) -> Compilation:
+    """Checks syntax and types only, and so survives a crash in clang's code generator."""
+    if oclgrind.context is None:
+        return Compilation(checked=False)
+    mapped = for_compiling(case, oclgrind.context)
+    return compile_on(oclgrind.driver(Checks.ALL), mapped, cancel)

@@ -1,0 +1,1 @@
+"""Compares two runs' outputs, and says which differences the specification forbids."""

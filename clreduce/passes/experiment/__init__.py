@@ -1,0 +1,1 @@
+"""Passes over the host's steps, the launches and the data."""

@@ -1,0 +1,1 @@
+"""What passes share: how to state an edit, and questions about the code."""

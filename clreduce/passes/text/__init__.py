@@ -1,0 +1,1 @@
+"""Passes over text, which also reduce what does not parse."""

@@ -1,0 +1,1 @@
+"""REPORT.md, the text for a vendor's tracker."""

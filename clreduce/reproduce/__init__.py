@@ -1,0 +1,1 @@
+"""Finds the failure that an input shows, and measures it."""

@@ -1,0 +1,1 @@
+"""Lays source text out for reading."""

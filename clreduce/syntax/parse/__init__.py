@@ -1,0 +1,1 @@
+"""Turns preprocessed tokens into a tree."""

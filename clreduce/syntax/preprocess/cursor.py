@@ -1,0 +1,72 @@
+"""A position in a file that the preprocessor is reading."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+from clreduce.syntax.preprocess.macros import Word, Written
+from clreduce.syntax.preprocess.scan import Stop
+from clreduce.syntax.preprocess.view import Reading
+from clreduce.syntax.source import Source
+
+
+class Cursor:
+    def __init__(self, reading: Reading, obey: Callable[[Stop], None]) -> None:
+        self.reading, self._obey = reading, obey
+        self.index = self._next_stop = 0
+
+    @property
+    def run_end(self) -> int:
+        """The index of the first token that is no longer ordinary text."""
+        scan = self.reading.scan
+        at_stop = self._next_stop < len(scan.stops)
+        return scan.stops[self._next_stop].first if at_stop else len(scan.texts)
+
+    def pass_stop(self) -> Stop | None:
+        """Moves past the next stop and returns it, or else moves to the end."""
+        stops = self.reading.scan.stops
+        if self._next_stop == len(stops):
+            self.index = len(self.reading.scan.texts)
+            return None
+        stop = stops[self._next_stop]
+        self._next_stop += 1
+        self.index = max(self.index, stop.end)
+        return stop
+
+    def opens_call(self) -> bool:
+        return self.index < self.run_end and self.reading.scan.texts[self.index] == "("
+
+    def take(self) -> Word | None:
+        """The next token of a macro's arguments. As in clang, directives among them are obeyed."""
+        while self.index >= self.run_end:
+            if (stop := self.pass_stop()) is None:
+                return None
+            self._obey(stop)
+        return self.word()
+
+    def word(self) -> Word:
+        base, _, scan = self.reading
+        index = self.index
+        self.index += 1
+        spaced = scan.tokens[index].start > scan.tokens[index - 1].end
+        return Word(scan.texts[index], spaced, Written(base + index, base + index + 1))
+
+    def operand(self, stop: Stop) -> str:
+        """A directive's text after its keyword."""
+        first = stop.first + 2
+        return self.reading.excerpt(first, stop.end).text if first < stop.end else ""
+
+    @property
+    def _offset(self) -> int:
+        return self.reading.scan.tokens[self.index - 1].start if self.index else 0
+
+    @cached_property
+    def _as_it_stands(self) -> Source:
+        return Source(self.reading.source.name, self.reading.source.text)
+
+    def line(self) -> int:
+        """The line as the driver counts it, which after edits is not the user's line."""
+        return self._as_it_stands.origin(self._offset)[1]
+
+    def where(self) -> str:
+        """The user's `file:line` of the token read last."""
+        return "{}:{}".format(*self.reading.source.origin(self._offset))

@@ -1,0 +1,88 @@
+"""Runs users' scripts and our host programs, contained like the workers."""
+
+import subprocess
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from clreduce.errors import InputError
+from clreduce.system.folders import overflows, require_room, scratch_folder
+from clreduce.system.processes import Child, family
+from clreduce.system.spool import Spool
+from clreduce.system.usage import Stopwatch
+
+TICK = 0.05
+"""The seconds between two looks at a child's time, memory and output."""
+OUTPUT_LIMIT = 1 << 20
+
+
+class Cancelled(Exception):
+    """The run's result was no longer wanted."""
+
+
+@dataclass(frozen=True)
+class Finished:
+    returncode: int | None
+    """None if it passed the limit on time or on scratch space. Negative for a signal."""
+    output: str
+    """Standard output and standard error together."""
+    seconds: float
+
+
+def temporary_files_in(folder: Path) -> dict[str, str]:
+    return dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(folder))
+
+
+def run_command(
+    argv: Sequence[str | Path],
+    cwd: Path,
+    timeout: float,
+    environment: Mapping[str, str] | None = None,
+    cancel: threading.Event | None = None,
+) -> Finished:
+    """Runs a command with `environment` on top of ours, then ends all that it has started."""
+    with scratch_folder() as scratch, closing(Spool(scratch / "output", OUTPUT_LIMIT)) as spool:
+        variables = {**temporary_files_in(scratch), **(environment or {})}
+        started = time.monotonic()
+        try:
+            child = family().start(
+                argv, cwd, variables, (subprocess.DEVNULL, spool.file, spool.file)
+            )
+        except OSError as error:
+            raise InputError(
+                f"Cannot run {argv[0]}: {error.strerror}. A script must be executable, "
+                "and start with a #! line that ends in LF and names an installed program."
+            ) from error
+        try:
+            returncode = _wait(child, timeout, spool, (scratch, Path(cwd)), cancel)
+        finally:
+            family().end(child)
+        require_room(but_for=scratch)
+        return Finished(returncode, spool.take(), time.monotonic() - started)
+
+
+def _wait(
+    child: Child,
+    timeout: float,
+    spool: Spool,
+    folders: Sequence[Path],
+    cancel: threading.Event | None,
+) -> int | None:
+    # Popen.wait with a time limit polls, which would add up to 50 ms to each script.
+    waiter = threading.Thread(target=child.wait, daemon=True)
+    waiter.start()
+    stopwatch = Stopwatch(child.pid)
+    for ticks in count(1):
+        waiter.join(TICK)
+        if not waiter.is_alive():
+            break
+        if cancel and cancel.is_set():
+            raise Cancelled
+        spool.trim()
+        if stopwatch.exceeds(timeout) or (ticks % 10 == 0 and any(map(overflows, folders))):
+            return None
+    return child.returncode

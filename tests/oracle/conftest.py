@@ -1,0 +1,9 @@
+import pytest
+
+from clreduce.oracle.checkers.oclgrind.runner import Oclgrind
+
+
+@pytest.fixture(scope="session")
+def oclgrind():
+    with Oclgrind(2) as oclgrind:
+        yield oclgrind

@@ -1,0 +1,48 @@
+"""Small cases for the reference to judge."""
+
+import json
+from pathlib import Path
+
+from clreduce.case.arguments.specs import parse_argument
+from clreduce.case.memory import Buffer
+from clreduce.case.model import Case, Program
+from clreduce.case.steps import Build, Launch, MemoryArgument
+from clreduce.syntax.source import Source
+
+KERNELS = Path(__file__).parents[2] / "kernels"
+SECONDS = 60
+
+
+def case_of(text, type="int", items=1, group=None, options="", header=None, count=8, start="zeros"):
+    """A launch of the kernel `k`, whose one argument is the buffer `o`."""
+    files = (Source("k.cl", text), *([Source("h.h", header)] if header else []))
+    local = () if group == "any" else (group or items,)
+    launch = Launch("p", "k", (items,), local, (MemoryArgument("o"),))
+    memory = (Buffer("o", type, count, start),)
+    return Case((Program("p", files),), (Build("p", options), launch), memory)
+
+
+def kernel(body, before="", type="int", **rest):
+    """The body starts on the line of the kernel's head, which follows the lines `before`."""
+    return case_of(f"{before}kernel void k(global {type} *o) {{ {body}\n}}\n", type, **rest)
+
+
+def twins(template):
+    """`<<bad|good>>` marks the difference."""
+    before, _, rest = template.partition("<<")
+    both, _, after = rest.partition(">>")
+    return [before + choice + after for choice in both.split("|")]
+
+
+def example(name):
+    """The big form of a case in `kernels/`."""
+    folder = KERNELS / name
+    about = json.loads((folder / "about.json").read_text())["big"]
+    paths = [folder / "big.cl", *folder.glob("*.h")]
+    program = Program("p", tuple(Source(path.name, path.read_text()) for path in paths))
+    steps = [Build("p", about["options"])]
+    parsed = [parse_argument(spec, f"a{n}", folder) for n, spec in enumerate(about.get("args", []))]
+    if "kernel" in about:
+        sizes = tuple(about["global"]), tuple(about["local"])
+        steps.append(Launch("p", about["kernel"], *sizes, tuple(pair[0] for pair in parsed)))
+    return Case((program,), tuple(steps), tuple(memory for _, memory in parsed if memory))

@@ -1,9 +1,0 @@
-import pytest
-
-from clreduce.oracle.reference import Simulator
-
-
-@pytest.fixture(scope="session")
-def simulator():
-    with Simulator(2) as simulator:
-        yield simulator

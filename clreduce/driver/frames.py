@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from clreduce.driver.observation import Frame
+from clreduce.system.frame import Frame
 
 IN_KERNEL = "the kernel"
 TOP_FRAMES = 3

@@ -4,15 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-
-@dataclass(frozen=True)
-class Frame:
-    library: str
-    """The file's name without its folder. Empty where the code lies in no file."""
-    offset: int
-    symbol: str = ""
-    in_kernel: bool = False
-    """Whether this is code that the driver generated from the case's source."""
+from clreduce.system.frame import Frame
 
 
 @dataclass(frozen=True)

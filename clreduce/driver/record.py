@@ -4,8 +4,9 @@ import time
 from collections.abc import Mapping
 from typing import Literal
 
-from clreduce.driver.observation import Frame, Observation
+from clreduce.driver.observation import Observation
 from clreduce.driver.protocol import Event
+from clreduce.system.frame import Frame
 from clreduce.system.processes import cause_of_death
 
 Outcome = Literal["ok", "error", "crash", "hang", "memory"]

@@ -11,6 +11,7 @@ from clreduce.case.moves import on_one_device, with_options
 from clreduce.case.steps import Build, Launch
 from clreduce.driver.observation import Observation
 from clreduce.driver.pool import Driver
+from clreduce.oracle.checkers.device_choices import with_device_choices
 from clreduce.oracle.checkers.oclgrind.runner import Oclgrind, Simulation
 from clreduce.oracle.checkers.undefined import examine, simulate
 from clreduce.oracle.compare.judgement import Judgement, judge_differences
@@ -117,6 +118,8 @@ class Trial:
 
     def __post_init__(self) -> None:
         self.cancel = self.cancel or self.lab.cancel
+        if self.lab.driver:
+            self.case = with_device_choices(self.case, self.lab.driver, 60, self.cancel)
 
     def again(self) -> "Trial":
         """Another run on the device under test. What the reference did still holds."""

@@ -16,7 +16,7 @@ from contextlib import suppress
 from itertools import dropwhile, takewhile
 from pathlib import Path
 
-from clreduce.driver.observation import Frame
+from clreduce.system.frame import Frame
 
 _DEPTH = 64
 _STACK_SIZE = 1 << 20

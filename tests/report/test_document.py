@@ -12,12 +12,13 @@ from markdown_it import MarkdownIt
 
 from clreduce.case.model import Context
 from clreduce.case.storage.store import read_case
-from clreduce.driver.observation import Frame, Observation
+from clreduce.driver.observation import Observation
 from clreduce.errors import InputError
 from clreduce.oracle.failure import Rate
 from clreduce.report import Cure, Findings, Verdict, add_verification, check_vendor, write_report
 from clreduce.report.document.trigger import trigger
 from clreduce.syntax.source import Splice, spliced
+from clreduce.system.frame import Frame
 from tests.report.examples import HOSTILE, KERNELS, blocks, failure, real_bug, typed
 
 CRASH = failure("crash", "clBuildProgram", "SIGSEGV")

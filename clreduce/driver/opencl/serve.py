@@ -15,13 +15,13 @@ import pyopencl as cl
 from clreduce.case.memory import Buffer, SubBuffer
 from clreduce.case.model import Case, Program
 from clreduce.case.steps import Build, Compile, Launch, MemoryArgument
-from clreduce.driver.observation import Frame
 from clreduce.driver.opencl.exact import CallFailed
 from clreduce.driver.opencl.host import Host, Session
 from clreduce.driver.pocl.prelude import Prelude
 from clreduce.driver.protocol import Request, Settings
 from clreduce.errors import InputError
 from clreduce.syntax.source import Source
+from clreduce.system.frame import Frame
 from clreduce.system.loader import flush_c_streams, hide_other_drivers
 from clreduce.system.processes import in_a_copy
 from clreduce.system.stacks import Tracer

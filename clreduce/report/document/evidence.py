@@ -24,9 +24,10 @@ from clreduce.case.steps import (
     Step,
     Write,
 )
-from clreduce.driver.observation import Frame, Observation
+from clreduce.driver.observation import Observation
 from clreduce.report.literals import code_span
 from clreduce.syntax.lexer import lex
+from clreduce.system.frame import Frame
 
 _MOST_ROWS = 10
 _MOST_LINES = 60

@@ -17,11 +17,14 @@ from clreduce.driver.observation import Observation
 from clreduce.driver.pool import Driver
 from clreduce.instrument.guards.hazards import hazard_in
 from clreduce.oracle.checkers.compiler import diagnostics
+from clreduce.oracle.checkers.oclgrind.corrections import corrected
 from clreduce.oracle.checkers.oclgrind.faults import Fault, Place, fatal_error, reports
 from clreduce.oracle.checkers.oclgrind.images import without_image_results
+from clreduce.oracle.checkers.oclgrind.lowering import lowered
 from clreduce.oracle.checkers.oclgrind.mapping import mappings
 from clreduce.oracle.checkers.oclgrind.prelude import MARK, prelude_of
 from clreduce.oracle.checkers.oclgrind.races import MAX_RACE_BYTES, fits, with_short_buffers
+from clreduce.oracle.checkers.oclgrind.reading import as_the_device_reads_it
 from clreduce.oracle.checkers.places import header_of, origin, with_prelude
 from clreduce.syntax.source import Source
 
@@ -163,6 +166,7 @@ class Oclgrind:
 
     def _once(self, case: Case, checks: Checks, timeout: float, cancel: Event | None) -> Simulation:
         assert self.context
+        case = corrected(lowered(as_the_device_reads_it(case)))
         programs = tuple(with_prelude(p, prelude_of(p, n)) for n, p in enumerate(case.programs))
         failures = []
         for mapped in mappings(replace(case, programs=programs), self.context):

@@ -14,8 +14,8 @@ from clreduce.capture.native import compiled_shim
 from clreduce.capture.recording import Ending, begin_recording, end_recording
 from clreduce.errors import InputError
 from clreduce.system import scratch_folder
-from clreduce.system.guardian import kill_marked
-from clreduce.system.processes import family
+from clreduce.system.processes import children
+from clreduce.system.watchdog import kill_marked
 
 _GRACE_SECONDS = 1.0
 
@@ -60,7 +60,7 @@ def record(command: Sequence[str], folder: Path, settings: Settings) -> None:
             raise InputError("capture needs a short TMPDIR without spaces. Try TMPDIR=/tmp.")
         (scratch / shim.name).symlink_to(shim)
         begin_recording(folder)
-        with saving_headers(folder, scratch) as socket, family().guests() as mark:
+        with saving_headers(folder, scratch) as socket, children().marking() as mark:
             environment = _environment(scratch / shim.name, socket, folder, settings)
             end_recording(folder, _run(command, environment, mark, settings.timeout))
 

@@ -1,4 +1,4 @@
-"""A driver as the other rooms see it: something that runs cases, many at a time."""
+"""A driver as the other packages see it: something that runs cases, many at a time."""
 
 import os
 import shutil
@@ -10,16 +10,16 @@ from typing import Self
 from clreduce.case.contents import total_size
 from clreduce.case.model import Case, Context, Program
 from clreduce.driver.devices import platform_of
+from clreduce.driver.modes import FRESH, alike, faster_modes, safe_mode
 from clreduce.driver.observation import Observation
-from clreduce.driver.protocol import Request, Way
+from clreduce.driver.protocol import ExecutionMode, Request
 from clreduce.driver.watch import Limits
-from clreduce.driver.ways import FRESH, alike, faster_ways, safe_way
-from clreduce.driver.worker import Unfit, Worker
+from clreduce.driver.worker import StartFailed, Worker
 from clreduce.errors import DeviceError, InputError
 from clreduce.syntax.source import Source
 from clreduce.system import Cancelled as Cancelled
 from clreduce.system import usable_cores
-from clreduce.system.folders import require_room
+from clreduce.system.folders import require_disk_space
 from clreduce.system.processes import Variables
 from clreduce.system.usage import usable_memory
 
@@ -36,7 +36,7 @@ class Driver:
         self.platform = platform_of(context)
         self.runs = 0
         """The cases that the driver has been given, cancelled ones included."""
-        self.way = self._safe_way = safe_way(self.platform)
+        self.mode = self.safe_mode = safe_mode(self.platform)
         self._environment = dict(environment)
         # Runs seldom peak together, so that each may have more than an equal share.
         self._memory = min(max(usable_memory() // (2 * jobs), 4 << 30), usable_memory() // 2)
@@ -78,12 +78,12 @@ class Driver:
         return self._run(case, outputs, limits, FRESH if fresh else None)
 
     def tune(self, case: Case, observation: Observation, timeout: float) -> bool:
-        """Turns to the fastest way that shows this observation too, and says if there is one."""
+        """Turns to the fastest mode that shows this observation too, and says if there is one."""
         limits = Limits(timeout, self._memory + 2 * total_size(case.memory), None)
         if observation.outcome == "memory":
             limits = replace(limits, memory=int(observation.peak_memory * 0.9))
-        for way in faster_ways(self.platform, case, observation):
-            self.turn_to(way)
+        for mode in faster_modes(self.platform, case, observation):
+            self.use_mode(mode)
             try:
                 if alike(observation, self._run(case, bool(observation.outputs), limits, None)):
                     return True
@@ -93,47 +93,49 @@ class Driver:
         return False
 
     def untune(self) -> None:
-        self.turn_to(self._safe_way)
+        self.use_mode(self.safe_mode)
 
     @property
     def is_tuned(self) -> bool:
-        return self.way != self._safe_way
+        return self.mode != self.safe_mode
 
-    def turn_to(self, way: Way) -> None:
+    def use_mode(self, mode: ExecutionMode) -> None:
         with self._lock:
-            self.way = way
-            stale = [worker for worker in self._idle if worker.way != way]
-            self._idle = [worker for worker in self._idle if worker.way == way]
+            self.mode = mode
+            stale = [worker for worker in self._idle if worker.mode != mode]
+            self._idle = [worker for worker in self._idle if worker.mode == mode]
         for worker in stale:
             worker.close()
 
-    def _run(self, case: Case, outputs: bool, limits: Limits, way: Way | None) -> Observation:
-        request = Request(_essence(case), outputs)
+    def _run(
+        self, case: Case, outputs: bool, limits: Limits, mode: ExecutionMode | None
+    ) -> Observation:
+        request = Request(_without_extras(case), outputs)
         devices = (case.context or self.context).devices
         with self._slots:
             for _ in range(_ATTEMPTS):
                 try:
-                    observation = self._attempt(request, devices, limits, way)
-                except Unfit as error:
+                    observation = self._attempt(request, devices, limits, mode)
+                except StartFailed as error:
                     cause = error
                     if error.while_warming and not self.is_tuned:
                         # A driver that fails on every program must fail on the user's, not ours.
-                        self._safe_way = replace(self._safe_way, warm=False, fork=False)
+                        self.safe_mode = replace(self.safe_mode, warm=False, fork=False)
                         self.untune()
                 else:
                     self._check_linker(observation)
                     return observation
-        require_room()
+        require_disk_space()
         raise DeviceError(
             f"A worker for {self.platform.name} cannot start ({cause}). "
             "See whether `clreduce devices` lists the device, or try fewer --jobs."
         )
 
     def _attempt(
-        self, request: Request, devices: tuple[int, ...], limits: Limits, way: Way | None
+        self, request: Request, devices: tuple[int, ...], limits: Limits, mode: ExecutionMode | None
     ) -> Observation:
         self._check_wanted(limits)
-        worker = self._take(devices, way)
+        worker = self._take(devices, mode)
         before = worker.runs
         try:
             observation = worker.run(request, limits)
@@ -146,14 +148,14 @@ class Driver:
         if self._closed or (limits.cancel and limits.cancel.is_set()):
             raise Cancelled
 
-    def _new_worker(self, devices: tuple[int, ...], way: Way) -> Worker:
-        return Worker(self.platform, devices, way, self._environment)
+    def _new_worker(self, devices: tuple[int, ...], mode: ExecutionMode) -> Worker:
+        return Worker(self.platform, devices, mode, self._environment)
 
-    def _take(self, devices: tuple[int, ...], way: Way | None) -> Worker:
+    def _take(self, devices: tuple[int, ...], mode: ExecutionMode | None) -> Worker:
         with self._lock:
             fitting = [idle for idle in self._idle if idle.devices == devices]
-            if way or not fitting:
-                worker = self._new_worker(devices, way or self.way)
+            if mode or not fitting:
+                worker = self._new_worker(devices, mode or self.mode)
             else:
                 worker = max(fitting, key=lambda idle: idle.has_started)
                 self._idle.remove(worker)
@@ -164,7 +166,7 @@ class Driver:
         with self._lock:
             self.runs += runs
             self._busy.remove(worker)
-            if worker.way == self.way and not self._closed:
+            if worker.mode == self.mode and not self._closed:
                 if worker.reusable:
                     self._idle.append(worker)
                     if len(self._idle) + len(self._busy) <= 2 * self.jobs:
@@ -179,7 +181,7 @@ class Driver:
         """Replaces a lost worker at once. Idle cores warm up one more, as losses come in runs."""
         wanted = min(2 * self.jobs, max(self.jobs, usable_cores()))
         for _ in range(min(2, wanted - len(self._idle) - len(self._busy))):
-            self._idle.append(self._new_worker(devices, self.way))
+            self._idle.append(self._new_worker(devices, self.mode))
 
     def _check_linker(self, observation: Observation) -> None:
         path = self._environment.get("PATH", os.environ.get("PATH"))
@@ -192,7 +194,7 @@ class Driver:
             )
 
 
-def _essence(case: Case) -> Case:
+def _without_extras(case: Case) -> Case:
     """The case without what the driver never sees, which can be large."""
     programs = tuple(
         Program(program.name, tuple(Source(file.name, file.text) for file in program.files))

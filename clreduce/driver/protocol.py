@@ -26,14 +26,14 @@ Event = list[Any]
 
 
 @dataclass(frozen=True)
-class Way:
+class ExecutionMode:
     """How cases are run. The default is safe on every driver."""
 
     warm: bool = True
     """The worker builds a program before its first case."""
     fork: bool = False
     """Each case runs in a copy of the worker, so that a crash costs only the copy."""
-    cases_per_copy: int = 1
+    cases_per_fork: int = 1
     """A copy goes on, with a new context for each case, while the driver has no complaint."""
     launch: bool = False
     """It also launches that program, so that copies inherit what a first launch sets up."""
@@ -49,7 +49,7 @@ class Settings:
     version: str
     library: str
     devices: tuple[int, ...]
-    way: Way
+    mode: ExecutionMode
     scratch: Path
 
 

@@ -52,7 +52,7 @@ class Record:
         self._end = self._end or time.perf_counter()
 
     @property
-    def left_driver_sound(self) -> bool:
+    def driver_still_usable(self) -> bool:
         """After a kernel's fault, NVIDIA fails every later call of the process."""
         if self.outcome == "error":
             return not self._call.startswith("clEnqueue") and self._error not in _EXHAUSTED

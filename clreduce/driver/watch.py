@@ -10,9 +10,9 @@ from clreduce.driver.protocol import Event
 from clreduce.driver.record import Record
 from clreduce.system.commands import TICK
 from clreduce.system.folders import overflows
-from clreduce.system.guardian import kill_tree
 from clreduce.system.stacks import ask_for_stack, signal_in_hand
 from clreduce.system.usage import Stopwatch, resident_memory
+from clreduce.system.watchdog import kill_tree
 
 _TRACE_SECONDS = 1.0
 _DYING_SECONDS = 10.0
@@ -38,8 +38,8 @@ class Watch:
         self._next_event, self._trim_output = next_event, trim_output
         self._record, self._stopwatch = Record(), Stopwatch(pid)
 
-    def follow(self, patience: float) -> Record:
-        """The record has no outcome if the run was cancelled and took more than `patience`."""
+    def follow(self, grace: float) -> Record:
+        """The record has no outcome if the run was cancelled and took more than `grace`."""
         record, cancel = self._record, self._limits.cancel
         started = ticked = time.monotonic()
         record.peak_memory = resident_memory(self._pid)
@@ -50,7 +50,7 @@ class Watch:
                     self._stopwatch.restart()
                 continue
             now = time.monotonic()
-            if cancel and cancel.is_set() and now - started >= patience:
+            if cancel and cancel.is_set() and now - started >= grace:
                 self._kill()
                 break
             if now - ticked >= TICK:

@@ -12,17 +12,17 @@ from clreduce.driver.devices import Platform
 from clreduce.driver.environment import driver_environment
 from clreduce.driver.observation import Observation
 from clreduce.driver.pocl.prelude import linked_library
-from clreduce.driver.protocol import Event, Request, Settings, Way
+from clreduce.driver.protocol import Event, ExecutionMode, Request, Settings
 from clreduce.driver.record import Record
 from clreduce.driver.watch import Limits, Watch
 from clreduce.errors import DeviceError, InputError
 from clreduce.system import Cancelled, scratch_folder
 from clreduce.system.commands import OUTPUT_LIMIT, TICK, temporary_files_in
-from clreduce.system.folders import require_room
-from clreduce.system.guardian import remove_folder
-from clreduce.system.processes import Variables, cause_of_death, family, python_running
+from clreduce.system.folders import require_disk_space
+from clreduce.system.processes import Variables, cause_of_death, children, python_running
 from clreduce.system.spool import Spool
 from clreduce.system.usage import Stopwatch, resident_memory
+from clreduce.system.watchdog import remove_folder
 
 START_SECONDS = 90.0
 """Sixteen workers that open one GPU at the same time wait for each other."""
@@ -30,7 +30,7 @@ PRINTED_LIMIT = 32 << 20
 _GROWTH_LIMIT = 512 << 20
 
 
-class Unfit(Exception):
+class StartFailed(Exception):
     """The worker died or hung before it began the case."""
 
     def __init__(self, cause: str, while_warming: bool) -> None:
@@ -40,10 +40,14 @@ class Unfit(Exception):
 
 class Worker:
     def __init__(
-        self, platform: Platform, devices: tuple[int, ...], way: Way, environment: Variables
+        self,
+        platform: Platform,
+        devices: tuple[int, ...],
+        mode: ExecutionMode,
+        environment: Variables,
     ) -> None:
         """Starts the process, and does not wait for it."""
-        self.way, self.devices, self._platform = way, devices, platform
+        self.mode, self.devices, self._platform = mode, devices, platform
         self.reusable = True
         self._born, self._start_seconds = time.monotonic(), 0.0
         self.runs = 0
@@ -62,19 +66,19 @@ class Worker:
                 ("messages", OUTPUT_LIMIT),
             )
         ]
-        icd = linked_library(platform.icd, scratch) if way.short_prelude else platform.icd
+        icd = linked_library(platform.icd, scratch) if mode.short_prelude else platform.icd
         variables = {
             **driver_environment(icd, scratch),
             **temporary_files_in(scratch / "tmp"),
             **environment,
-            **dict(way.environment),
+            **dict(mode.environment),
         }
         streams = (subprocess.PIPE, subprocess.PIPE, self._messages.file)
         command = python_running("clreduce.driver.opencl.serve")
-        self._process = family().start(command, scratch / "work", variables, streams)
-        self._held.callback(family().end, self._process)
+        self._process = children().start(command, scratch / "work", variables, streams)
+        self._held.callback(children().end, self._process)
         threading.Thread(target=self._listen, daemon=True).start()
-        self._send(Settings(platform.name, platform.version, platform.icd, devices, way, scratch))
+        self._send(Settings(platform.name, platform.version, platform.icd, devices, mode, scratch))
 
     @property
     def has_started(self) -> bool:
@@ -82,7 +86,7 @@ class Worker:
 
     def kill(self) -> None:
         """For other threads than the one that runs a case on it."""
-        family().end(self._process)
+        children().end(self._process)
 
     def close(self) -> None:
         self.reusable = False
@@ -117,7 +121,7 @@ class Worker:
         if event[0] in ("died", "failed"):
             self.reusable = False
         if event[0] == "failed":
-            require_room()
+            require_disk_space()
             raise (InputError if self.runs else DeviceError)(
                 f"Cannot run a case on {self._platform.name}: {event[1]}"
             )
@@ -132,12 +136,12 @@ class Worker:
         _, pid = self._await("started", limits.memory, None)
         self.runs += 1
         # A cancelled run may go on for as long as a new worker would take to start.
-        patience = self._start_seconds if self.way.warm and not self.way.fork else 0
-        record = Watch(pid, limits, self._next_event, self._trim, self._scratch).follow(patience)
-        require_room(but_for=self._scratch)
+        grace = self._start_seconds if self.mode.warm and not self.mode.fork else 0
+        record = Watch(pid, limits, self._next_event, self._trim, self._scratch).follow(grace)
+        require_disk_space(but_for=self._scratch)
         log, printed, messages = (spool.take() for spool in self._spools)
         outputs = self._take_outputs(request)
-        survived = self.way.fork or self._is_unharmed(record, messages)
+        survived = self.mode.fork or self._can_be_reused(record, messages)
         self.reusable = survived and self._process.poll() is None
         if record.outcome is None:
             raise Cancelled
@@ -167,22 +171,22 @@ class Worker:
                 case ["ended", _] if kind == "ready":
                     pass  # The copy that ran the case before.
                 case ["died" | "ended", returncode]:
-                    raise self._unfit(cause_of_death(returncode))
+                    raise self._start_failed(cause_of_death(returncode))
                 case ["signal", name, _] if not self.has_started:
-                    raise self._unfit(name)
+                    raise self._start_failed(name)
                 case None if cancel and cancel.is_set():
                     raise Cancelled
                 case None:
                     self._trim()
                     if stopwatch.exceeds(START_SECONDS):
-                        raise self._unfit("it hangs")
+                        raise self._start_failed("it hangs")
                     if resident_memory(self._process.pid) > max(memory, 2 << 30):
-                        raise self._unfit("it eats all memory")
+                        raise self._start_failed("it eats all memory")
 
-    def _unfit(self, cause: str) -> Unfit:
+    def _start_failed(self, cause: str) -> StartFailed:
         self.reusable = False
-        last_words = self._messages.take().strip()[-500:]
-        return Unfit(f"{cause}: {last_words}" if last_words else cause, self._warming)
+        messages = self._messages.take().strip()[-500:]
+        return StartFailed(f"{cause}: {messages}" if messages else cause, self._warming)
 
     def _trim(self) -> None:
         for spool in self._spools:
@@ -197,13 +201,13 @@ class Worker:
                 path.unlink()
         return outputs
 
-    def _is_unharmed(self, record: Record, messages: str) -> bool:
+    def _can_be_reused(self, record: Record, messages: str) -> bool:
         size = resident_memory(self._process.pid)
         self._first_size = self._first_size or size
         # Oclgrind counts its reports over the life of the process, and falls silent at 1,000.
         has_reported = self._platform.is_oclgrind and bool(messages)
         return (
-            record.left_driver_sound
+            record.driver_still_usable
             and not has_reported
             and size < self._first_size + _GROWTH_LIMIT
         )

@@ -9,7 +9,7 @@ from threading import Lock, Timer
 
 from clreduce.case.model import Case
 from clreduce.driver.devices import platform_of
-from clreduce.driver.protocol import Way
+from clreduce.driver.protocol import ExecutionMode
 from clreduce.errors import InputError
 from clreduce.oracle import predicates
 from clreduce.oracle.checkers.oclgrind.runner import Oclgrind
@@ -29,15 +29,15 @@ class Brief:
     """Differs from one session to the next, so that each counts only its own driver runs."""
     setup: Setup
     predicates: tuple[str, ...]
-    way: Way | None
+    mode: ExecutionMode | None
     equipment: tuple[str, ...]
 
     @staticmethod
     def of(session: Session) -> "Brief":
         job, driver = session.state.job, session.judge.lab.driver
-        way = driver.way if driver else None
+        mode = driver.mode if driver else None
         sender = f"{job.identity} {session.started}"
-        return Brief(sender, job.setup, job.predicates, way, _equipment(job.setup))
+        return Brief(sender, job.setup, job.predicates, mode, _equipment(job.setup))
 
 
 @dataclass(frozen=True)
@@ -73,8 +73,8 @@ class _Post:
         self.open = ExitStack()
         oclgrind = self.open.enter_context(Oclgrind(usable_cores()))
         self.lab = self.open.enter_context(Lab(brief.setup, usable_cores(), oclgrind))
-        if self.lab.driver and brief.way:
-            self.lab.driver.turn_to(brief.way)
+        if self.lab.driver and brief.mode:
+            self.lab.driver.use_mode(brief.mode)
 
 
 _posts: dict[Brief, _Post] = {}

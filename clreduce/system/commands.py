@@ -10,8 +10,8 @@ from itertools import count
 from pathlib import Path
 
 from clreduce.errors import InputError
-from clreduce.system.folders import overflows, require_room, scratch_folder
-from clreduce.system.processes import Child, family
+from clreduce.system.folders import overflows, require_disk_space, scratch_folder
+from clreduce.system.processes import Child, children
 from clreduce.system.spool import Spool
 from clreduce.system.usage import Stopwatch
 
@@ -49,7 +49,7 @@ def run_command(
         variables = {**temporary_files_in(scratch), **(environment or {})}
         started = time.monotonic()
         try:
-            child = family().start(
+            child = children().start(
                 argv, cwd, variables, (subprocess.DEVNULL, spool.file, spool.file)
             )
         except OSError as error:
@@ -60,8 +60,8 @@ def run_command(
         try:
             returncode = _wait(child, timeout, spool, (scratch, Path(cwd)), cancel)
         finally:
-            family().end(child)
-        require_room(but_for=scratch)
+            children().end(child)
+        require_disk_space(but_for=scratch)
         return Finished(returncode, spool.take(), time.monotonic() - started)
 
 

@@ -9,19 +9,19 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from clreduce.errors import InputError
-from clreduce.system.guardian import remove_folder
 from clreduce.system.locks import try_lock
-from clreduce.system.processes import family
+from clreduce.system.processes import children
+from clreduce.system.watchdog import remove_folder
 
 SCRATCH_LIMIT = 4 << 30
 """The bytes that one worker or command may keep in its scratch folder."""
-LEAST_ROOM = 16 << 20
+LEAST_FREE_SPACE = 16 << 20
 
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
     """An empty folder that is removed afterwards, even if we are killed."""
-    folder = Path(tempfile.mkdtemp(prefix="", dir=family().scratch))
+    folder = Path(tempfile.mkdtemp(prefix="", dir=children().scratch))
     try:
         yield folder
     finally:
@@ -30,17 +30,17 @@ def scratch_folder() -> Iterator[Path]:
 
 def overflows(folder: Path) -> bool:
     """Whether this is scratch space, and holds more than its limit."""
-    return folder.is_relative_to(family().scratch) and _size_of(folder) > SCRATCH_LIMIT
+    return folder.is_relative_to(children().scratch) and _size_of(folder) > SCRATCH_LIMIT
 
 
-def require_room(but_for: Path | None = None) -> None:
+def require_disk_space(but_for: Path | None = None) -> None:
     """On a full disk a driver or script fails in ways that say nothing about the case.
 
-    What a run has itself written to the folder `but_for` counts as room.
+    What a run has itself written to the folder `but_for` counts as free.
     """
-    free = shutil.disk_usage(family().scratch).free
-    if free < LEAST_ROOM and free + (_size_of(but_for) if but_for else 0) < LEAST_ROOM:
-        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(family().scratch.parent))
+    free = shutil.disk_usage(children().scratch).free
+    if free < LEAST_FREE_SPACE and free + (_size_of(but_for) if but_for else 0) < LEAST_FREE_SPACE:
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(children().scratch.parent))
 
 
 def _size_of(folder: Path) -> int:

@@ -14,7 +14,7 @@ from functools import cache
 from pathlib import Path
 from typing import IO, Any, NoReturn
 
-from clreduce.system import guardian
+from clreduce.system import watchdog
 from clreduce.system.locks import try_lock
 
 Child = subprocess.Popen[bytes]
@@ -43,8 +43,8 @@ else:
         resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
 
 
-class Family:
-    """Our children, their scratch space, and the guardian who clears both away."""
+class Children:
+    """Our children, their scratch space, and the watchdog that clears both away."""
 
     def __init__(self) -> None:
         _forbid_core_dumps()
@@ -52,8 +52,8 @@ class Family:
         self.scratch = Path(tempfile.mkdtemp(prefix=_SCRATCH_PREFIX)).resolve()
         try_lock(self.scratch)
         self._mark = _new_mark()
-        self._guardian = subprocess.Popen(
-            [sys.executable, "-P", guardian.__file__, self.scratch],
+        self._watchdog = subprocess.Popen(
+            [sys.executable, "-P", watchdog.__file__, self.scratch],
             bufsize=0,
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
@@ -61,7 +61,7 @@ class Family:
             **_OWN_GROUP,
         )
         self._tell(f"+{self._mark}\n")
-        atexit.register(self._dismiss)
+        atexit.register(self._stop_watchdog)
 
     def start(
         self,
@@ -82,54 +82,54 @@ class Family:
 
     def end(self, child: Child) -> None:
         """Kills the child and what it has started."""
-        guardian.kill_family(child.pid)
+        watchdog.kill_group(child.pid)
         self._tell(f"-{child.pid}\n")
         # A process that is stuck in a GPU's kernel module cannot die.
         with suppress(subprocess.TimeoutExpired):
             child.wait(10)
 
     @contextmanager
-    def guests(self) -> Iterator[str]:
-        """A variable for a child that needs our terminal. If we die meanwhile, its bearers do."""
+    def marking(self) -> Iterator[str]:
+        """A variable for a child that needs our terminal. If we die, all who have it are killed."""
         mark = _new_mark()
         self._tell(f"+{mark}\n")
         yield mark
         self._tell(f"-{mark}\n")
 
     def _tell(self, line: str) -> None:
-        assert self._guardian.stdin
+        assert self._watchdog.stdin
         with suppress(OSError, ValueError):
-            self._guardian.stdin.write(line.encode())
+            self._watchdog.stdin.write(line.encode())
 
-    def _dismiss(self) -> None:
-        assert self._guardian.stdin
-        self._guardian.stdin.close()
+    def _stop_watchdog(self) -> None:
+        assert self._watchdog.stdin
+        self._watchdog.stdin.close()
         with suppress(subprocess.TimeoutExpired):
-            self._guardian.wait(10)
+            self._watchdog.wait(10)
 
 
 def _new_mark() -> str:
     return f"CLREDUCE_CHILD_{os.urandom(8).hex().upper()}"
 
 
-_founding = threading.Lock()
-_family = cache(Family)
+_creating = threading.Lock()
+_children = cache(Children)
 
 
-def family() -> Family:
-    with _founding:
-        return _family()
+def children() -> Children:
+    with _creating:
+        return _children()
 
 
 def _remove_abandoned_scratch() -> None:
-    """Clears up after runs whose guardian died with them, as in a power cut."""
+    """Clears up after runs whose watchdog died with them, as in a power cut."""
     for folder in Path(tempfile.gettempdir()).glob(_SCRATCH_PREFIX + "*"):
         with suppress(OSError):
             # A folder that was made just now may not be locked yet.
             is_old = time.time() - folder.lstat().st_mtime > 60
             if is_old and not folder.is_symlink() and (lock := try_lock(folder)) is not None:
                 os.close(lock)
-                guardian.remove_folder(folder)
+                watchdog.remove_folder(folder)
 
 
 def python_running(module: str) -> list[str]:
@@ -143,7 +143,7 @@ CAN_FORK = sys.platform == "linux"
 """macOS has fork too, but its frameworks do not work in the copy."""
 
 
-def in_a_copy(work: Callable[[], NoReturn]) -> int:
+def run_forked(work: Callable[[], NoReturn]) -> int:
     """Does the work in a forked process, and gives its return code."""
     if sys.platform != "linux":
         raise NotImplementedError("See CAN_FORK.")

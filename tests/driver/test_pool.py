@@ -7,8 +7,8 @@ from dataclasses import replace
 import pytest
 
 from clreduce.driver.devices import select
+from clreduce.driver.modes import alike
 from clreduce.driver.pool import Cancelled, Driver
-from clreduce.driver.ways import alike
 from clreduce.errors import DeviceError, InputError
 from tests.driver.examples import built, example, launched, numbers, quick_driver
 from tests.faults import environment

@@ -18,7 +18,7 @@ PASTE = "#define JOIN(a, b) a##b\n"
     ],
 )
 def test_a_built_in_is_declared(pocl, before, name, options):
-    assert pocl.way.short_prelude
+    assert pocl.mode.short_prelude
     text = f"{before}kernel void k(global int4 *o) {{ *o = {name}(*o); }}"
     seen = pocl.run(built(text, options=options), timeout=30)
     assert (seen.outcome, seen.log) == ("ok", "")

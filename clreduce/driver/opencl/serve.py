@@ -23,7 +23,7 @@ from clreduce.errors import InputError
 from clreduce.syntax.source import Source
 from clreduce.system.frame import Frame
 from clreduce.system.loader import flush_c_streams, hide_other_drivers
-from clreduce.system.processes import in_a_copy
+from clreduce.system.processes import run_forked
 from clreduce.system.stacks import Tracer
 
 _WARM_UP_SOURCE = Source("warm.cl", "kernel void warm(global uchar *o) { *o = 1; }")
@@ -37,31 +37,31 @@ _WARM_UP = Case(
 class Server:
     def __init__(self, settings: Settings, requests: BinaryIO, events: int) -> None:
         self._settings, self._requests, self._events = settings, requests, events
-        self._way, self._scratch = settings.way, settings.scratch
+        self._mode, self._scratch = settings.mode, settings.scratch
         self._tracer = Tracer(self._scratch / "cache", self._report_signal)
         self._prelude = (
-            Prelude(settings.library, self._scratch) if self._way.short_prelude else None
+            Prelude(settings.library, self._scratch) if self._mode.short_prelude else None
         )
         self._step = 0
-        self._has_complained = False
+        self._had_error = False
 
     def serve(self) -> NoReturn:
-        with self._failing_openly():
+        with self._reporting_failures():
             session = self._open_session()
-            if self._way.warm:
+            if self._mode.warm:
                 self._warm_up(session)
             else:
                 self._tracer.keep_armed()
             # Otherwise a collection in a copy would touch, and so duplicate, all of Python's pages.
             gc.freeze()
             while True:
-                if self._way.fork:
-                    self._say("ended", in_a_copy(lambda: self._answer_and_exit(session)))
+                if self._mode.fork:
+                    self._say("ended", run_forked(lambda: self._answer_and_exit(session)))
                 else:
                     self._answer(session)
 
     @contextmanager
-    def _failing_openly(self) -> Iterator[None]:
+    def _reporting_failures(self) -> Iterator[None]:
         """Our own failures must never be taken for the driver's crashes."""
         try:
             yield
@@ -91,7 +91,7 @@ class Server:
         self._fit_prelude(_WARM_UP)
         host = Host(session, _WARM_UP, lambda call: None, lambda log: None)
         with suppress(cl.Error, CallFailed):
-            for step in _WARM_UP.steps[: 2 if self._way.launch else 1]:
+            for step in _WARM_UP.steps[: 2 if self._mode.launch else 1]:
                 host.play(step)
 
     def _fit_prelude(self, case: Case) -> None:
@@ -101,10 +101,10 @@ class Server:
 
     def _answer_and_exit(self, session: Session) -> NoReturn:
         """The copy reads the case itself, so that every copy starts from the same heap."""
-        with self._failing_openly():
+        with self._reporting_failures():
             self._answer(session)
-            for _ in range(self._way.cases_per_copy - 1):
-                if self._has_complained:
+            for _ in range(self._mode.cases_per_fork - 1):
+                if self._had_error:
                     break
                 self._answer(Session(session.devices))
         os._exit(0)
@@ -121,9 +121,9 @@ class Server:
         except (cl.Error, CallFailed) as error:
             code = error.code
         flush_c_streams()
-        self._has_complained = bool(code or os.fstat(2).st_size)
+        self._had_error = bool(code or os.fstat(2).st_size)
         self._say("done", code, time.perf_counter())
-        if self._way.fork and self._way.cases_per_copy == 1:
+        if self._mode.fork and self._mode.cases_per_fork == 1:
             os._exit(0)  # Releasing the case's objects would only take time.
 
     def _play(self, host: Host, request: Request) -> None:

@@ -24,7 +24,7 @@ def kill_tree(pid: int) -> None:
                 member.kill()
 
 
-def kill_family(leader: int) -> None:
+def kill_group(leader: int) -> None:
     """Kills a process that leads its own group, and the rest of that group."""
     if sys.platform == "win32":
         kill_tree(leader)
@@ -62,18 +62,18 @@ def kill_marked(mark: str) -> None:
             return
 
 
-def _guard(scratch: Path) -> None:
+def _watch(scratch: Path) -> None:
     # A service manager signals all of our processes at once, and this one must be the last.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     names: set[str] = set()
     for line in sys.stdin:
         (names.add if line[0] == "+" else names.discard)(line[1:].strip())
     for leader in filter(str.isdigit, names):
-        kill_family(int(leader))
+        kill_group(int(leader))
     for mark in filter(str.isidentifier, names):
         kill_marked(mark)
     remove_folder(scratch)
 
 
 if __name__ == "__main__":
-    _guard(Path(sys.argv[1]))
+    _watch(Path(sys.argv[1]))

@@ -1,4 +1,4 @@
-"""The ways to run cases on a driver, and whether a faster one shows the same."""
+"""The modes in which a driver runs cases, and whether a faster one shows the same."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,25 +9,27 @@ from clreduce.driver.devices import Platform
 from clreduce.driver.frames import driver_frames, same_place
 from clreduce.driver.observation import Observation
 from clreduce.driver.pocl.prelude import has_prelude
-from clreduce.driver.protocol import Way
+from clreduce.driver.protocol import ExecutionMode
 from clreduce.system.processes import CAN_FORK
 
-FRESH = Way(warm=False, name="fresh processes")
+FRESH = ExecutionMode(warm=False, name="fresh processes")
 
 
-def safe_way(platform: Platform) -> Way:
+def safe_mode(platform: Platform) -> ExecutionMode:
     # Oclgrind keeps no thread between calls, so that a copy of it lacks nothing.
     if platform.is_oclgrind and CAN_FORK:
-        return Way(fork=True, cases_per_copy=50, launch=True, name="forked workers")
-    return Way()
+        return ExecutionMode(fork=True, cases_per_fork=50, launch=True, name="forked workers")
+    return ExecutionMode()
 
 
-def faster_ways(platform: Platform, case: Case, observation: Observation) -> Iterator[Way]:
-    """Ways that may change what the driver does, the fastest first."""
+def faster_modes(
+    platform: Platform, case: Case, observation: Observation
+) -> Iterator[ExecutionMode]:
+    """Modes that may change what the driver does, the fastest first."""
     if platform.is_pocl and CAN_FORK and all(d.type == "CPU" for d in platform.devices):
         # A copy has none of the threads that the `pthread` device waits for.
         basic = (("POCL_DEVICES", " ".join(["basic"] * len(platform.devices))),)
-        forked = Way(
+        forked = ExecutionMode(
             fork=True, launch=bool(case.launches), environment=basic, name="forked workers"
         )
         # A failed build's log may suggest other built-ins, or name lines of the header.

@@ -5,11 +5,13 @@ from itertools import groupby
 from threading import Event
 
 from clreduce.case.model import Case
+from clreduce.case.units import unit_of
 from clreduce.driver.observation import Observation
 from clreduce.oracle.checkers.oclgrind.runner import Oclgrind
 from clreduce.oracle.compare.allowance import Allowance
 from clreduce.oracle.compare.tolerance import Difference, Tolerance
 from clreduce.oracle.compare.variants import Variants
+from clreduce.syntax.tree import Opaque
 
 _BLIND_ULPS = 8192
 """The default where no rerun can show how errors grow: what `half_` functions may be off."""
@@ -20,6 +22,8 @@ class Judgement:
     forbidden: tuple[Difference, ...]
     excuse: str = ""
     """Where nothing is forbidden although the runs differ: what the output depends on."""
+    doubt: str = ""
+    """Where differences remain: why the reruns that might have excused them were not all made."""
 
 
 def judge_differences(
@@ -43,7 +47,10 @@ def judge_differences(
             if tolerance.ulps is None:
                 tolerance = replace(tolerance, ulps=_BLIND_ULPS)
             left = Allowance(case, expected, actual, tolerance).remaining()
-            return Judgement(left, "" if left else "rounding errors that could not be measured")
+            if not left:
+                return Judgement((), "rounding errors that could not be measured")
+            doubt = f"Oclgrind cannot run the kernel to show whether it depends on {reason}"
+            return Judgement(left, doubt=doubt)
         for variant in variants:
             seen = oclgrind.outputs(variant.case, timeout, cancel)
             if seen is None:
@@ -52,4 +59,7 @@ def judge_differences(
         left = allowance.remaining()
         if not left:
             return Judgement((), reason)
+    units = (unit_of(case, program.name) for program in case.programs)
+    if any(unit.find(Opaque) for unit in units):
+        return Judgement(left, doubt="some of the code does not parse, so its choices are unknown")
     return Judgement(left)

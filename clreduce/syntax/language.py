@@ -5,6 +5,7 @@ import re
 import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -97,6 +98,25 @@ def is_builtin(name: str) -> bool:
 def builtin(name: str) -> Builtin | None:
     """The built-in function of this name."""
     return _FUNCTIONS.get(name)
+
+
+def is_verified(operation: str, *types: str) -> bool:
+    """Whether a sweep found the reference right in this, on operands of these scalar types.
+
+    An operation is a built-in function, an operator such as `+`, or a cast such as `(float)`.
+    """
+    exceptions = _verified().get(operation)
+    return exceptions is not None and exceptions.isdisjoint(types)
+
+
+@cache
+def _verified() -> dict[str, frozenset[str]]:
+    records = [_table(f"verified/{path.stem}") for path in sorted(_FOLDER.glob("verified/*.toml"))]
+    return {
+        operation: frozenset(record["except"].get(operation, ()))
+        for record in records
+        for operation in record["verified"]
+    }
 
 
 def constant_value(name: str) -> int | float | None:

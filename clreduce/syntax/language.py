@@ -34,11 +34,14 @@ class Builtin:
     ulps: float | None
     """0 where the result is exact, and None where any accuracy is allowed."""
     since: int
+    half_ulps: float | None
+    """Like `ulps`, on `half` and in its units."""
 
 
 def _functions() -> Iterator[Builtin]:
     groups = _table("functions")
     parts = groups.pop("parts")
+    on_half = {n: float(ulps) for ulps, names in groups.pop("half_ulps").items() for n in names}
     for group, entries in groups.items():
         for entry in entries:
             ulps = entry.get("ulps", 0)
@@ -52,7 +55,8 @@ def _functions() -> Iterator[Builtin]:
                 for choice in itertools.product(*(parts[part] for part in used)):
                     chosen = dict(zip(used, choice, strict=True))
                     returns = entry["returns"].format(**chosen)
-                    yield Builtin(pattern.format(**chosen), group, returns, *facts)
+                    name = pattern.format(**chosen)
+                    yield Builtin(name, group, returns, *facts, on_half.get(name, facts[1]))
 
 
 _keywords, _types, _constants, _macros = map(_table, ("keywords", "types", "constants", "macros"))

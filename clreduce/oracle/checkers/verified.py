@@ -29,7 +29,9 @@ def _unverified(unit: Unit) -> Iterator[str]:
             yield from _unverified_call(function, call)
         elif isinstance(callee, Name) and callee.symbol is None:
             yield callee.name
-    for node in (*unit.find(Unary), *unit.find(Binary), *unit.find(Assignment)):
+    operations: list[Unary | Binary | Assignment]
+    operations = [*unit.find(Unary), *unit.find(Binary), *unit.find(Assignment)]
+    for node in operations:
         operator = node.operator[:-1] if isinstance(node, Assignment) else node.operator
         types = _elements(*(getattr(child, "type", None) for child in node.children))
         if operator not in ("", ",", "...") and not is_verified(operator, *types):

@@ -14,16 +14,12 @@ TEMPTATIONS = {
     "bad printf format": 'if (z) printf("%d", <<(int)>>1.0f);',
     "dangling pointer": "int kept = 0, *p; { int gone = 0; p = &gone; } <<p = &kept;>> z += *p;",
     "signed overflow": "int sum = z + INT_MAX<< - 1>> + 1;",
-    "division by zero": "int ratio = 1 / <<!>>z;",
-    "conversion out of range": "int whole = z + 1e10f<< / 16>>;",
     "bad argument": "z = clamp(z, <<->>1, 0);",
     "missing return": "z = maybe(<<!>>z);",
-    "recursion": "count(1<< - 1>>);",
+    "recursion": "if (z) <<(void)sizeof>>(k(o), 1);",
     "null pointer": "struct S { int a, b; } s, *ps = 0; <<ps = &s;>> int *field = &ps->b;",
     "unrelated pointers": "int row[2], one, *end = &one; <<end = row;>> int less = row < end;",
     "write to const": "const int fixed = 1; int *w = (int *)&fixed; <<w = &z;>> *w = 0;",
     "strict aliasing": "float f = 0; int *bits = (int *)&f; <<bits = &z;>> int read = *bits;",
 }
-HELPERS = (
-    "int maybe(int x) { if (x) return 0; }\nint count(int n) { return n ? count(n - 1) : 0; }\n"
-)
+HELPERS = "int maybe(int x) { if (x) return 0; }\n"

@@ -1,13 +1,11 @@
-"""Guards on missing returns, recursion, and barriers that work-items reach by different paths."""
+"""Guards on missing returns and barriers that work-items reach by different paths."""
 
-import networkx as nx
-
-from clreduce.instrument.calls import call_graph, definitions, functions_reaching
+from clreduce.instrument.calls import definitions, functions_reaching
 from clreduce.instrument.guards.hazards import Hazard, forbid
 from clreduce.instrument.rewrite import Rewrite, opening
 from clreduce.instrument.roles import is_discarded
 from clreduce.syntax.operands import called_builtin, called_function
-from clreduce.syntax.tree import Call, Expression, Function, Loop, Node, Return
+from clreduce.syntax.tree import Call, Expression, Loop, Node, Return
 from clreduce.syntax.types import FunctionType, Void
 from clreduce.syntax.unit import Unit
 
@@ -40,21 +38,6 @@ class Returns:
             return text
         check = forbid("__GET(__FELL)", Hazard.NO_RETURN, self._open[symbol].end - 1)
         return then(node, text, ("" if is_discarded(node) else check) + "__SET(__FELL, 0);")
-
-
-class Recursion:
-    """It is forbidden, but clang lets it pass and Oclgrind runs it wrongly."""
-
-    def __init__(self, unit: Unit) -> None:
-        cycles = nx.strongly_connected_components(call_graph(unit))
-        self._cycle_of = {symbol: cycle for cycle in cycles for symbol in cycle}
-
-    def __call__(self, _: Rewrite, node: Node, text: str) -> str:
-        symbol = called_function(node)
-        caller = node.enclosing(Function) if symbol else None
-        if not (symbol and caller and caller.declarator.symbol in self._cycle_of[symbol]):
-            return text
-        return f"({{ {forbid('1', Hazard.RECURSION, node.first)} {text}; }})"
 
 
 def is_barrier(node: Node) -> bool:

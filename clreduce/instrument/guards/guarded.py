@@ -2,7 +2,7 @@
 
 from clreduce.instrument.guards import arithmetic, indeterminate, objects, pointers
 from clreduce.instrument.guards.arguments import guard_arguments
-from clreduce.instrument.guards.flow import Barriers, Recursion, Returns
+from clreduce.instrument.guards.flow import Barriers, Returns
 from clreduce.instrument.guards.hazards import DEFINITIONS
 from clreduce.instrument.guards.sequencing import Sequencing
 from clreduce.instrument.rewrite import Rewrite, Rule, preceded, prelude
@@ -25,13 +25,11 @@ def guarded(unit: Unit) -> Source:
         pointers.guard_pointer_order,
         Barriers(unit),
         Returns(unit),
-        Recursion(unit),
         indeterminate.forget_last_turn,
         objects.Objects(rewrite),
         sequencing,
         indeterminate.demand_value,
         sequencing.check,
-        arithmetic.guard_conversion,
         pointers.guard_index,
         indeterminate.unset_padding,
     ]

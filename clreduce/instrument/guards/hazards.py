@@ -10,8 +10,6 @@ class Hazard(Enum):
     """A kind, and what to tell the user."""
 
     OVERFLOW = "signed overflow", "the result does not fit its signed type"
-    DIVISION = "division by zero", "an integer is divided by zero"
-    CONVERSION = "conversion out of range", "the float does not fit the integer type"
     VECTOR_INDEX = "index out of range", "the vector has no such lane"
     ARRAY_INDEX = "index out of range", "the array has no such element"
     PIXEL = "index out of range", "the image has no such pixel"
@@ -21,7 +19,6 @@ class Hazard(Enum):
     MIX = "bad argument", "mix needs a weight from 0 to 1"
     EXTREME = "bad argument", "min and max are undefined for NaN, unlike fmin and fmax"
     NO_RETURN = "missing return", "the function ends without a value, and its caller uses one"
-    RECURSION = "recursion", "OpenCL C forbids a function to call itself"
     UNSEQUENCED = "unsequenced access", "one expression changes an object and also uses it"
     NULL = "null pointer", "a null pointer is taken to point to an object"
     UNRELATED = "unrelated pointers", "pointers into different objects are ordered or subtracted"

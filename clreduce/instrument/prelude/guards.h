@@ -14,8 +14,6 @@
 #define __ADD_OVERFLOWS(a, b, bits) any((a ^ (a + b)) & (b ^ (a + b)))
 #define __SUBTRACT_OVERFLOWS(a, b, bits) any((a ^ b) & (a ^ (a - b)))
 #define __MULTIPLY_OVERFLOWS(a, b, bits) __ANY(mul_hi(a, b) != (a * b) >> (char)(bits - 1))
-/* Only the least number is negative along with its negation. */
-#define __DIVIDE_OVERFLOWS(a, b, bits) __ANY(((a & -a) < (char)0) & (b == (char)-1))
 #define __EXCEEDS_24_BITS(x) __ANY(((x) << 8) >> 8 != (x))
 
 #define __MIXED(hash, value) (((hash) + (value)) * 0x9E3779B1UL)

@@ -7,8 +7,15 @@ from clreduce.case.model import Case
 from clreduce.case.moves import with_large_groups, with_sources
 from clreduce.case.units import unit_of
 from clreduce.instrument.guards.guarded import guarded
-from clreduce.oracle.checkers.oclgrind.runner import Checks, Gap, Oclgrind, Simulation
+from clreduce.oracle.checkers.oclgrind.faults import Fault
+from clreduce.oracle.checkers.oclgrind.runner import Checks, Gap, Oclgrind, Simulation, distinct
+from clreduce.oracle.checkers.static import faults_in_text
 from clreduce.syntax.tree import Opaque
+
+
+def static_faults(oclgrind: Oclgrind, case: Case, cancel: Event | None = None) -> tuple[Fault, ...]:
+    """What is wrong with the programs whatever the launch. Nothing is run, and no code made."""
+    return distinct([*faults_in_text(case), *oclgrind.warnings(case, cancel)])
 
 
 def simulate(
@@ -45,6 +52,9 @@ def examine(
     cancel: Event | None = None,
 ) -> Simulation:
     """The case's simulation, with what the guards find and what they could not check."""
+    static = static_faults(oclgrind, case, cancel) if simulation.unchecked else faults_in_text(case)
+    if static:
+        return replace(simulation, faults=distinct([*static, *simulation.faults]))
     if not simulation.clean:
         return simulation
     found = run_guards(oclgrind, case, timeout, cancel)

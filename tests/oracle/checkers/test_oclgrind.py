@@ -121,7 +121,9 @@ def test_linked_programs_are_told_apart(oclgrind):
         return replace(case, programs=(*case.programs, library), steps=steps)
 
     assert str(simulate(oclgrind, linked("o[9]"), SECONDS).faults[0]).startswith("q.cl:3:")
-    assert str(run_guards(oclgrind, linked("1 / o[1]"), SECONDS).faults[0]).startswith("q.cl:3:")
+    assert str(run_guards(oclgrind, linked("o[1] + INT_MAX + 1"), SECONDS).faults[0]).startswith(
+        "q.cl:3:"
+    )
     assert trace_of(oclgrind, linked("o[1]"), "q", SECONDS).values
 
 

@@ -64,17 +64,6 @@ ONE_ITEM = [
     ("signed overflow", "int4 v = (int4)(0, 0, 0, INT_MAX);\n! v = v + <<1|-1>>;"),
     ("signed overflow", "char3 v = (char3)(1, 2, 64);\n! v.<<yz|xy>> *= (char)2;"),
     ("signed overflow", "int2 v = (int2)(0, INT_MAX);\n! v[z + <<1|0>>]++;"),
-    ("signed overflow", "int x = INT_MIN;\n! o[0] = x / <<-1|-2>>;"),
-    ("signed overflow", "long x = LONG_MIN <<|+ 1>>;\n! x %= -1;"),
-    ("division by zero", "\n! o[0] = 1u / <<z|!z>>;"),
-    ("division by zero", "uchar2 v = 1;\n! v %= (uchar2)(1, <<0|2>>);"),
-    ("conversion out of range", "\n! o[0] = (int)(z + <<0x1p31f|-0x1p31f>>);"),
-    ("conversion out of range", "float f = <<-1.0f|-0.5f>>;\n! uint u = f;"),
-    ("conversion out of range", "float f = <<NAN|1.5f>>;\n! o[0] = f;"),
-    ("conversion out of range", "\n! ignore(<<1e10f|1e9f>>);"),
-    ("conversion out of range", "char c = 100;\n! c += <<28.0f|27.5f>>;"),
-    ("conversion out of range", "\n! struct { float f; char c; } s = {<<1, 300.f|300.f, 1>>};"),
-    ("conversion out of range", "\n! convert_uchar2<<_rte|_sat_rte>>((float2)(0, 255.75f));"),
     ("index out of range", "int4 v = 0;\n! o[0] = v[z + <<4|3>>];"),
     ("index out of range", "int a[2][2] = {0};\n! o[0] = a[0][z + <<2|1>>];"),
     ("index out of range", "struct { int a[2], b; } s;\n! int *p = &s.a[z + <<3|2>>];"),
@@ -87,7 +76,6 @@ ONE_ITEM = [
     ("bad argument", "\n! mix(1.0f, 2.0f, <<1.5f|1.0f>>);"),
     ("bad argument", "\n! <<min|fmin>>(1.0f, NAN);"),
     ("missing return", "<<z =|>> maybe(z); o[1] = maybe(1);"),
-    ("recursion", "o[0] = count(<<1|0>>);"),
     ("null pointer", "struct S { int a, b; } s, *p = <<0|&s>>;\n! int *q = &p->b;"),
     ("unrelated pointers", "int a[2], b;\n! o[0] = a < <<&b|a + 2>>;"),
     ("dangling pointer", "int *p, y; { int x; p = &<<x|y>>; }\n! *p = 1;"),
@@ -117,7 +105,6 @@ HELPERS = {
     "leak(": "void leak(int **p) { int a = 1, x = 1; *p = &x; }\n",
     "peek(": "int peek(int *p) { int a = 1, b = 2, c = 3;\n! return *p; }\n",
     "maybe(": "int maybe(int x) { if (x) return 1;\n! }\n",
-    "count(": "int count(int n) { return n ?\n! count(n - 1) : 0; }\n",
     "meet(": f"void meet(void) {{\n! {BARRIER} }}\n",
 }
 
@@ -177,6 +164,9 @@ def test_a_launch_that_leaves_the_group_size_open_must_be_right_for_large_groups
 
 
 CLEAN = [
+    "int z = o[7], x = INT_MIN; long y = LONG_MIN; o[0] = 1 / z + 1u % z; o[1] = x / (z - 1);"
+    "y %= z - 1; uchar2 v = 1; v /= (uchar2)(1, z);",
+    "float f = o[7] + 1e10f; o[0] = f; char c = 100; c += f; o[1] = convert_uchar(f * NAN);",
     "float3 v = (float3)(1, 2, 3); *(global float3 *)o = v;",
     "struct S { char c; int i; } s; s.c = 1; s.i = 2; *(global struct S *)o = s;",
     "struct S { int a, b; } s; local struct S t; s.a = 1; t = s; o[0] = t.a;",

@@ -5,23 +5,22 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from enum import Flag, auto
-from functools import cached_property
 from threading import Event, Lock
 from typing import NamedTuple, Self
 
 from clreduce.case.memory import Buffer
 from clreduce.case.model import Case, Context, Program
-from clreduce.case.steps import Build, Launch, MemoryArgument
+from clreduce.case.steps import Build, Compile, Launch, MemoryArgument
 from clreduce.driver.devices import platforms
 from clreduce.driver.observation import Observation
 from clreduce.driver.pool import Driver
 from clreduce.instrument.guards.hazards import hazard_in
-from clreduce.oracle.checkers.compiler import diagnostics
+from clreduce.oracle.checkers.compiler import COMPILE_SECONDS, diagnostics
 from clreduce.oracle.checkers.oclgrind.corrections import corrected
 from clreduce.oracle.checkers.oclgrind.faults import Fault, Place, fatal_error, reports
 from clreduce.oracle.checkers.oclgrind.images import without_image_results
 from clreduce.oracle.checkers.oclgrind.lowering import lowered
-from clreduce.oracle.checkers.oclgrind.mapping import mappings
+from clreduce.oracle.checkers.oclgrind.mapping import for_compiling, mappings
 from clreduce.oracle.checkers.oclgrind.prelude import MARK, prelude_of
 from clreduce.oracle.checkers.oclgrind.races import MAX_RACE_BYTES, fits, with_short_buffers
 from clreduce.oracle.checkers.oclgrind.reading import as_the_device_reads_it
@@ -46,6 +45,7 @@ _RACE = Case(
     (Buffer("o", "int", 1),),
 )
 _RACE_SECONDS = 60.0
+_NO_CODE = "typedef char clreduce_generates_no_code[-1];\n"
 
 
 class Checks(Flag):
@@ -96,6 +96,7 @@ class Oclgrind:
         platform = max(found, key=lambda platform: bool(platform.library), default=None)
         self.context = Context(platform.name, platform.version) if platform else None
         self._jobs = jobs
+        self._heard: bool | None = None
         self._drivers: dict[Checks, Driver] = {}
         self._open = ExitStack()
         self._lock = Lock()
@@ -126,15 +127,16 @@ class Oclgrind:
                 self._drivers[checks] = self._open.enter_context(driver)
             return self._drivers[checks]
 
-    @cached_property
     def _is_heard(self) -> bool:
         """Silence would pass for a clean run, and a kernel's own fault for the driver's."""
-        return bool(self._once(_RACE, Checks.ALL, _RACE_SECONDS, None).faults)
+        if self._heard is None:
+            self._heard = bool(self._once(_RACE, Checks.ALL, _RACE_SECONDS, None).faults)
+        return self._heard
 
     def run(self, case: Case, checks: Checks, timeout: float, cancel: Event | None) -> Simulation:
         if self.context is None:
             return Simulation(Observation("error"), unchecked="Oclgrind is not installed")
-        if checks and not self._is_heard:
+        if checks and not self._is_heard():
             deaf = "Oclgrind's reports do not arrive, even for a plain data race"
             return Simulation(Observation("error"), unchecked=deaf)
         if Checks.RACES not in checks or fits(case):
@@ -153,6 +155,21 @@ class Oclgrind:
         run = self.run(case, Checks.NONE, timeout, cancel)
         return run.observation if run.observation.outcome == "ok" and not run.unchecked else None
 
+    def warnings(self, case: Case, cancel: Event | None) -> tuple[Fault, ...]:
+        """The faults that its compiler sees. It generates no code, and so cannot crash there."""
+        if self.context is None:
+            return ()
+        case = as_the_device_reads_it(case)
+        faults: list[Fault] = []
+        for step in dict.fromkeys(s for s in case.steps if isinstance(s, Build | Compile)):
+            program = case.program(step.program)
+            prelude = _NO_CODE + prelude_of(program, 0)
+            lone = for_compiling(Case((with_prelude(program, prelude),), (step,)), self.context)
+            driver = self.driver(Checks.ALL)
+            seen = driver.run(lone, timeout=COMPILE_SECONDS, outputs=False, cancel=cancel)
+            faults += _warned_of([(program, prelude)], seen.log)
+        return distinct(faults)
+
     def _run(self, case: Case, checks: Checks, timeout: float, cancel: Event | None) -> Simulation:
         simulation = self._once(case, checks, timeout, cancel)
         others = tuple(fault for fault in simulation.faults if fault.kind != _UNINITIALISED)
@@ -166,13 +183,14 @@ class Oclgrind:
 
     def _once(self, case: Case, checks: Checks, timeout: float, cancel: Event | None) -> Simulation:
         assert self.context
-        case = corrected(lowered(as_the_device_reads_it(case)))
-        programs = tuple(with_prelude(p, prelude_of(p, n)) for n, p in enumerate(case.programs))
+        case = lowered(corrected(as_the_device_reads_it(case)))
+        preludes = [(program, prelude_of(program, n)) for n, program in enumerate(case.programs)]
+        programs = tuple(with_prelude(*pair) for pair in preludes)
         failures = []
         for mapped in mappings(replace(case, programs=programs), self.context):
             seen = self.driver(checks).run(mapped, timeout=timeout, outputs=True, cancel=cancel)
             ended = seen.outcome not in ("hang", "memory")
-            faults = _distinct([*_warned_of(case, seen.log), *_reported(case, seen.messages)])
+            faults = distinct([*_warned_of(preludes, seen.log), *_reported(case, seen.messages)])
             obstacle = _obstacle(seen)
             simulation = Simulation(seen, faults, ended, None if faults else obstacle)
             if simulation.unchecked is None:
@@ -192,15 +210,13 @@ def _obstacle(seen: Observation) -> str | None:
     return f"Oclgrind refuses it ({next(errors, f'error {seen.error} in {seen.call}')})"
 
 
-def _warned_of(case: Case, log: str) -> Iterator[Fault]:
+def _warned_of(preludes: list[tuple[Program, str]], log: str) -> Iterator[Fault]:
     number = 0
     for found in diagnostics(log):
         if found.message.startswith(MARK):
             number = int(found.message.removeprefix(MARK).split()[0])
         elif found.severity == "warning" and (kind := _kind_of_warning(found.message)):
-            program = case.programs[number]
-            place = found.origin(program, prelude_of(program, number))
-            yield Fault(kind, *place, found.message)
+            yield Fault(kind, *found.origin(*preludes[number]), found.message)
 
 
 def _kind_of_warning(message: str) -> str | None:
@@ -228,7 +244,7 @@ def _origin(case: Case, place: Place) -> tuple[str, int]:
     return origin(next(headers, main), place.line, place.column)
 
 
-def _distinct(faults: list[Fault]) -> tuple[Fault, ...]:
+def distinct(faults: list[Fault]) -> tuple[Fault, ...]:
     first: dict[tuple[str, str, int], Fault] = {}
     for fault in faults:
         first.setdefault((fault.kind, fault.file, fault.line), fault)

@@ -8,12 +8,11 @@ short JSON lines, each written at once, so that its death cannot leave half of o
     ["started", PID]              the process that runs the case
     ["call", NAME, STEP, TIME]    about to be made
     ["reading"]                   the steps are over, and the outputs are fetched
-    ["signal", NAME, FRAME]       first with no frame, then once for each
     ["done", ERROR, TIME]
     ["ended", RETURNCODE]         the forked process is gone
     ["failed", TEXT]              our own code could not go on
 
-Whatever may be long goes through files in the worker's scratch folder.
+Whatever may be long goes through files in the worker's scratch folder, and so does a crash's stack.
 """
 
 from dataclasses import dataclass, field

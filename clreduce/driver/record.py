@@ -10,7 +10,6 @@ from clreduce.system.frame import Frame
 from clreduce.system.processes import cause_of_death
 
 Outcome = Literal["ok", "error", "crash", "hang", "memory"]
-_SAMPLING_SIGNAL = "SIGPROF"
 _EXHAUSTED = (-4, -5, -6, -9999)
 
 
@@ -20,7 +19,7 @@ class Record:
         self.signal = ""
         self.peak_memory = 0
         self._error = 0
-        self._frames: list[Frame] = []
+        self.frames: tuple[Frame, ...] = ()
         self._call, self._step = "", 0
         self._last_call_of_steps: str | None = None
         self._step_starts: list[float] = []
@@ -36,15 +35,11 @@ class Record:
                     self._steps_end = self._steps_end or now
             case ["reading"]:
                 self._last_call_of_steps = self._call
-            case ["signal", name, frame]:
-                if name != _SAMPLING_SIGNAL and not self.outcome:
-                    self.signal = name
-                self._frames += [Frame(*frame)] if frame else []
             case ["done", error, now] if not self.outcome:
                 self._error, self._end = error, now
                 self.close("error" if error else "ok")
             case ["ended" | "died", returncode] if not self.outcome:
-                self.signal = self.signal or cause_of_death(returncode)
+                self.signal = cause_of_death(returncode)
                 self.close("crash")
 
     def close(self, outcome: Outcome) -> None:
@@ -72,7 +67,7 @@ class Record:
             self._step,
             self._error,
             self.signal,
-            tuple(self._frames),
+            self.frames,
             log,
             printed,
             messages,

@@ -10,11 +10,12 @@ from clreduce.driver.protocol import Event
 from clreduce.driver.record import Record
 from clreduce.system.commands import TICK
 from clreduce.system.folders import overflows
-from clreduce.system.stacks import ask_for_stack, signal_in_hand
+from clreduce.system.stacks import StackFile, ask_for_stack
 from clreduce.system.usage import Stopwatch, resident_memory
 from clreduce.system.watchdog import kill_tree
 
-_TRACE_SECONDS = 1.0
+HANDLER_SECONDS = 1.0
+"""After this long, a signal handler is taken to be stuck."""
 _DYING_SECONDS = 10.0
 
 
@@ -33,8 +34,9 @@ class Watch:
         next_event: Callable[[float], Event | None],
         trim_output: Callable[[], None],
         scratch: Path,
+        stack: StackFile,
     ) -> None:
-        self._pid, self._limits, self._scratch = pid, limits, scratch
+        self._pid, self._limits, self._scratch, self._stack = pid, limits, scratch, stack
         self._next_event, self._trim_output = next_event, trim_output
         self._record, self._stopwatch = Record(), Stopwatch(pid)
 
@@ -56,21 +58,27 @@ class Watch:
             if now - ticked >= TICK:
                 self._enforce(measure_scratch=int(now) > int(ticked))
                 ticked = now
+        if record.outcome == "crash":
+            record.signal = self._stack.signal() or record.signal
+        if record.outcome in ("crash", "hang", "memory"):
+            record.frames = self._stack.frames()
         return record
 
     def _enforce(self, measure_scratch: bool) -> None:
         record, limits = self._record, self._limits
         self._trim_output()
         record.peak_memory = max(record.peak_memory, resident_memory(self._pid))
-        if record.peak_memory > limits.memory or (measure_scratch and overflows(self._scratch)):
+        if self._stack.signal():
+            record.close("crash")
+        elif record.peak_memory > limits.memory or (measure_scratch and overflows(self._scratch)):
             self._stopwatch.read()
             record.close("memory")
         elif self._stopwatch.exceeds(limits.seconds):
-            record.signal = record.signal or signal_in_hand(self._pid)
-            record.close("crash" if record.signal else "hang")
+            record.close("hang")
         else:
             return
-        if not (ask_for_stack(self._pid, self._stopwatch.busiest) and self._ends(_TRACE_SECONDS)):
+        is_ending = record.outcome == "crash" or ask_for_stack(self._pid, self._stopwatch.busiest)
+        if not (is_ending and self._ends(HANDLER_SECONDS)):
             self._kill()
 
     def _kill(self) -> None:
@@ -78,13 +86,11 @@ class Watch:
         self._ends(_DYING_SECONDS)
 
     def _ends(self, seconds: float) -> bool:
-        """Takes the last events of a run that was told to end, and says whether it has."""
+        """Waits for a run that is about to end, and says whether it has."""
         stopwatch = Stopwatch(self._pid)
         while True:
             match self._next_event(TICK):
                 case None if stopwatch.exceeds(seconds):
                     return False
-                case ["signal", *_] as event:
-                    self._record.add(event)
                 case ["ended" | "died", _]:
                     return True

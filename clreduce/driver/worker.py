@@ -14,13 +14,14 @@ from clreduce.driver.observation import Observation
 from clreduce.driver.pocl.prelude import linked_library
 from clreduce.driver.protocol import Event, ExecutionMode, Request, Settings
 from clreduce.driver.record import Record
-from clreduce.driver.watch import Limits, Watch
+from clreduce.driver.watch import HANDLER_SECONDS, Limits, Watch
 from clreduce.errors import DeviceError, InputError
 from clreduce.system import Cancelled, scratch_folder
 from clreduce.system.commands import OUTPUT_LIMIT, TICK, temporary_files_in
 from clreduce.system.folders import require_disk_space
 from clreduce.system.processes import Variables, cause_of_death, children, python_running
 from clreduce.system.spool import Spool
+from clreduce.system.stacks import StackFile
 from clreduce.system.usage import Stopwatch, resident_memory
 from clreduce.system.watchdog import remove_folder
 
@@ -66,6 +67,8 @@ class Worker:
                 ("messages", OUTPUT_LIMIT),
             )
         ]
+        stack = StackFile(scratch / "stack", kernels=scratch / "cache")
+        self._stack = self._held.enter_context(closing(stack))
         icd = linked_library(platform.icd, scratch) if mode.short_prelude else platform.icd
         variables = {
             **driver_environment(icd, scratch),
@@ -137,10 +140,12 @@ class Worker:
         self.runs += 1
         # A cancelled run may go on for as long as a new worker would take to start.
         grace = self._start_seconds if self.mode.warm and not self.mode.fork else 0
-        record = Watch(pid, limits, self._next_event, self._trim, self._scratch).follow(grace)
+        watch = Watch(pid, limits, self._next_event, self._trim, self._scratch, self._stack)
+        record = watch.follow(grace)
         require_disk_space(but_for=self._scratch)
         log, printed, messages = (spool.take() for spool in self._spools)
         outputs = self._take_outputs(request)
+        self._stack.clear()
         survived = self.mode.fork or self._can_be_reused(record, messages)
         self.reusable = survived and self._process.poll() is None
         if record.outcome is None:
@@ -169,17 +174,16 @@ class Worker:
                 case ["warming"]:
                     self._warming = True
                 case ["ended", _] if kind == "ready":
-                    pass  # The copy that ran the case before.
+                    self._stack.clear()  # It is the copy that ran the case before.
                 case ["died" | "ended", returncode]:
-                    raise self._start_failed(cause_of_death(returncode))
-                case ["signal", name, _] if not self.has_started:
-                    raise self._start_failed(name)
+                    raise self._start_failed(self._stack.signal() or cause_of_death(returncode))
                 case None if cancel and cancel.is_set():
                     raise Cancelled
                 case None:
                     self._trim()
-                    if stopwatch.exceeds(START_SECONDS):
-                        raise self._start_failed("it hangs")
+                    signal = self._stack.signal()
+                    if stopwatch.exceeds(HANDLER_SECONDS if signal else START_SECONDS):
+                        raise self._start_failed(signal or "it hangs")
                     if resident_memory(self._process.pid) > max(memory, 2 << 30):
                         raise self._start_failed("it eats all memory")
 

@@ -1,39 +1,47 @@
-"""Native stacks without a debugger, from signal handlers that call the C library's backtrace.
+"""Native stacks without a debugger.
 
-Windows has no such handlers, so a crash there has a status code and no frames.
+In the worker, a signal handler writes the stack into a file that is mapped into memory, and ends
+the process. It needs neither the heap nor Python. We read the file afterwards.
+
+Without such a handler, as on Windows, a crash has its signal or status code and no frames.
 """
 
 import ctypes
+import mmap
 import os
 import platform
 import re
+import select
 import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from itertools import dropwhile, takewhile
+from itertools import takewhile
 from pathlib import Path
 
+from clreduce.system import handlers
 from clreduce.system.frame import Frame
+from clreduce.system.symbols import function_at
 
+_SAMPLING = "SIGPROF"
+_FATAL = ("SIGSEGV", "SIGABRT", "SIGBUS", "SIGILL", "SIGTRAP", "SIGFPE")
 _DEPTH = 64
+_LONGEST_PATH = 1024
 _STACK_SIZE = 1 << 20
+_WORD = ctypes.sizeof(ctypes.c_void_p)
 _OURS = re.compile(r"(lib)?python|_ctypes|libffi|_cl\.", re.IGNORECASE)
 _LINUX = sys.platform == "linux"
-_SA_SIGINFO, _SA_ONSTACK, _SA_RESTART, _SA_RESETHAND = (
-    (0x4, 0x08000000, 0x10000000, 0x80000000) if _LINUX else (0x40, 0x1, 0x2, 0x4)
+_SA_SIGINFO, _SA_ONSTACK, _SA_RESTART = (
+    (0x4, 0x08000000, 0x10000000) if _LINUX else (0x40, 0x1, 0x2)
 )
-_FATAL = ("SIGSEGV", "SIGABRT", "SIGBUS", "SIGILL", "SIGTRAP")
-_SYS_TGKILL = {"x86_64": 234, "aarch64": 131, "riscv64": 131, "ppc64le": 250}
-
-_Handler = ctypes.CFUNCTYPE(None, ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)
+_SYS_TGKILL = {"x86_64": 234, "aarch64": 131}
 
 
 class _Action(ctypes.Structure):
     _fields_ = (
-        ("handler", _Handler),
+        ("handler", ctypes.c_void_p),
         ("mask", ctypes.c_uint32 * (32 if _LINUX else 1)),
         ("flags", ctypes.c_uint),
         ("restorer", ctypes.c_void_p),
@@ -49,12 +57,74 @@ class _Stack(ctypes.Structure):
 
 
 class _Place(ctypes.Structure):
+    """What `dladdr` fills in."""
+
+    _fields_ = (("file", ctypes.c_char_p), ("base", ctypes.c_void_p), ("rest", ctypes.c_void_p * 2))
+
+
+class _Dump(ctypes.Structure):
+    """The file's layout."""
+
     _fields_ = (
-        ("file", ctypes.c_char_p),
-        ("base", ctypes.c_void_p),
-        ("symbol", ctypes.c_char_p),
-        ("start", ctypes.c_void_p),
+        ("signal", ctypes.c_uint8),
+        ("is_complete", ctypes.c_uint8),
+        ("addresses", ctypes.c_size_t * _DEPTH),
+        ("bases", ctypes.c_size_t * _DEPTH),
+        ("files", ctypes.c_char * _LONGEST_PATH * _DEPTH),
     )
+
+
+class StackFile:
+    """Our side of the file. `kernels` is the folder in which the driver keeps generated code."""
+
+    def __init__(self, path: Path, kernels: Path) -> None:
+        self._kernels = str(kernels)
+        self._file = path.open("w+b", buffering=0)
+        self._file.write(bytes(_Dump()))
+
+    def close(self) -> None:
+        self._file.close()
+
+    def clear(self) -> None:
+        self._file.seek(0)
+        self._file.write(bytes(_Dump.files.offset))
+
+    def signal(self) -> str:
+        """The signal whose handler has started, if one has."""
+        self._file.seek(0)
+        number = int.from_bytes(self._file.read(1))
+        names = (*_FATAL, _SAMPLING) if number else ()
+        return next((name for name in names if signal.Signals[name] == number), "")
+
+    def frames(self) -> tuple[Frame, ...]:
+        """Innermost first, without our own. Empty unless the handler has finished."""
+        self._file.seek(0)
+        dump = _Dump.from_buffer_copy(self._file.read().ljust(ctypes.sizeof(_Dump), b"\0"))
+        frames = takewhile(lambda frame: not _OURS.match(frame.library), self._frames_in(dump))
+        return tuple(frame for frame in frames if not frame.library.startswith("libOpenCL"))
+
+    def _frames_in(self, dump: _Dump) -> Iterator[Frame]:
+        # The first two are the handler and the system's trampoline, which called it.
+        for index in range(2, _DEPTH if dump.is_complete else 0):
+            if not dump.addresses[index]:
+                return
+            if not (file := os.fsdecode(dump.files[index].value)):
+                yield Frame("", 0, in_kernel=True)
+                continue
+            offset = dump.addresses[index] - dump.bases[index]
+            # A caller's address is the one after its call, which may begin the next function.
+            symbol = function_at(os.path.realpath(file), offset - (index > 2))
+            # PoCL links each kernel into a library with a random name.
+            in_kernel = file.startswith(self._kernels)
+            yield Frame("" if in_kernel else os.path.basename(file), offset, symbol, in_kernel)
+
+
+def ask_for_stack(pid: int, thread: int) -> bool:
+    """Makes a worker write that thread's stack and end. False where that cannot be done."""
+    if sys.platform == "win32":
+        return False
+    _signal_thread(pid, thread, signal.SIGPROF)
+    return True
 
 
 def _signal_thread(pid: int, thread: int, number: int) -> None:
@@ -64,64 +134,43 @@ def _signal_thread(pid: int, thread: int, number: int) -> None:
             os.kill(pid, number)
 
 
-def ask_for_stack(pid: int, thread: int) -> bool:
-    """Makes a worker report that thread's stack and end. False where that cannot be done."""
-    if sys.platform == "win32":
-        return False
-    _signal_thread(pid, thread, signal.SIGPROF)
-    return True
+class StackWriter:
+    """The worker's side: installs the handlers, which forked copies inherit."""
 
-
-def signal_in_hand(pid: int) -> str:
-    """The fatal signal whose handler is stuck, as it can be when the heap is corrupt."""
-    with suppress(OSError):
-        status = Path(f"/proc/{pid}/status").read_text()
-        caught = int(status.partition("SigCgt:")[2].split()[0], 16)
-        # A handler is uninstalled as it starts.
-        missing = [name for name in _FATAL if not caught >> signal.Signals[name] - 1 & 1]
-        if len(missing) == 1:
-            return missing[0]
-    return ""
-
-
-class Tracer:
-    """Reports the stack of a thread that crashes or is asked for it, then ends the process.
-
-    The handlers may interrupt malloc. They only make small objects, which Python does not get
-    from there.
-    """
-
-    def __init__(self, kernels: Path, report: Callable[[str, Frame | None], None]) -> None:
-        """`kernels` is the folder of generated code. `report` gets a signal, then its frames."""
-        self._kernels, self._report = str(kernels), report
+    def __init__(self, path: Path) -> None:
         self._actions: dict[int, _Action] = {}
-        self._addresses = (ctypes.c_void_p * _DEPTH)()
-        self._stacks: list[ctypes.Array[ctypes.c_char]] = []
-        self._first = threading.Lock()
+        self._buffers: list[ctypes.Array[ctypes.c_char]] = []
         self._libc: ctypes.CDLL
-        if sys.platform == "win32" or not hasattr(libc := ctypes.CDLL(None), "backtrace"):
+        if not handlers.CAN_HANDLE or not hasattr(libc := ctypes.CDLL(None), "backtrace"):
             return
         self._libc = libc
-        libc.backtrace(self._addresses, 1)  # The first one loads the unwinder.
+        with path.open("r+b") as file:
+            self._dump = _Dump.from_buffer(mmap.mmap(file.fileno(), 0))
+        self._places = [_Place(b"") for _ in range(_DEPTH)]
+        self._lock = self._new_buffer(64)
+        libc.pthread_mutex_init(ctypes.c_void_p(self._lock), None)
         libc.sigaltstack(ctypes.byref(self._new_stack()), None)
-        fatal = _Action(_Handler(self._on_signal), flags=_SA_SIGINFO | _SA_ONSTACK | _SA_RESETHAND)
-        self._actions = {signal.Signals[name]: fatal for name in (*_FATAL, "SIGPROF")}
-        # Set once only: PoCL takes this signal over, to let kernels divide by zero.
-        libc.sigaction(signal.SIGFPE, ctypes.byref(fatal), None)
+        for number in (signal.Signals[name] for name in (*_FATAL, _SAMPLING)):
+            if action := self._action(list(self._writing(number)), _SA_ONSTACK):
+                self._actions[number] = action
         self.arm()
+        # Set once only: PoCL takes this signal over, to let kernels divide by zero.
+        self._actions.pop(signal.SIGFPE, None)
 
     def arm(self) -> None:
         """LLVM puts its own handlers in place of ours, and they would hide an abort's stack."""
         for number, action in self._actions.items():
             self._libc.sigaction(number, ctypes.byref(action), None)
+        if self._actions:
+            # The unwinder allocates on its first use, and again after a JIT has registered code.
+            self._libc.backtrace((ctypes.c_void_p * 1)(), 1)
 
     def keep_armed(self) -> None:
         """For a process with no warm-up, where LLVM does so in the middle of the first build."""
 
         def watch() -> None:
             seen, number = _Action(), int(signal.SIGABRT)
-            ours = ctypes.cast(self._actions[number].handler, ctypes.c_void_p).value
-            while ctypes.cast(seen.handler, ctypes.c_void_p).value in (None, ours):
+            while seen.handler in (None, self._actions[number].handler):
                 time.sleep(0.002)
                 self._libc.sigaction(number, None, ctypes.byref(seen))
             time.sleep(0.002)
@@ -130,60 +179,55 @@ class Tracer:
         if self._actions:
             threading.Thread(target=watch, daemon=True).start()
 
-    def adopt_threads(self) -> None:
+    def add_signal_stacks(self) -> None:
         """Gives the driver's idle threads a second stack, to report an overflow of the first."""
         if sys.platform != "linux" or not self._actions:
             return
-        adopted = threading.Semaphore(0)
-
-        def adopt(_number: int, _info: int, context: int) -> None:
-            # Returning from a handler installs the stack that its ucontext_t names.
-            ctypes.memmove(context + 2 * ctypes.sizeof(ctypes.c_long), stack, len(stack))
-            # Keeps Python's record of this thread, which it would need malloc to make again.
-            ctypes.pythonapi.PyGILState_Ensure()
-            adopted.release()
-
-        self._adoption = _Action(_Handler(adopt), flags=_SA_SIGINFO | _SA_RESTART)
-        self._libc.sigaction(signal.SIGURG, ctypes.byref(self._adoption), None)
+        # Returning from a handler installs the stack that follows two words in its ucontext_t.
+        size, (done, tell) = 2 * _WORD + ctypes.sizeof(_Stack), os.pipe()
+        head, memcpy = self._new_buffer(size), self._libc.memcpy
+        calls: list[handlers.Call] = [
+            (memcpy, head, handlers.context, 2 * _WORD),
+            (memcpy, handlers.context, head, size),
+            (self._libc.write, tell, head, 1),
+        ]
+        action = self._action(calls, _SA_RESTART)
+        assert action
+        self._libc.sigaction(signal.SIGURG, ctypes.byref(action), None)
         ours = {thread.native_id for thread in threading.enumerate()}
         for thread in set(map(int, os.listdir("/proc/self/task"))) - ours:
-            stack = bytes(self._new_stack())
+            ctypes.memmove(head + 2 * _WORD, bytes(self._new_stack()), ctypes.sizeof(_Stack))
             _signal_thread(os.getpid(), thread, signal.SIGURG)
-            if not adopted.acquire(timeout=2):
+            if not select.select([done], [], [], 2)[0]:
                 break
+            os.read(done, 1)
         signal.signal(signal.SIGURG, signal.SIG_IGN)
 
+    def _writing(self, number: int) -> Iterator[handlers.Call]:
+        libc, dump = self._libc, ctypes.addressof(self._dump)
+        addresses, bases = dump + _Dump.addresses.offset, dump + _Dump.bases.offset
+        # Other threads that crash meanwhile stop here.
+        yield libc.pthread_mutex_lock, self._lock
+        # This comes first, as the next calls may wait for the loader's lock or trip over the stack.
+        yield libc.memset, dump + _Dump.signal.offset, number, 1
+        yield libc.backtrace, addresses, _DEPTH
+        for index, place in enumerate(map(ctypes.addressof, self._places)):
+            file = dump + _Dump.files.offset + index * _LONGEST_PATH
+            yield libc.dladdr, ctypes.c_void_p.from_address(addresses + index * _WORD), place
+            yield libc.memcpy, bases + index * _WORD, place + _Place.base.offset, _WORD
+            yield libc.strncpy, file, ctypes.c_void_p.from_address(place), _LONGEST_PATH
+        yield libc.memset, dump + _Dump.is_complete.offset, 1, 1
+        yield libc._exit, 128 + number
+
+    def _action(self, calls: list[handlers.Call], flags: int) -> _Action | None:
+        action = _Action(handlers.new_handler(calls), flags=_SA_SIGINFO | flags)
+        # With every signal blocked, a fault in the handler ends the process.
+        self._libc.sigfillset(action.mask)
+        return action if action.handler else None
+
+    def _new_buffer(self, size: int) -> int:
+        self._buffers.append(ctypes.create_string_buffer(size))
+        return ctypes.addressof(self._buffers[-1])
+
     def _new_stack(self) -> _Stack:
-        self._stacks.append(ctypes.create_string_buffer(_STACK_SIZE))
-        return _Stack(base=ctypes.addressof(self._stacks[-1]), size=_STACK_SIZE)
-
-    def _on_signal(self, number: int, _info: int, _context: int) -> None:
-        self._first.acquire()  # Other threads that crash meanwhile stop here.
-        try:
-            name = signal.Signals(number).name
-            self._report(name, None)
-            frames = dropwhile(_is_ours, self._frames())
-            next(frames)  # The system's trampoline, which called the handler.
-            for frame in takewhile(lambda frame: not _is_ours(frame), frames):
-                if not frame.library.startswith("libOpenCL"):
-                    self._report(name, frame)
-        finally:
-            os._exit(128 + number)
-
-    def _frames(self) -> Iterator[Frame]:
-        for index in range(self._libc.backtrace(self._addresses, _DEPTH)):
-            address, place = self._addresses[index] or 0, _Place()
-            if not self._libc.dladdr(ctypes.c_void_p(address), ctypes.byref(place)):
-                yield Frame("", 0, in_kernel=True)
-                continue
-            file = os.fsdecode(place.file)
-            # PoCL links each kernel into a library with a random name.
-            in_kernel = file.startswith(self._kernels)
-            library = "" if in_kernel else os.path.basename(file)
-            yield Frame(
-                library, address - place.base, os.fsdecode(place.symbol or b"")[:300], in_kernel
-            )
-
-
-def _is_ours(frame: Frame) -> bool:
-    return bool(_OURS.match(frame.library))
+        return _Stack(base=self._new_buffer(_STACK_SIZE), size=_STACK_SIZE)

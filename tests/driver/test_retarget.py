@@ -66,7 +66,9 @@ def test_kernels_run_even_with_the_widest_built_ins(stranger, embed):
     case = built(text, launch, memory=(Buffer("o", "float", 16, "range"),))
     with Driver(select("portable"), 1) as driver:
         seen = driver.run(case, timeout=60, outputs=True)
-    assert (seen.outcome, seen.log) == ("ok", "")
+    # Without AVX-512, clang warns that passing a float16 changes the ABI. Nothing else may show.
+    complaints = [line for line in seen.log.splitlines() if "changes the ABI" not in line]
+    assert (seen.outcome, complaints) == ("ok", [])
     factorials = np.cumprod([1.0, *range(1, 16)])
     assert numbers(seen, dtype=np.float32) == pytest.approx(factorials, rel=1e-5)
     assert Path(stranger).read_bytes() == before

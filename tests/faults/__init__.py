@@ -3,8 +3,11 @@
 import hashlib
 import os
 import subprocess
+import tempfile
 from functools import cache
 from pathlib import Path
+
+from clreduce.system.processes import children
 
 FAULTS = ("A", "B", "C", "D", "crash", "miscompile")
 _FOLDER = Path(__file__).parent
@@ -26,9 +29,19 @@ def library():
 
 
 def environment(
-    fault, *, rate=1.0, patterns=(), old="", new="", how="segfault", call="clBuildProgram"
+    fault,
+    *,
+    rate=1.0,
+    patterns=(),
+    old="",
+    new="",
+    how="segfault",
+    call="clBuildProgram",
+    thread=False,
 ):
     """The variables under which a driver has the fault, on each try with the chance `rate`.
+
+    Which tries fail is fixed: the same calls under a new environment fail at the same places.
 
     A  `clCreateKernel` gives CL_INVALID_KERNEL_DEFINITION if the context mixes two models of
        device and the kernel has three or more constant or local parameters.
@@ -38,7 +51,8 @@ def environment(
     crash
        `call` fails if the source matches all `patterns`. It is `clBuildProgram`,
        `clEnqueueNDRangeKernel` or `clGetDeviceIDs`, which has no source. `how` is `segfault`,
-       `abort`, `overflow`, `exit`, `hang`, `sleep`, `flood` or `memory`.
+       `abort`, `overflow`, `exit`, `hang`, `sleep`, `flood`, `memory`, `double-free`,
+       `hang-in-heap` or `smashed-stack`. With `thread`, it happens on a new thread.
     miscompile
        Each match of `old` becomes `new`, which may use \\1 to \\9, if the source matches all
        `patterns` and the options lack -cl-opt-disable.
@@ -51,7 +65,9 @@ def environment(
     assert old or fault != "miscompile"
     patterns = [patterns] if isinstance(patterns, str) else patterns
     settings = {"NAME": fault, "RATE": rate, "OLD": old, "NEW": new, "HOW": how, "CALL": call}
-    settings |= {"PATTERNS": len(patterns)}
+    settings |= {"PATTERNS": len(patterns), "THREAD": thread}
+    if rate < 1:
+        settings["COUNTER"] = tempfile.mkdtemp(dir=children().scratch) + "/tries"
     settings |= {f"PATTERN_{index}": pattern for index, pattern in enumerate(patterns)}
     variables = {f"OPENCL_FAULT_{name}": str(value) for name, value in settings.items()}
     return {"OPENCL_LAYERS": str(library()), **variables}

@@ -1,11 +1,12 @@
 /* An OpenCL layer that simulates driver faults. __init__.py describes them and their settings. */
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_layer.h>
+#include <fcntl.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/random.h>
 #include <unistd.h>
 
 #include "text.h"
@@ -23,11 +24,14 @@ static const char *setting(const char *name) {
 
 static bool is(const char *name, const char *value) { return !strcmp(setting(name), value); }
 
-/* Not rand(), which would give the same number in each forked worker. */
+/* The tries of all processes are counted by the length of a file, and each has a fixed draw. */
 static bool strikes(void) {
-  unsigned draw = 0;
-  getentropy(&draw, sizeof draw);
-  return draw / 4294967296.0 < atof(setting("RATE"));
+  if (atof(setting("RATE")) >= 1) return true;
+  int counter = open(setting("COUNTER"), O_WRONLY | O_CREAT | O_APPEND, 0600);
+  uint64_t draw = write(counter, "+", 1) == 1 ? lseek(counter, 0, SEEK_CUR) : 0;
+  close(counter);
+  for (int round = 0; round < 3; round++) draw = (draw ^ draw >> 31) * 0x9E3779B97F4A7C15u;
+  return (draw >> 32) / 4294967296.0 < atof(setting("RATE"));
 }
 
 static bool matches_all(const char *source) {
@@ -46,7 +50,27 @@ static volatile bool forever = true;
 
 int simulated_recursion(int depth) { return forever ? simulated_recursion(depth + 1) + depth : 0; }
 
-void simulated_failure(void) {
+/* The block is too large for glibc's caches, so the second free aborts with the heap locked. */
+static void free_twice(void) {
+  char *volatile block = malloc(4000), *volatile next = malloc(4000);
+  free(block);
+  free(block);
+  free(next);
+}
+
+/* glibc takes the heap's lock only in a process that has had a second thread. */
+static void on_a_thread(void *(*work)(void *)) {
+  pthread_t thread;
+  pthread_create(&thread, NULL, work, NULL);
+  pthread_join(thread, NULL);
+}
+
+static void *nothing(void *unused) { return unused; }
+
+void *simulated_failure(void *unused) {
+  if (is("HOW", "double-free")) on_a_thread(nothing), free_twice();
+  if (is("HOW", "hang-in-heap")) for (on_a_thread(nothing); forever;) malloc_trim(0);
+  if (is("HOW", "smashed-stack")) ((void **)__builtin_frame_address(0))[1] = (void *)8, abort();
   if (is("HOW", "abort")) fputs("Simulated assertion failed\n", stderr), abort();
   if (is("HOW", "exit")) exit(1);
   if (is("HOW", "overflow")) simulated_recursion(0);
@@ -55,6 +79,12 @@ void simulated_failure(void) {
   if (is("HOW", "flood")) while (forever) fprintf(stderr, "%4000s\n", "flood");
   if (is("HOW", "memory")) while (forever) memset(malloc(1 << 20), 1, 1 << 20), usleep(500);
   *nowhere = 1;
+  return unused;
+}
+
+static void fail(void) {
+  if (is("THREAD", "True")) on_a_thread(simulated_failure);
+  else simulated_failure(NULL);
 }
 
 /* ---- What is known of a program ---- */
@@ -144,7 +174,7 @@ static cl_program acting(cl_program program) { return note_on(program)->miscompi
 static void maybe_crash(cl_program program, const char *call) {
   if (!has_fault(program, "crash") || !is("CALL", call)) return;
   OWNED char *source = source_of(program);
-  if (matches_all(source) && strikes()) simulated_failure();
+  if (matches_all(source) && strikes()) fail();
 }
 
 void simulated_front_end(cl_program program) {
@@ -253,7 +283,7 @@ static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimension
 static cl_int device_ids(cl_platform_id platform, cl_device_type type, cl_uint room,
                          cl_device_id *devices, cl_uint *count) {
   if (is("NAME", "crash") && is("CALL", "clGetDeviceIDs") && !is_spared(platform) && strikes())
-    simulated_failure();
+    fail();
   return real.clGetDeviceIDs(platform, type, room, devices, count);
 }
 

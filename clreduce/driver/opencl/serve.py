@@ -21,10 +21,9 @@ from clreduce.driver.pocl.prelude import Prelude
 from clreduce.driver.protocol import Request, Settings
 from clreduce.errors import InputError
 from clreduce.syntax.source import Source
-from clreduce.system.frame import Frame
 from clreduce.system.loader import flush_c_streams, hide_other_drivers
 from clreduce.system.processes import run_forked
-from clreduce.system.stacks import Tracer
+from clreduce.system.stacks import StackWriter
 
 _WARM_UP_SOURCE = Source("warm.cl", "kernel void warm(global uchar *o) { *o = 1; }")
 _WARM_UP = Case(
@@ -38,7 +37,7 @@ class Server:
     def __init__(self, settings: Settings, requests: BinaryIO, events: int) -> None:
         self._settings, self._requests, self._events = settings, requests, events
         self._mode, self._scratch = settings.mode, settings.scratch
-        self._tracer = Tracer(self._scratch / "cache", self._report_signal)
+        self._stacks = StackWriter(self._scratch / "stack")
         self._prelude = (
             Prelude(settings.library, self._scratch) if self._mode.short_prelude else None
         )
@@ -51,7 +50,7 @@ class Server:
             if self._mode.warm:
                 self._warm_up(session)
             else:
-                self._tracer.keep_armed()
+                self._stacks.keep_armed()
             # Otherwise a collection in a copy would touch, and so duplicate, all of Python's pages.
             gc.freeze()
             while True:
@@ -73,9 +72,6 @@ class Server:
     def _say(self, *event: object) -> None:
         os.write(self._events, json.dumps(event).encode() + b"\n")
 
-    def _report_signal(self, name: str, frame: Frame | None) -> None:
-        self._say("signal", name, frame and list(vars(frame).values()))
-
     def _open_session(self) -> Session:
         by_name = {(p.name.strip(), p.version.strip()): p for p in reversed(cl.get_platforms())}
         devices = by_name[self._settings.platform, self._settings.version].get_devices()
@@ -83,7 +79,7 @@ class Server:
             raise InputError(f"it has no device {last}. Choose others with --device.")
         session = Session([devices[index] for index in self._settings.devices])
         if all(device.type & cl.device_type.CPU for device in session.devices):
-            self._tracer.adopt_threads()
+            self._stacks.add_signal_stacks()
         return session
 
     def _warm_up(self, session: Session) -> None:
@@ -140,7 +136,7 @@ class Server:
 
     def _enter(self, call: str) -> None:
         flush_c_streams()
-        self._tracer.arm()
+        self._stacks.arm()
         self._say("call", call, self._step, time.perf_counter())
 
     def _log(self, text: str) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from types import UnionType
 from typing import TypeVar, cast
 
+from clreduce.case.choices import Choices
 from clreduce.case.memory import Data, Memory
 from clreduce.case.steps import Launch, Step
 from clreduce.syntax.source import Source
@@ -64,6 +65,8 @@ class Case:
     """How the case is known to fail. Built-in predicates only: opening a case runs no code."""
     driver_macros: tuple[tuple[str, str], ...] | None = field(default=None, compare=False)
     """What the driver defines, once it has been asked. It is not stored."""
+    choices: Choices = field(default=Choices(), compare=False, repr=False)
+    """How the reference is to run it where the specification leaves a choice. Not stored."""
 
     @property
     def launches(self) -> tuple[Launch, ...]:

@@ -1,7 +1,8 @@
 """Looks through parentheses: at an operand, and at the function that a call names."""
 
 from clreduce.syntax.language import Builtin, builtin
-from clreduce.syntax.tree import Call, Expression, Name, Node, Parenthesized, Symbol
+from clreduce.syntax.tree import Call, Cast, Expression, Literal, Name, Node, Parenthesized, Symbol
+from clreduce.syntax.types import Pointer, Void
 
 
 def bare(expression: Expression) -> Expression:
@@ -15,6 +16,16 @@ def clothed(expression: Expression) -> Expression:
     while isinstance(expression.parent, Parenthesized):
         expression = expression.parent
     return expression
+
+
+def is_null(expression: Expression) -> bool:
+    """`0`, `NULL` or `(void *)0`, which turns into a pointer to any address space."""
+    inner = bare(expression)
+    if isinstance(inner, Cast) and inner.type == Pointer(Void()):
+        return is_null(inner.operand)
+    if isinstance(inner, Name):
+        return inner.name == "NULL" and inner.symbol is None
+    return isinstance(inner, Literal) and inner.value == 0
 
 
 def called_builtin(node: Node) -> Builtin | None:

@@ -108,7 +108,7 @@ class Unit:
             ):
                 if name.isidentifier() and not is_builtin(name):
                     yield from ((item, holder) for holder in holders[name][:1])
-                    holders[name] += [item] * isinstance(item, Opaque)
+                    holders[name] += [item] if isinstance(item, Opaque) else []
 
 
 def parse(
@@ -118,7 +118,7 @@ def parse(
     view = preprocess(files, options, predefined)
     with limits.room_for_trees():
         stream = stream_of(view)
-        typer = Typer(view.texts)
+        typer = Typer(view.texts, language_version(options))
         try:
             root = build(outline_of(stream, language_version(options)), stream)
             restore(root, stream)

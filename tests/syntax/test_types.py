@@ -163,3 +163,30 @@ def test_knows_the_built_ins():
     }
     assert all(map(is_builtin, ["__global", "uint16", "NULL"])) and not is_builtin("vload5")
     assert (constant_value("INT_MIN"), constant_value("CLK_LOCAL_MEM_FENCE")) == (-(2**31), None)
+
+
+@pytest.mark.parametrize(
+    "expression, spelt",
+    [
+        ("&counter", "global int *"),
+        ("&calls", "global int *"),
+        ("table + 1", "constant int *"),
+        ("to_global(p)", "global int *"),
+        ("to_local((const float *)p)", "local const float *"),
+        ("to_private(p)", "private int *"),
+        ("n ? g : p", "int *"),
+        ("n ? g : NULL", "global int *"),
+        ("n ? (void *)0 : g", "global int *"),
+        ("deduced", "global int *"),
+        ("atomic_fetch_add(&total, 1)", "ulong"),
+        ("sub_group_ballot(n).x", "uint"),
+        ("intel_sub_group_block_read_us4((global ushort *)g)", "ushort4"),
+        ("work_group_scan_exclusive_max(1.0f)", "float"),
+    ],
+)
+def test_the_types_of_opencl_c_2(expression, spelt):
+    text = f"""int counter; atomic_ulong total; constant int table[2] = {{1, 2}};
+    void f(global int *g, int *p, int n) {{
+      static int calls; __auto_type deduced = g + 1; {expression}; }}"""
+    unit = parse([Source("k.cl", text)], "-cl-std=CL2.0")
+    assert spell(unit.find(tree.ExpressionStatement)[-1].expression.type) == spelt

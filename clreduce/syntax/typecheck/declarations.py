@@ -25,6 +25,7 @@ UNKNOWN = Handle("")
 """Stands in for the unknown type of a field or parameter, so that the others keep their places."""
 
 _PLAIN_TYPES = ("void", "bool", "half", "float", "double")
+_LASTING = ("static", "extern")
 
 
 def _with_words(type: Type, words: frozenset[str]) -> Type:
@@ -60,8 +61,8 @@ def _holding(values: list[int], choices: str) -> Scalar:
 
 
 class Declarations(ABC):
-    def __init__(self, texts: list[str]) -> None:
-        self.texts = texts
+    def __init__(self, texts: list[str], version: int) -> None:
+        self.texts, self._version = texts, version
         self.scopes = Scopes()
         self.values: Values = {}
         self.parameter_scopes: dict[tree.Declarator, dict[str, tree.Symbol]] = {}
@@ -209,6 +210,8 @@ class Declarations(ABC):
             type = self._derived(type, step, node)
         if role == "typedef":
             type = self._aliased(type, node, specifiers)
+        if role == "variable" and type and self._is_in_global_memory(type, specifiers):
+            type = qualified(type, "global")
         node.type = decayed(type) if role == "parameter" and isinstance(type, Array) else type
         if node.name_at is not None:
             name = self.texts[node.name_at]
@@ -226,8 +229,16 @@ class Declarations(ABC):
                 self._reshaped.add(symbol)
         if node.initializer:
             node.type = self.initialise(node.initializer, node.type)
+            if specifiers.base and self.texts[specifiers.base[0]] == "__auto_type":
+                node.type = node.initializer.type and decayed(node.initializer.type)
             if node.symbol:
                 node.symbol.type = node.type
+
+    def _is_in_global_memory(self, type: Type, specifiers: tree.Specifiers) -> bool:
+        """From OpenCL C 2.0 on, a variable that outlives the kernel is global by default."""
+        lasts = self.scopes.at_program_scope or not specifiers.words.isdisjoint(_LASTING)
+        is_data = not isinstance(type, FunctionType) and type != TYPES["sampler_t"]
+        return self._version >= 200 and lasts and is_data and not type.space
 
     def _aliased(
         self, type: Type | None, node: tree.Declarator, specifiers: tree.Specifiers

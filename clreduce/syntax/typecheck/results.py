@@ -156,6 +156,11 @@ def call_result(function: Builtin, arguments: list[Type | None]) -> Type | None:
         return _with_element(same, _ELEMENT_RULES[rule])
     if rule.startswith("load"):
         return _with_width(pointee(last), int(rule.removeprefix("load")))
+    if rule.startswith("in_"):
+        target = pointee(first)
+        return target and Pointer(qualified(target, rule.removeprefix("in_")))
+    if rule == "dimensions":
+        return TYPES["int4" if first == Handle("image3d_t") else "int2"]
     if rule == "pointee":
         target = pointee(first)
         if isinstance(target, Handle):

@@ -20,6 +20,10 @@ class Scopes:
         self._visible: defaultdict[str, list[Symbol]] = defaultdict(list)
         self._levels: list[dict[str, Symbol]] = [{}]
 
+    @property
+    def at_program_scope(self) -> bool:
+        return len(self._levels) == 1
+
     def open(self, inherited: dict[str, Symbol] | None = None) -> None:
         """Starts a scope, which for a function's body goes on from that of its parameters."""
         self._levels.append(inherited or {})

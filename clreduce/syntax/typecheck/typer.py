@@ -6,7 +6,7 @@ from typing import Any
 
 from clreduce.syntax import tree
 from clreduce.syntax.language import CONSTANT_TYPES, builtin
-from clreduce.syntax.operands import bare
+from clreduce.syntax.operands import bare, is_null
 from clreduce.syntax.typecheck import results
 from clreduce.syntax.typecheck.arithmetic import characters
 from clreduce.syntax.typecheck.conversions import INT, ULONG, decayed, qualified
@@ -24,8 +24,8 @@ def _value(type: Type | None) -> Type | None:
 
 
 class Typer(Declarations):
-    def __init__(self, texts: list[str]) -> None:
-        super().__init__(texts)
+    def __init__(self, texts: list[str], version: int) -> None:
+        super().__init__(texts, version)
         self._walkers: dict[type, Callable[[Any], object]] = {
             tree.Declaration: self.declaration,
             tree.Function: self._function,
@@ -44,9 +44,7 @@ class Typer(Declarations):
             tree.Unary: lambda node: results.unary_result(node.operator, node.operand.type),
             tree.Binary: lambda n: results.binary_result(n.operator, n.left.type, n.right.type),
             tree.Assignment: lambda node: _value(node.target.type),
-            tree.Conditional: lambda n: results.choice_result(
-                n.condition.type, (n.then or n.condition).type, n.otherwise.type
-            ),
+            tree.Conditional: self._conditional,
             tree.Call: self._call,
             tree.Index: lambda node: results.index_result(node.base.type, node.index.type),
             tree.Member: self._member,
@@ -134,6 +132,14 @@ class Typer(Declarations):
             return CONSTANT_TYPES.get(node.name)
         use(symbol, node, node.first)
         return symbol.type
+
+    def _conditional(self, node: tree.Conditional) -> Type | None:
+        sides = node.then or node.condition, node.otherwise
+        targets = [results.pointee(side.type) for side in sides if not is_null(side)]
+        type = results.choice_result(node.condition.type, *(side.type for side in sides))
+        if isinstance(type, Pointer) and len({each.space for each in targets if each}) > 1:
+            return Pointer(replace(type.target, space=""))  # Only a generic pointer fits both.
+        return type
 
     def _last_value(self, node: tree.StatementExpression) -> Type | None:
         last = node.body.items[-1] if node.body.items else None

@@ -1,7 +1,9 @@
 """The one ordering that says which of two cases is simpler."""
 
 import hashlib
-from dataclasses import replace
+import json
+import re
+from dataclasses import fields, is_dataclass, replace
 from functools import lru_cache
 from math import prod
 from typing import Any, NamedTuple
@@ -9,22 +11,49 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clreduce.case.contents import size_of
-from clreduce.case.memory import Contents, Data, SubBuffer
+from clreduce.case.memory import Buffer, Contents, Data, Image, SubBuffer
 from clreduce.case.model import Case
 from clreduce.case.steps import (
     Build,
     Compile,
+    Copy,
     CreateKernel,
     FetchBinaries,
     Launch,
     Link,
     LocalMemory,
+    MemoryArgument,
+    QueryKernel,
+    ReloadBinaries,
+    Sampler,
     Step,
     Value,
+    Write,
 )
-from clreduce.syntax.lexer import token_texts
+from clreduce.syntax.lexer import directive_ranges, gap_before, lex, token_texts
 
 _PATTERNS = ("zeros", "ones", "range", "random")
+_SEES_LAYOUT = re.compile(r"__LINE__|__builtin_(LINE|COLUMN)|__has_include|\?\?[=/]")
+_KINDS: dict[type, str] = {
+    Build: "build",
+    Compile: "compile",
+    Link: "link",
+    FetchBinaries: "fetch-binaries",
+    ReloadBinaries: "reload-binaries",
+    CreateKernel: "create-kernel",
+    QueryKernel: "query-kernel",
+    Write: "write",
+    Copy: "copy",
+    Launch: "launch",
+    Value: "value",
+    MemoryArgument: "memory",
+    LocalMemory: "local",
+    Sampler: "sampler",
+    Buffer: "buffer",
+    SubBuffer: "sub-buffer",
+    Image: "image",
+}
+"""Tells apart, in a key, the classes that can stand in the same place."""
 
 
 class _Text(NamedTuple):
@@ -73,11 +102,47 @@ def rank(case: Case) -> tuple[Any, ...]:
 
 
 def key(case: Case) -> str:
-    """Equal for cases that differ only in white space and in the wording of comments."""
-    digest = hashlib.blake2b(repr(replace(case, programs=(), driver_macros=None)).encode())
-    for text in _texts(case):
-        digest.update(f"{text.comments} {text.joined}\0".encode(errors="surrogateescape"))
-    return digest.hexdigest()[:24]
+    """Equal for cases that differ only in white space that means nothing, or in comments' words."""
+    texts = [file.text for program in case.programs for file in program.files]
+    options = [step.options for step in case.steps if isinstance(step, Build | Compile)]
+    spelt = [_spelling(text) for text in texts]
+    exact = None in spelt or any("#" in each or _SEES_LAYOUT.search(each) for each in options)
+    names = [[program.name, *(file.name for file in program.files)] for program in case.programs]
+    parts = [_encoded(replace(case, programs=())), names, texts if exact else spelt]
+    return hashlib.blake2b(json.dumps(parts).encode()).hexdigest()[:24]
+
+
+@lru_cache(maxsize=128)
+def _spelling(text: str) -> str | None:
+    """The tokens, and the layout of directives. None if any white space at all may count."""
+    measured = _measure_text(text)
+    if _SEES_LAYOUT.search(text):
+        return None
+    lines = []
+    if "#" in measured.joined or "%:" in measured.joined:
+        tokens = lex(text)
+        for first, end in directive_ranges(text, tokens):
+            # `#x` makes a string of an argument's white space, and `##` could make `__LINE__`.
+            if any(token.text.startswith(("#", "%:")) for token in tokens[first + 1 : end]):
+                return None
+            # `#define F(x)` is not `#define F (x)`, nor is `<a.h>` the same as `< a.h >`.
+            gaps = [bool(gap_before(text, tokens, at)) for at in range(first + 3, end)]
+            keyword = tokens[first + 1].text if end > first + 1 else ""
+            is_call = end > first + 3 and tokens[first + 3].text == "("
+            lines.append((first, end, gaps if "include" in keyword else gaps[:is_call]))
+    return json.dumps([measured.comments, lines, measured.joined])
+
+
+def _encoded(value: object) -> object:
+    """Plain data that holds no name of a class or field, since keys are stored."""
+    if isinstance(value, Data):
+        return ["data", value.digest]
+    if is_dataclass(value):
+        parts = (getattr(value, field.name) for field in fields(value) if field.compare)
+        return [_KINDS.get(type(value)), *map(_encoded, parts)]
+    if isinstance(value, tuple):
+        return list(map(_encoded, value))
+    return value.hex() if isinstance(value, bytes) else value
 
 
 def _effort(step: Step) -> int:

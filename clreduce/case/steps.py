@@ -1,6 +1,6 @@
 """What the host does, step by step, and the arguments that it passes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from clreduce.case.memory import Data
@@ -84,6 +84,8 @@ class QueryKernel:
 
     program: str
     kernel: str
+    local_size: tuple[int, ...] = field(default=(), compare=False, repr=False)
+    """Also asks how large the sub-groups of such a work-group are. It is not stored."""
 
 
 KERNEL_QUERIES = ("FUNCTION_NAME", "NUM_ARGS")

@@ -32,3 +32,5 @@ class Observation:
     step_seconds: tuple[float, ...] = ()
     peak_memory: int = 0
     """In bytes."""
+    sub_group_sizes: tuple[int, ...] = ()
+    """One for each `QueryKernel` step that has a local size."""

@@ -19,6 +19,7 @@ class Record:
         self.signal = ""
         self.peak_memory = 0
         self._error = 0
+        self._sub_group_sizes: tuple[int, ...] = ()
         self.frames: tuple[Frame, ...] = ()
         self._call, self._step = "", 0
         self._last_call_of_steps: str | None = None
@@ -33,7 +34,8 @@ class Record:
                 self._step_starts += [now] * (step + 1 - len(self._step_starts))
                 if self._last_call_of_steps is not None:
                     self._steps_end = self._steps_end or now
-            case ["reading"]:
+            case ["reading", sizes]:
+                self._sub_group_sizes = tuple(sizes)
                 self._last_call_of_steps = self._call
             case ["done", error, now] if not self.outcome:
                 self._error, self._end = error, now
@@ -75,4 +77,5 @@ class Record:
             seconds=self._end - starts[0] if starts else 0.0,
             step_seconds=tuple(end - start for start, end in zip(starts, ends, strict=False)),
             peak_memory=self.peak_memory,
+            sub_group_sizes=self._sub_group_sizes,
         )

@@ -53,6 +53,21 @@ def _size_of(folder: Path) -> int:
 
 
 @contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Names the file in an OSError, which does not when `write` or `close` has failed."""
+    try:
+        yield
+    except OSError as error:
+        error.filename = error.filename or str(path.absolute())
+        raise
+
+
+def write_bytes(path: Path, raw: bytes) -> None:
+    with writing(path):
+        path.write_bytes(raw)
+
+
+@contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """Holds an existing folder. The system lets go of it when we end, however that happens."""
     descriptor = try_lock(Path(folder))

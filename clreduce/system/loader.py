@@ -7,6 +7,8 @@ from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
+from clreduce.system.folders import write_bytes
+
 _HAS_VENDORS_FOLDER = sys.platform not in ("win32", "darwin")
 _ONLY_DRIVER = "CLREDUCE_ONLY_DRIVER"
 
@@ -61,7 +63,7 @@ def only_driver(library: str, scratch: Path) -> dict[str, str]:
         return {}
     vendors = scratch / "vendors"
     vendors.mkdir()
-    (vendors / "driver.icd").write_bytes(os.fsencode(library) + b"\n")
+    write_bytes(vendors / "driver.icd", os.fsencode(library) + b"\n")
     return {"OCL_ICD_VENDORS": str(vendors), _ONLY_DRIVER: "1"}
 
 

@@ -22,13 +22,15 @@ from itertools import takewhile
 from pathlib import Path
 
 from clreduce.system import handlers
+from clreduce.system.folders import write_bytes
 from clreduce.system.frame import Frame
 from clreduce.system.symbols import function_at
 
 _SAMPLING = "SIGPROF"
 _FATAL = ("SIGSEGV", "SIGABRT", "SIGBUS", "SIGILL", "SIGTRAP", "SIGFPE")
 _DEPTH = 64
-_LONGEST_PATH = 1024
+_LONGEST_PATH = 480
+"""So that the file stays under 32 KB, and a small `ulimit -f` is met by the driver first."""
 _STACK_SIZE = 1 << 20
 _WORD = ctypes.sizeof(ctypes.c_void_p)
 _OURS = re.compile(r"(lib)?python|_ctypes|libffi|_cl\.", re.IGNORECASE)
@@ -79,8 +81,8 @@ class StackFile:
 
     def __init__(self, path: Path, kernels: Path) -> None:
         self._kernels = str(kernels)
-        self._file = path.open("w+b", buffering=0)
-        self._file.write(bytes(_Dump()))
+        write_bytes(path, bytes(_Dump()))
+        self._file = path.open("r+b", buffering=0)
 
     def close(self) -> None:
         self._file.close()

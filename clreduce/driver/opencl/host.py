@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, assert_never, cast
 
 import pyopencl as cl
 from pyopencl import _cl
@@ -12,6 +12,8 @@ from clreduce.case import steps
 from clreduce.case.model import HEADERS_HERE, Case
 from clreduce.driver.opencl import exact
 from clreduce.driver.opencl.objects import Objects
+from clreduce.system.folders import write_bytes
+from clreduce.text import encoded
 
 
 class Session:
@@ -21,10 +23,6 @@ class Session:
         self.devices = devices
         self.context = cl.Context(devices)
         self.queues = [cl.CommandQueue(self.context, device) for device in devices]
-
-
-def _encoded(text: str) -> bytes:
-    return text.encode(errors="surrogateescape")
 
 
 class Host:
@@ -42,6 +40,7 @@ class Host:
         self._programs: dict[str, _cl._Program] = {}
         self._built_for: dict[str, Sequence[cl.Device]] = {}
         self._headers: list[Path] = []
+        self.sub_group_sizes: list[int] = []
 
     @cached_property
     def objects(self) -> Objects:
@@ -68,10 +67,12 @@ class Host:
                 self.objects.copy(step)
             case steps.Launch():
                 self._launch(step)
+            case _:
+                assert_never(step)
 
     def _program(self, name: str) -> _cl._Program:
         if name not in self._programs:
-            text = _encoded(self._case.program(name).files[0].text)
+            text = encoded(self._case.program(name).files[0].text)
             self._enter("clCreateProgramWithSource")
             self._programs[name] = _cl._Program(self._session.context, text)
         return self._programs[name]
@@ -84,7 +85,7 @@ class Host:
     def _build(self, step: steps.Build | steps.Compile) -> None:
         program, devices = self._program(step.program), self._chosen(step)
         self._lay_headers(step.program)
-        options = _encoded(step.options + (HEADERS_HERE if self._headers else ""))
+        options = encoded(step.options + (HEADERS_HERE if self._headers else ""))
         try:
             if isinstance(step, steps.Build):
                 self._enter("clBuildProgram")
@@ -100,7 +101,7 @@ class Host:
             self._headers.pop().unlink(missing_ok=True)
         for header in self._case.program(name).files[1:]:
             self._headers.append(Path(Path(header.name).name))
-            self._headers[-1].write_bytes(_encoded(header.text))
+            write_bytes(self._headers[-1], encoded(header.text))
 
     def _keep_logs(self, name: str) -> None:
         logs = (exact.build_log(self._programs[name], d).strip() for d in self._built_for[name])
@@ -110,7 +111,7 @@ class Host:
     def _link(self, step: steps.Link) -> None:
         inputs = [self._program(name) for name in step.inputs]
         self._enter("clLinkProgram")
-        options, devices = _encoded(step.options), self._chosen(step)
+        options, devices = encoded(step.options), self._chosen(step)
         program, code = exact.link(self._session.context, inputs, options, devices)
         if program:
             self._programs[step.program] = program
@@ -150,6 +151,12 @@ class Host:
         for device in self._built_for[step.program]:
             for query in steps.GROUP_QUERIES:
                 kernel.get_work_group_info(getattr(cl.kernel_work_group_info, query), device)
+        if step.local_size:
+            self._enter("clGetKernelSubGroupInfo")
+            device = self._built_for[step.program][0]
+            largest = cl.kernel_sub_group_info.MAX_SUB_GROUP_SIZE_FOR_NDRANGE
+            size = kernel.get_sub_group_info(device, largest, list(step.local_size))
+            self.sub_group_sizes.append(cast(int, size))
 
     def _launch(self, step: steps.Launch) -> None:
         # A list, as a kernel does not keep its samplers alive.
@@ -174,3 +181,5 @@ class Host:
                 filtering = getattr(cl.filter_mode, argument.filter.upper())
                 self._enter("clCreateSampler")
                 return cl.Sampler(self._session.context, argument.normalized, addressing, filtering)
+            case _:
+                assert_never(argument)

@@ -21,6 +21,7 @@ from clreduce.driver.pocl.prelude import Prelude
 from clreduce.driver.protocol import Request, Settings
 from clreduce.errors import InputError
 from clreduce.syntax.source import Source
+from clreduce.system.folders import writing
 from clreduce.system.loader import flush_c_streams, hide_other_drivers
 from clreduce.system.processes import run_forked
 from clreduce.system.stacks import StackWriter
@@ -127,11 +128,12 @@ class Server:
         for position, step in enumerate(request.case.steps):
             self._step = position
             host.play(step)
-        self._say("reading")
+        self._say("reading", host.sub_group_sizes)
         objects = host.objects
         for index, item in enumerate(request.case.memory if request.outputs else ()):
             if not isinstance(item, SubBuffer):
-                with (self._scratch / f"output-{index}").open("wb") as file:
+                path = self._scratch / f"output-{index}"
+                with writing(path), path.open("wb") as file:
                     file.writelines(objects.read(item))
 
     def _enter(self, call: str) -> None:
@@ -140,7 +142,8 @@ class Server:
         self._say("call", call, self._step, time.perf_counter())
 
     def _log(self, text: str) -> None:
-        with (self._scratch / "log").open("ab") as file:
+        path = self._scratch / "log"
+        with writing(path), path.open("ab") as file:
             file.write(text.encode())
 
 

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from clreduce.case.model import Program
 from clreduce.driver.pocl.files import SUPPORT, files_of, packages_of
+from clreduce.system.folders import write_bytes
 
 _HEADER = SUPPORT / "share/pocl/include/opencl-c.h"
 _COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
@@ -59,7 +60,7 @@ class Prelude:
             header = "\n".join(self._parts[at] for at in sorted(self._always + wanted))
         # Truncating a file would make ext4 write it to the disk at once.
         self._file.unlink(missing_ok=True)
-        self._file.write_text(header + "\n")
+        write_bytes(self._file, header.encode() + b"\n")
 
     def _named_in(self, text: str) -> Iterator[str]:
         # PoCL's macros rename `abs` to `_cl_abs`, and a program may use either.

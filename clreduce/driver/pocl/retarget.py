@@ -15,6 +15,7 @@ from tempfile import TemporaryDirectory
 from platformdirs import user_cache_path
 
 from clreduce.driver.pocl.files import files_of, packages_of
+from clreduce.system.folders import writing
 
 # Where `llvm::sys::getHostCPUName` lies in pocl-binary-distribution 3.0, and how it begins.
 _FUNCTION = 0x42E6BC0
@@ -65,7 +66,7 @@ def _returning(text: str) -> bytes:
 def _write_copy(file: Path, copy: Path, function: bytes) -> None:
     copy.parent.mkdir(parents=True, exist_ok=True)
     # Another clreduce may be writing, or loading, the same file.
-    with TemporaryDirectory(dir=copy.parent) as drafts:
+    with writing(copy), TemporaryDirectory(dir=copy.parent) as drafts:
         draft = shutil.copyfile(file, Path(drafts, file.name))
         with draft.open("r+b", buffering=0) as written:
             if function:

@@ -7,10 +7,13 @@ import re
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cache
+from typing import Any
 
 from clreduce.case.model import Context
+from clreduce.driver.device import Device as Device
+from clreduce.driver.device import DeviceLimits
 from clreduce.driver.environment import driver_environment
 from clreduce.driver.pocl.retarget import can_retarget, retargeted, target_for
 from clreduce.errors import InputError
@@ -22,26 +25,6 @@ from clreduce.system.processes import cause_of_death, python_running
 NO_DRIVER = "Found no OpenCL driver: install your GPU's, or PoCL."
 PROBE_SECONDS = 20.0
 _DRIVER_SETTINGS = ("OCL", "OPENCL_", "POCL_", "CUDA_", "RUSTICL_", "LD_")
-
-
-@dataclass(frozen=True)
-class Device:
-    name: str
-    type: str
-    """`GPU`, `CPU` or `accelerator`."""
-    vendor: str
-    version: str
-    driver_version: str
-    c_version: str
-    """As the driver words it: `OpenCL C 1.2 pocl`."""
-    extensions: tuple[str, ...] = field(repr=False)
-    max_work_group_size: int
-    address_bits: int
-    image_support: bool
-    profile: str
-    """`FULL_PROFILE` or `EMBEDDED_PROFILE`."""
-    single_fp_config: int
-    """The bits of `CL_DEVICE_SINGLE_FP_CONFIG`."""
 
 
 @dataclass(frozen=True)
@@ -116,20 +99,47 @@ def _retarget(library: str) -> list[Platform]:
     return []
 
 
-def _probe(icd: str) -> list[Platform]:
+def _ask(icd: str, *question: str) -> Any:
+    """The answer of the probe, or None."""
     with scratch_folder() as scratch:
-        command = python_running("clreduce.driver.opencl.probe")
+        command = [*python_running("clreduce.driver.opencl.probe"), *question]
         finished = run_command(command, scratch, PROBE_SECONDS, driver_environment(icd, scratch))
-        if finished.returncode != 0:
-            _report_left_out(icd, finished.returncode, finished.output)
-            return []
-        described = json.loads((scratch / "platforms.json").read_text())
-    found = []
-    for entry in described:
-        devices = [d | {"extensions": tuple(d["extensions"])} for d in entry.pop("devices")]
-        if devices:
-            found.append(Platform(**entry, devices=tuple(Device(**d) for d in devices), icd=icd))
-    return found
+        if finished.returncode == 0:
+            return json.loads((scratch / "answer.json").read_text())
+    if not question:
+        _report_left_out(icd, finished.returncode, finished.output)
+    return None
+
+
+def _probe(icd: str) -> list[Platform]:
+    found = [
+        Platform(**entry | {"devices": tuple(map(_device, entry["devices"]))}, icd=icd)
+        for entry in _ask(icd) or ()
+    ]
+    return [platform for platform in found if platform.devices]
+
+
+def _device(described: dict[str, Any]) -> Device:
+    fields: dict[str, Any] = {
+        name: tuple(value) if isinstance(value, list) else value
+        for name, value in described.items()
+    }
+    fields["limits"] = DeviceLimits(**described["limits"])
+    return Device(**fields)
+
+
+@cache
+def image_formats(device: Device, kind: str, access: str) -> list[list[str]] | None:
+    """Each order and channel type that the device lists for such an `Image`. None if unknown.
+
+    Start-up does not ask this, as it takes a context, which costs a GPU seconds.
+    """
+    platform = next((platform for platform in platforms() if device in platform.devices), None)
+    if platform is None:
+        return None
+    index = str(platform.devices.index(device))
+    formats: list[list[str]] | None = _ask(platform.icd, platform.version, index, kind, access)
+    return formats
 
 
 def _report_left_out(icd: str, returncode: int | None, output: str) -> None:

@@ -118,5 +118,6 @@ def _is_packing(text: str) -> bool:
 def _token(text: str) -> str:
     if is_pragma(text):
         # A loop's pragma would no longer stand before its loop, and is only a hint.
-        return f"\n{text}\n" if re.match(r"#\s*pragma\s+(OPENCL|pack)", text) else ""
+        kept = re.match(r'(#\s*pragma\s|_Pragma\s*\(\s*")\s*(OPENCL|pack)', text)
+        return f"\n{text}\n" if kept else ""
     return {"<%": "{", "%>": "}"}.get(text) or text.replace("\0", r"\000")

@@ -7,6 +7,7 @@ from clreduce.case.model import Case
 from clreduce.case.moves import with_large_groups, with_sources
 from clreduce.case.units import unit_of
 from clreduce.instrument.guards.guarded import guarded
+from clreduce.oracle.checkers.device_choices import other_orders
 from clreduce.oracle.checkers.oclgrind.faults import Fault
 from clreduce.oracle.checkers.oclgrind.runner import Checks, Gap, Oclgrind, Simulation, distinct
 from clreduce.oracle.checkers.static import faults_in_text
@@ -31,8 +32,9 @@ def run_guards(
     """The dear check, for what `simulate` misses."""
     grouped = with_large_groups(case)
     # Work-items that are each alone in their group cannot race for local memory.
-    if grouped != case and (shared := simulate(oclgrind, grouped, timeout, cancel)).faults:
-        return shared
+    for other in (*([grouped] if grouped != case else []), *other_orders(case)):
+        if (found := simulate(oclgrind, other, timeout, cancel)).faults:
+            return found
     units = {program.name: unit_of(case, program.name) for program in case.programs}
     instrumented = with_sources(grouped, {name: guarded(unit) for name, unit in units.items()})
     found = oclgrind.run(instrumented, Checks.UNINITIALISED, timeout, cancel)

@@ -19,7 +19,7 @@ from clreduce.oracle.checkers.compiler import COMPILE_SECONDS, diagnostics
 from clreduce.oracle.checkers.oclgrind.corrections import corrected
 from clreduce.oracle.checkers.oclgrind.faults import Fault, Place, fatal_error, reports
 from clreduce.oracle.checkers.oclgrind.images import without_image_results
-from clreduce.oracle.checkers.oclgrind.lowering import lowered
+from clreduce.oracle.checkers.oclgrind.lowering import lower
 from clreduce.oracle.checkers.oclgrind.mapping import for_compiling, mappings
 from clreduce.oracle.checkers.oclgrind.prelude import MARK, prelude_of
 from clreduce.oracle.checkers.oclgrind.races import MAX_RACE_BYTES, fits, with_short_buffers
@@ -146,9 +146,10 @@ class Oclgrind:
             part = self._run(short, checks, timeout, cancel)
             only_races = all(fault.kind == "data race" for fault in part.faults)
             if part.ended and not part.unchecked and only_races:
-                return replace(whole, faults=part.faults)
+                gaps = tuple(dict.fromkeys(whole.gaps + part.gaps))
+                return replace(whole, faults=part.faults, gaps=gaps)
         gap = Gap("data races", f"the buffers exceed {MAX_RACE_BYTES >> 20} MiB")
-        return replace(whole, gaps=(gap,))
+        return replace(whole, gaps=(*whole.gaps, gap))
 
     def outputs(self, case: Case, timeout: float, cancel: Event | None) -> Observation | None:
         """A run without checks. None unless it went well."""
@@ -183,16 +184,21 @@ class Oclgrind:
 
     def _once(self, case: Case, checks: Checks, timeout: float, cancel: Event | None) -> Simulation:
         assert self.context
-        case = lowered(corrected(as_the_device_reads_it(case)))
+        lowered = lower(corrected(as_the_device_reads_it(case)), races=Checks.RACES in checks)
+        if lowered.unchecked:
+            return Simulation(Observation("error"), unchecked=lowered.unchecked)
+        case = lowered.case
+        driver = self.driver(checks & ~Checks.RACES if lowered.finds_races else checks)
         preludes = [(program, prelude_of(program, n)) for n, program in enumerate(case.programs)]
         programs = tuple(with_prelude(*pair) for pair in preludes)
         failures = []
         for mapped in mappings(replace(case, programs=programs), self.context):
-            seen = self.driver(checks).run(mapped, timeout=timeout, outputs=True, cancel=cancel)
+            found = lowered.read(driver.run(mapped, timeout=timeout, outputs=True, cancel=cancel))
+            seen, gaps = found.observation, tuple(Gap(*gap) for gap in found.gaps)
             ended = seen.outcome not in ("hang", "memory")
-            faults = distinct([*_warned_of(preludes, seen.log), *_reported(case, seen.messages)])
-            obstacle = _obstacle(seen)
-            simulation = Simulation(seen, faults, ended, None if faults else obstacle)
+            reported = [*_warned_of(preludes, seen.log), *_reported(case, seen.messages)]
+            faults = distinct([*found.faults, *reported])
+            simulation = Simulation(seen, faults, ended, None if faults else _obstacle(seen), gaps)
             if simulation.unchecked is None:
                 return simulation
             failures.append(simulation)

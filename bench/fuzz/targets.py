@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from bench.fuzz import files, phrases, source
+from bench.fuzz import files, phrases, recordings, source
 from clreduce.errors import InputError
 
 
@@ -30,5 +30,6 @@ TARGETS = {
     "piglit": Target(files.piglit, files.check_foreign),
     "sim": Target(files.simulations, files.check_foreign),
     "intercept": Target(files.replays, files.check_foreign),
+    "recording": Target(recordings.inputs, recordings.check),
     "printed": Target(phrases.printed, phrases.check_printed),
 }

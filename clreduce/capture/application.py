@@ -11,7 +11,8 @@ from pathlib import Path
 
 from clreduce.capture.headers import saving_headers
 from clreduce.capture.native import compiled_shim
-from clreduce.capture.recording import Ending, begin_recording, end_recording
+from clreduce.capture.recording import begin_recording, end_recording
+from clreduce.capture.schema import Ending
 from clreduce.errors import InputError
 from clreduce.system import scratch_folder
 from clreduce.system.processes import children
@@ -96,9 +97,11 @@ def _run(
         return Ending(process.wait(timeout))
     except subprocess.TimeoutExpired:
         ending = Ending(stopped_by="--timeout")
-    except KeyboardInterrupt:
-        ending = Ending(stopped_by="Ctrl-C")
-        # The terminal has sent it to the application too, which may want to tidy up.
+    except KeyboardInterrupt as interrupt:
+        ending = Ending(stopped_by=str(interrupt) or "Ctrl-C")
+        # The application may want to tidy up. The terminal has sent it Ctrl-C already.
+        if ending.stopped_by != "Ctrl-C":
+            process.terminate()
         with suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
             process.wait(_GRACE_SECONDS)
     kill_marked(mark)

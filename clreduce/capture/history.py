@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from clreduce.capture.recording import Call, Recording, blob_size
+from clreduce.capture.recording import Call, Recording
 from clreduce.capture.replay import Replay, context_of, replay_of
+from clreduce.capture.schema import blob_size
 from clreduce.errors import InputError
 
 MOST_CALLS = 1024
@@ -28,7 +29,7 @@ def _before(recording: Recording, call: Call) -> Iterator[Call]:
     context, count = context_of(call), 0
     blobs: set[str] = set()
     for other in reversed(recording.calls[: recording.calls.index(call)]):
-        related = other.details["process"] == call.details["process"] and other.status == 0
+        related = other.entry.process == call.entry.process and other.status == 0
         if not related or not (other.is_launch or other.is_build):
             continue
         count += 1
@@ -39,7 +40,7 @@ def _before(recording: Recording, call: Call) -> Iterator[Call]:
                 continue
         except InputError:
             continue
-        blobs |= {argument.get("before", "") for argument in other.details.get("arguments", ())}
+        blobs |= {argument.before or "" for argument in other.entry.arguments}
         if sum(map(blob_size, blobs)) > MOST_BYTES:
             return
         yield other

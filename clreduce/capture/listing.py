@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from clreduce.capture.recording import Call, Ending, Recording, blob_size
+from clreduce.capture.recording import Call, Recording
+from clreduce.capture.schema import Ending, blob_size
 from clreduce.driver.codes import error_name
 from clreduce.system.processes import cause_of_death
 
@@ -41,13 +42,12 @@ def _cut(lines: list[str]) -> list[str]:
 
 
 def _build_line(build: Call) -> str:
-    details = build.details
-    size = blob_size(details.get("source", ""))
+    size = blob_size(build.entry.source)
     what = f"{size:,} bytes of source" if size else ""
     if not build.has_source:
         what = "no source: a binary or SPIR-V cannot be captured"
     result = "" if build.status == 0 else describe_result(build)
-    return f"  {build}: " + ", ".join(filter(None, (details["platform"], what, result)))
+    return f"  {build}: " + ", ".join(filter(None, (build.entry.platform, what, result)))
 
 
 def _kernel_line(launches: list[Call]) -> str:

@@ -1,10 +1,11 @@
 """The buffers and images of recorded launches, and what the host wrote to them in between."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from clreduce.capture.recording import Call, Recording, blob_size
+from clreduce.capture import schema
+from clreduce.capture.recording import Call, Recording
 from clreduce.case.contents import check_size
 from clreduce.case.importers.images import image_from, sampler_from
 from clreduce.case.importers.signature import Parameter, as_contents, elements, typed_value
@@ -21,25 +22,23 @@ _ALIGNMENT = 1 << 20
 class _Use:
     """A buffer, sub-buffer or image as one argument of one launch."""
 
-    details: Mapping[str, Any]
+    argument: schema.Argument
     parameter: Parameter
+    serial: int
+    before: str
     after: str
 
     @property
-    def serial(self) -> int:
-        return int(self.details["memory"])
-
-    @property
     def root(self) -> int:
-        return int(self.details.get("parent", self.serial))
+        return self.serial if self.argument.parent is None else self.argument.parent
 
     @property
     def start(self) -> int:
-        return int(self.details.get("offset", 0))
+        return self.argument.offset
 
     @property
     def end(self) -> int:
-        return self.start + blob_size(self.details["before"])
+        return self.start + schema.blob_size(self.before)
 
 
 class Memories:
@@ -72,7 +71,7 @@ class Memories:
         """Whatever differs from what the last launch left was written, copied or mapped since."""
         writes = []
         for use in self._uses[launch]:
-            raw, region = self._recording.blob(use.details["before"]), self._region(use)
+            raw, region = self._recording.blob(use.before), self._region(use)
             if self._bytes[use.root][region] != raw:
                 writes.append(Write(self._objects[use.root].name, Data(raw), region.start))
                 self._bytes[use.root][region] = raw
@@ -82,17 +81,17 @@ class Memories:
         return writes
 
     def arguments_of(self, launch: Call) -> tuple[Argument, ...]:
-        return tuple(map(self._argument, launch.details["arguments"], self._parameters[launch]))
+        return tuple(map(self._argument, launch.entry.arguments, self._parameters[launch]))
 
-    def _argument(self, details: Mapping[str, Any], parameter: Parameter) -> Argument:
-        if "memory" in details:
-            return MemoryArgument(self._objects[details["memory"]].name)
-        if "sampler" in details:
-            return sampler_from(*details["sampler"])
-        if "size" in details:
+    def _argument(self, given: schema.Argument, parameter: Parameter) -> Argument:
+        if given.memory is not None:
+            return MemoryArgument(self._objects[given.memory].name)
+        if given.sampler:
+            return sampler_from(*given.sampler)
+        if given.size is not None:
             is_null = parameter.kind == "buffer"
-            return MemoryArgument(None) if is_null else LocalMemory(details["size"])
-        raw = bytes.fromhex(details["bytes"])
+            return MemoryArgument(None) if is_null else LocalMemory(given.size)
+        raw = bytes.fromhex(given.bytes or "")
         if parameter.kind not in ("buffer", "handle"):
             return typed_value(parameter.type, raw)
         if any(raw):
@@ -116,7 +115,7 @@ class Memories:
             first_uses.setdefault(use.serial, use)
         # Where they overlap, the earliest must be written last.
         for use in reversed(first_uses.values()):
-            raw[self._region(use)] = self._recording.blob(use.details["before"])
+            raw[self._region(use)] = self._recording.blob(use.before)
         self._objects[root] = self._whole(root, uses, bytes(raw))
         for use in first_uses.values():
             if use.serial != root:
@@ -127,16 +126,15 @@ class Memories:
     def _whole(self, root: int, uses: list[_Use], raw: bytes) -> Buffer | Image:
         direct = next((use for use in uses if use.serial == root), None)
         name = self._unused(direct.parameter.name if direct else "parent")
-        details = direct.details if direct else {}
+        given = direct.argument if direct else schema.Argument()
         memory: Buffer | Image
-        if "image" in details:
-            format = details["order"], details["channel"]
-            memory = image_from(name, details["image"], details["region"], *format)
+        if given.image is not None:
+            memory = image_from(name, given.image, given.region, given.order, given.channel)
         else:
             # Where kernels disagree about the type, only bytes are sure to be compared rightly.
             types = {use.parameter.type for use in uses} - {None}
             memory = Buffer(name, *elements(types.pop() if len(types) == 1 else None, len(raw)))
-        access = _ACCESS.get(details.get("flags", 0) & sum(_ACCESS), "read_write")
+        access = _ACCESS.get(given.flags & sum(_ACCESS), "read_write")
         return replace(memory, contents=as_contents(raw), access=access)
 
     def _unused(self, name: str) -> str:
@@ -146,20 +144,20 @@ class Memories:
 
 
 def _uses(launch: Call, parameters: list[Parameter]) -> Iterator[_Use]:
-    arguments = launch.details["arguments"]
-    afters = launch.details.get("after", [""] * len(arguments))
-    if any("shared" in details for details in arguments):
+    arguments = launch.entry.arguments
+    afters = launch.entry.after or [""] * len(arguments)
+    if any(given.shared for given in arguments):
         raise InputError("it uses shared virtual memory, which cannot be captured.")
-    for details, parameter, after in zip(arguments, parameters, afters, strict=True):
-        if not details:
+    for given, parameter, after in zip(arguments, parameters, afters, strict=True):
+        if given == schema.Argument():
             raise InputError(
                 f"its argument '{parameter.name}' was not set, or was set through an extension "
                 "such as unified shared memory, which cannot be captured."
             )
-        if "memory" not in details:
+        if given.memory is None:
             continue
-        if "before" not in details:
+        if given.before is None:
             raise InputError("it waited for a user event, so its buffers could not be read first.")
-        if not details["before"]:
+        if not given.before:
             raise InputError(f"the driver would not read its argument '{parameter.name}' back.")
-        yield _Use(details, parameter, after)
+        yield _Use(given, parameter, given.memory, given.before, after)

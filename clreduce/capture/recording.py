@@ -1,42 +1,70 @@
 """The calls that the shim has recorded, in order, each with the calls that made its program."""
 
-import json
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+import msgspec
+
+from clreduce.capture.files import (
+    KEPT,
+    checked,
+    damaged,
+    parsed,
+    plain_files,
+    read_json,
+    write_json,
+)
+from clreduce.capture.schema import (
+    BUILD,
+    COMPILE,
+    FETCH,
+    LAUNCH,
+    LINK,
+    LOAD,
+    VERSION,
+    Ending,
+    Entry,
+    Format,
+    blob_size,
+)
 from clreduce.errors import InputError
 
-KEPT = "kept"
-BUILD, COMPILE, LINK = "clBuildProgram", "clCompileProgram", "clLinkProgram"
-FETCH, LOAD, LAUNCH = "clGetProgramInfo", "clCreateProgramWithBinary", "clEnqueueNDRangeKernel"
-
-
-@dataclass(frozen=True)
-class Ending:
-    returncode: int | None = None
-    stopped_by: str = ""
+_FORMAT, _ENDING = "format.json", "ending.json"
+S = TypeVar("S", Format, Ending)
 
 
 @dataclass(frozen=True, eq=False)
 class Call:
-    name: str
+    entry: Entry = field(repr=False)
     number: int
     """Counts the launches from 1, and likewise the builds, compiles and links. Else 0."""
-    details: Mapping[str, Any] = field(repr=False)
-    """The call's lines of the journal, merged. The files in `shim/` show their keys."""
     needs: tuple["Call | None", ...] = field(repr=False)
     """What made the programs that this call uses. None stands for one without source."""
+    has_source: bool
+
+    @property
+    def name(self) -> str:
+        return self.entry.call
 
     @property
     def status(self) -> int | None:
         """None if the call never returned."""
-        return self.details.get("status")
+        return self.entry.status
 
     @property
     def kernel(self) -> str:
-        return str(self.details.get("kernel", ""))
+        return self.entry.kernel
+
+    @property
+    def work(self) -> tuple[object, ...]:
+        """Equal for launches that did the same to the same bytes."""
+        return self.needs, msgspec.structs.replace(self.entry, id=0, number=0)
+
+    @property
+    def details(self) -> Mapping[str, Any]:
+        return dict(msgspec.to_builtins(self.entry))
 
     @property
     def is_launch(self) -> bool:
@@ -45,10 +73,6 @@ class Call:
     @property
     def is_build(self) -> bool:
         return self.name in (BUILD, COMPILE, LINK)
-
-    @property
-    def has_source(self) -> bool:
-        return all(need and need.has_source for need in self.needs)
 
     def __str__(self) -> str:
         if self.is_launch:
@@ -87,61 +111,74 @@ class Recording:
         return file.read_bytes()
 
 
-def blob_size(name: str) -> int:
-    """A blob's name ends in its size. The empty name stands for no blob."""
-    return int(name.rpartition("-")[2] or 0)
-
-
 def begin_recording(folder: Path) -> None:
-    (folder / KEPT).mkdir(parents=True)
+    folder.mkdir(mode=0o700, parents=True)
+    (folder / KEPT).mkdir(mode=0o700)
+    write_json(folder / _FORMAT, Format(VERSION))
 
 
 def end_recording(folder: Path, ending: Ending) -> None:
-    (folder / "ending.json").write_text(json.dumps(asdict(ending)))
+    write_json(folder / _ENDING, ending)
 
 
 def read_recording(folder: Path) -> Recording:
     """It may have been cut off at any point."""
-    merged: dict[int, dict[str, Any]] = {}
-    for journal in folder.glob("*/journal"):
-        with journal.open("rb") as lines:
-            for entry in filter(None, map(parse_line, lines)):
-                merged.setdefault(entry["id"], {}).update(entry)
-    entries = [entry for _, entry in sorted(merged.items()) if "call" in entry]
-    file = folder / "ending.json"
-    ending = Ending(**json.loads(file.read_text())) if file.exists() else Ending()
-    blobs = {path.name: path for path in folder.glob("[0-9]*/*-*")}
+    try:
+        files = plain_files(folder)
+        if (version := _read_if_there(folder / _FORMAT, Format).version) > VERSION:
+            raise InputError(
+                f"{folder} is a recording of format version {version}, and this clreduce reads "
+                f"up to version {VERSION}. Upgrade clreduce."
+            )
+        entries = _entries([file for file in files if file.name == "journal"])
+        ending = _read_if_there(folder / _ENDING, Ending)
+    except OSError as problem:
+        raise InputError(f"Cannot read {problem.filename}: {problem.strerror}.") from None
+    blobs = {file.name: file for file in files if file.parent.name.isdigit()}
     return Recording(folder, tuple(_calls(entries)), ending, blobs)
 
 
-def parse_line(line: bytes) -> dict[str, Any] | None:
-    """None for a line that a kill or a full disk cut short."""
-    try:
-        return dict(json.loads(line.decode(errors="surrogateescape")))
-    except ValueError:
-        return None
+def _read_if_there(path: Path, schema: type[S]) -> S:
+    # A crash of the machine can leave a new file empty.
+    return read_json(path, schema) if path.exists() and path.stat().st_size else schema()
 
 
-def _calls(entries: list[dict[str, Any]]) -> Iterator[Call]:
+def _entries(journals: list[Path]) -> list[Entry]:
+    merged: dict[int, dict[str, object]] = {}
+    places: dict[int, Path] = {}
+    for journal in journals:
+        with journal.open("rb") as lines:
+            # A line that is not JSON was cut short by a kill or a full disk.
+            for line in filter(None, map(parsed, lines)):
+                if not isinstance(line, dict) or not isinstance(line.get("id"), int):
+                    raise damaged(journal, "a line has no id")
+                merged.setdefault(line["id"], {}).update(line)
+                places[line["id"]] = journal
+    # A result has no call if its launch was dropped at the disk limit.
+    return [checked(merged[id], Entry, places[id]) for id in sorted(merged) if "call" in merged[id]]
+
+
+def _calls(entries: list[Entry]) -> Iterator[Call]:
     makers: dict[tuple[int, str], Call] = {}
     """The call that last gave code to the program at an address of a process."""
     binaries: dict[str, Call | None] = {}
     builds = 0
     for entry in entries:
-        name, process = entry["call"], entry["process"]
-        maker = makers.get((process, entry.get("program", "")))
+        name, process = entry.call, entry.process
+        maker = makers.get((process, entry.program))
         needs: tuple[Call | None, ...] = (maker,)
         if name == LINK:
-            needs = tuple(makers.get((process, part)) for part in entry["inputs"])
+            needs = tuple(makers.get((process, part)) for part in entry.inputs)
         elif name == LOAD:
-            needs = (binaries.get(entry.get("binary", "")),)
+            needs = (binaries.get(entry.binary),)
         elif name in (BUILD, COMPILE):
-            needs = () if entry["source"] else (maker if maker and maker.name == LOAD else None,)
-        elif name == FETCH and "binary" in entry:
-            binaries[entry["binary"]] = maker
+            needs = () if entry.source else (maker if maker and maker.name == LOAD else None,)
+        elif name == FETCH and entry.binary:
+            binaries[entry.binary] = maker
         is_build = name in (BUILD, COMPILE, LINK)
         builds += is_build
-        call = Call(name, builds if is_build else entry.get("number", 0), entry, needs)
-        if (is_build or name == LOAD) and "program" in entry:
-            makers[process, entry["program"]] = call
+        has_source = all(need and need.has_source for need in needs)
+        call = Call(entry, builds if is_build else entry.number, needs, has_source)
+        if (is_build or name == LOAD) and entry.program:
+            makers[process, entry.program] = call
         yield call

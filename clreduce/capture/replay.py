@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 
 from clreduce.capture.headers import sources_of
 from clreduce.capture.memories import Memories
-from clreduce.capture.recording import BUILD, COMPILE, FETCH, LINK, LOAD, Call, Recording
+from clreduce.capture.recording import Call, Recording
+from clreduce.capture.schema import BUILD, COMPILE, FETCH, LINK, LOAD
 from clreduce.case import units
 from clreduce.case.check import check
 from clreduce.case.importers.signature import Parameter, parameters_for
@@ -59,10 +60,10 @@ def context_of(call: Call) -> Context:
         raise InputError(_NO_SOURCE)
     while call.name != LINK and call.needs and call.needs[0]:
         call = call.needs[0]
-    details = call.details
+    entry = call.entry
     # Sub-devices of one device all count as that device.
-    devices = tuple(dict.fromkeys(details["context"]))
-    return Context(details["platform"], details["version"], devices)
+    devices = tuple(dict.fromkeys(entry.context))
+    return Context(entry.platform, entry.version, devices)
 
 
 @dataclass
@@ -87,18 +88,18 @@ class _Host:
     def parameters(self, call: Call) -> list[Parameter]:
         key = self._names[call], call.kernel
         if key not in self._signatures:
-            count = len(call.details["arguments"])
+            count = len(call.entry.arguments)
             self._signatures[key] = parameters_for(self._builds(), *key, count)
         return self._signatures[key]
 
     def launch(self, call: Call) -> Launch:
-        details = call.details
+        entry = call.entry
         return Launch(
             self._names[call],
             call.kernel,
-            tuple(details["global"]),
-            tuple(details["local"]),
-            offset=tuple(details["offset"]) if any(details["offset"]) else (),
+            entry.global_size,
+            entry.local_size,
+            offset=entry.offset if any(entry.offset) else (),
             device=self._positions(call)[0],
         )
 
@@ -106,7 +107,7 @@ class _Host:
         if call.is_launch:
             return [call]
         if call.name == LINK:
-            return [Link(name, needed, call.details["options"], self._built_for(call))]
+            return [Link(name, needed, call.entry.options, self._built_for(call))]
         if call.name in (BUILD, COMPILE):
             # Reloading the binaries includes building from them.
             return [] if needed else [self._build(call, name)]
@@ -115,7 +116,7 @@ class _Host:
         return [CreateKernel(name, kernel) for kernel in self._created_by(call, name)]
 
     def _build(self, call: Call, name: str) -> Build | Compile:
-        files, options = sources_of(self.recording.folder, call.details)
+        files, options = sources_of(self.recording.folder, call.entry)
         self.programs.append(Program(name, files))
         return (Build if call.name == BUILD else Compile)(name, options, self._built_for(call))
 
@@ -131,7 +132,7 @@ class _Host:
         return Case(tuple(self.programs), tuple(builds))
 
     def _positions(self, call: Call) -> tuple[int, ...]:
-        devices = dict.fromkeys(call.details["devices"])
+        devices = dict.fromkeys(call.entry.devices)
         if not devices.keys() <= set(self.context.devices):
             raise InputError("it names a device that is not in its program's context.")
         return tuple(map(self.context.devices.index, devices))

@@ -34,3 +34,5 @@ class Observation:
     """In bytes."""
     sub_group_sizes: tuple[int, ...] = ()
     """One for each `QueryKernel` step that has a local size."""
+    kernel_group_limit: int = 0
+    """The kernel's largest work-group, if its launch was refused with -54 or -5."""

@@ -7,7 +7,8 @@ short JSON lines, each written at once, so that its death cannot leave half of o
     ["warming"]                   the context exists, and the warm-up begins
     ["started", PID]              the process that runs the case
     ["call", NAME, STEP, TIME]    about to be made
-    ["reading", SUB_GROUP_SIZES]  the steps are over, and the outputs are fetched
+    ["reading"]                   the steps are over, and the outputs are fetched
+    ["answers", SIZES, LIMIT]     what the driver said of sub-groups and work-groups
     ["done", ERROR, TIME]
     ["ended", RETURNCODE]         the forked process is gone
     ["failed", TEXT]              our own code could not go on

@@ -18,7 +18,7 @@ class Record:
         self.outcome: Outcome | None = None
         self.signal = ""
         self.peak_memory = 0
-        self._error = 0
+        self._error = self._kernel_group_limit = 0
         self._sub_group_sizes: tuple[int, ...] = ()
         self.frames: tuple[Frame, ...] = ()
         self._call, self._step = "", 0
@@ -34,8 +34,9 @@ class Record:
                 self._step_starts += [now] * (step + 1 - len(self._step_starts))
                 if self._last_call_of_steps is not None:
                     self._steps_end = self._steps_end or now
-            case ["reading", sizes]:
-                self._sub_group_sizes = tuple(sizes)
+            case ["answers", sizes, limit]:
+                self._sub_group_sizes, self._kernel_group_limit = tuple(sizes), limit
+            case ["reading"]:
                 self._last_call_of_steps = self._call
             case ["done", error, now] if not self.outcome:
                 self._error, self._end = error, now
@@ -78,4 +79,5 @@ class Record:
             step_seconds=tuple(end - start for start, end in zip(starts, ends, strict=False)),
             peak_memory=self.peak_memory,
             sub_group_sizes=self._sub_group_sizes,
+            kernel_group_limit=self._kernel_group_limit,
         )

@@ -169,7 +169,7 @@ def test_a_line_that_was_cut_short_spoils_no_other(tmp_path):
     whole = '\n{"id":%d,"process":1,"call":"clCreateKernel","program":"0x1","kernel":"k"}'
     (tmp_path / "kept").mkdir()
     (tmp_path / "kept/journal").write_text(whole % 1 + (whole % 2)[:30] + whole % 3)
-    assert [call.details["id"] for call in read_recording(tmp_path).calls] == [1, 3]
+    assert [call.entry.id for call in read_recording(tmp_path).calls] == [1, 3]
 
 
 def test_the_oldest_launches_give_way_and_equal_buffers_are_stored_once(tmp_path):
@@ -194,7 +194,7 @@ def test_builds_only_records_no_launch(tmp_path, capfd):
 def test_threads_and_child_processes(tmp_path):
     recording = recorded(tmp_path, scene("threads_and_children", platform="portable"))
     assert sorted(launch.number for launch in recording.launches) == list(range(1, 41))
-    assert len({launch.details["process"] for launch in recording.launches}) == 2
+    assert len({launch.entry.process for launch in recording.launches}) == 2
     firsts = [integers(replay_of(recording, [c]).outputs["a"])[0] for c in recording.launches]
     assert sorted(firsts) == sorted(n * amount for n in range(1, 11) for amount in range(1, 5))
 

@@ -148,3 +148,9 @@ def test_oclgrind_misses_nothing_after_clean_cases(oclgrind):
     for _ in range(2):
         assert messages("int x = 1; if (x) *o = 1;") == messages("*o = 2;") == ""
         assert "uninitialized" in messages("int x; if (x) *o = 1;")
+
+
+def test_a_refused_work_group_comes_with_the_kernels_limit(pocl):
+    case = built("kernel void k() {}", Launch("p", "k", (1024, 1024), (1024, 1024)))
+    seen = pocl.run(case, timeout=30)
+    assert (seen.error, seen.kernel_group_limit) == (-54, 4096)

@@ -1,4 +1,4 @@
-/* What the shim's files share. It writes lines of JSON, which recording.py reads. */
+/* What the shim's files share. It writes lines of JSON, which schema.py describes. */
 #pragma once
 #define _GNU_SOURCE
 #include <stdbool.h>

@@ -2,7 +2,8 @@
 
    kept/ and each numbered segment hold a journal, and blobs that are named by their contents.
    At the disk limit the oldest segment goes. A blob that is used again moves to the newest segment,
-   so it is stored once and lasts as long as the last launch that needs it. */
+   so it is stored once and lasts as long as the last launch that needs it.
+   Only the user may read any of it. */
 #include "shim.h"
 
 #include <dirent.h>
@@ -45,7 +46,7 @@ static path locate(enum shelf shelf, unsigned long long segment, const char *nam
 
 /* No file stays open, since applications fork and close descriptors that they do not know. */
 static ledger lock(void) {
-  ledger l = {.file = open(locate(KEPT, 0, "ledger").text, O_RDWR | O_CREAT | O_CLOEXEC, 0666)};
+  ledger l = {.file = open(locate(KEPT, 0, "ledger").text, O_RDWR | O_CREAT | O_CLOEXEC, 0600)};
   while (l.file >= 0 && flock(l.file, LOCK_EX) && errno == EINTR) continue;
   if (pread(l.file, &l.counts, sizeof l.counts, 0) != sizeof l.counts)
     memset(&l.counts, 0, sizeof l.counts);
@@ -65,7 +66,7 @@ static void unlock(ledger *l) {
 }
 
 static void write_file(const char *name, int mode, const char *bytes, size_t size) {
-  int file = open(name, O_WRONLY | O_CREAT | O_CLOEXEC | mode, 0666);
+  int file = open(name, O_WRONLY | O_CREAT | O_CLOEXEC | mode, 0600);
   while (size) {
     ssize_t written = file < 0 ? -1 : write(file, bytes, size);
     if (written < 0 && file >= 0 && errno == EINTR) continue;
@@ -95,7 +96,7 @@ static void drop_oldest(ledger *l) {
 }
 
 /* The newest segment always stays: it holds the launch that may be the last. */
-static void make_room(ledger *l, size_t size) {
+static void make_space(ledger *l, size_t size) {
   l->counts.used += size;
   l->counts.used_by_newest += size;
   while (l->counts.oldest < l->counts.newest &&
@@ -114,7 +115,7 @@ unsigned long next_launch(void) {
   ledger l = lock();
   if (l.counts.launches++ % SEGMENT_LAUNCHES == 0 ||
       l.counts.used_by_newest > limit / SEGMENTS_IN_LIMIT) {
-    mkdir(locate(ROTATED, ++l.counts.newest, "").text, 0777);
+    mkdir(locate(ROTATED, ++l.counts.newest, "").text, 0700);
     l.counts.used_by_newest = 0;
   }
   unlock(&l);
@@ -136,7 +137,7 @@ blob_name store_blob(enum shelf shelf, const void *bytes, size_t size) {
     path older = locate(ROTATED, s, name.text);
     stored = is_whole(older.text, size) && !rename(older.text, target.text);
   }
-  if (!stored && shelf == ROTATED) make_room(&l, on_disk(size));
+  if (!stored && shelf == ROTATED) make_space(&l, on_disk(size));
   if (!stored) write_file(target.text, O_TRUNC, bytes, size);
   unlock(&l);
   return name;
@@ -144,7 +145,7 @@ blob_name store_blob(enum shelf shelf, const void *bytes, size_t size) {
 
 void store_line(enum shelf shelf, const char *line, size_t size) {
   ledger l = lock();
-  if (shelf == ROTATED) make_room(&l, size);
+  if (shelf == ROTATED) make_space(&l, size);
   write_file(locate(shelf, l.counts.newest, "journal").text, O_APPEND, line, size);
   if (syncs) syncfs(l.file);
   unlock(&l);

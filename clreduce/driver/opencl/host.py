@@ -1,6 +1,7 @@
 """Plays a case's steps to the driver, with the bytes and options that `repro.c` would give it."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, assert_never, cast
@@ -14,6 +15,8 @@ from clreduce.driver.opencl import exact
 from clreduce.driver.opencl.objects import Objects
 from clreduce.system.folders import write_bytes
 from clreduce.text import encoded
+
+_GROUP_MAY_BE_TOO_LARGE = (cl.status_code.INVALID_WORK_GROUP_SIZE, cl.status_code.OUT_OF_RESOURCES)
 
 
 class Session:
@@ -41,6 +44,7 @@ class Host:
         self._built_for: dict[str, Sequence[cl.Device]] = {}
         self._headers: list[Path] = []
         self.sub_group_sizes: list[int] = []
+        self.kernel_group_limit = 0
 
     @cached_property
     def objects(self) -> Objects:
@@ -166,7 +170,15 @@ class Host:
         for index, argument in enumerate(arguments):
             kernel.set_arg(index, argument)
         self._enter("clEnqueueNDRangeKernel")
-        exact.enqueue(self._session.queues[step.device], kernel, step)
+        try:
+            exact.enqueue(self._session.queues[step.device], kernel, step)
+        except exact.CallFailed as refusal:
+            if refusal.code in _GROUP_MAY_BE_TOO_LARGE:
+                query, device = cl.kernel_work_group_info, self._session.devices[step.device]
+                with suppress(cl.Error):
+                    limit = kernel.get_work_group_info(query.WORK_GROUP_SIZE, device)
+                    self.kernel_group_limit = int(limit)
+            raise
 
     def _argument(self, argument: steps.Argument) -> Any:
         match argument:

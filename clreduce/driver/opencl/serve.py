@@ -119,6 +119,7 @@ class Server:
             code = error.code
         flush_c_streams()
         self._had_error = bool(code or os.fstat(2).st_size)
+        self._say("answers", host.sub_group_sizes, host.kernel_group_limit)
         self._say("done", code, time.perf_counter())
         if self._mode.fork and self._mode.cases_per_fork == 1:
             os._exit(0)  # Releasing the case's objects would only take time.
@@ -128,7 +129,7 @@ class Server:
         for position, step in enumerate(request.case.steps):
             self._step = position
             host.play(step)
-        self._say("reading", host.sub_group_sizes)
+        self._say("reading")
         objects = host.objects
         for index, item in enumerate(request.case.memory if request.outputs else ()):
             if not isinstance(item, SubBuffer):

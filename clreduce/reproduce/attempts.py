@@ -51,7 +51,7 @@ class Attempt:
         if self.part:
             return f"the {self.part} {prod(launch.global_size)} work-items of {launch.kernel}"
         words = ["--kernel", launch.kernel, "--global", ",".join(map(str, launch.global_size))]
-        words += ["--local", ",".join(map(str, launch.local_size))] * bool(launch.local_size)
+        words += ["--local", ",".join(map(str, launch.local_size))] if launch.local_size else []
         words += [word for a in launch.arguments for word in ("--arg", describe(a, self.case))]
         return shlex.join(words)
 

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from math import gcd, prod
+from itertools import zip_longest
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -15,32 +16,45 @@ from clreduce.case.memory import Buffer, Image, Memory, Pattern
 from clreduce.case.model import Case
 from clreduce.case.steps import Argument, Launch, LocalMemory, MemoryArgument, Sampler, Value
 from clreduce.inputs.arguments import given_arguments, parameter_name
+from clreduce.instrument import roles
 from clreduce.options import Options
+from clreduce.passes.support.scopes import parameter_symbol
+from clreduce.reproduce.sizes import Layout, Sizes, sizes_for
+from clreduce.reproduce.usage import Usage, is_only_written, usage_of
 from clreduce.syntax.spelling import layout, size_of
-from clreduce.syntax.tree import Declaration, Declarator, Function
-from clreduce.syntax.types import Array, Handle, Pointer, Type
+from clreduce.syntax.tree import Declaration, Function, Symbol
+from clreduce.syntax.types import Handle, Pointer, Type
 from clreduce.syntax.unit import Unit
 
 
 @dataclass(frozen=True)
 class Guess:
     integer: int | None
-    """For each integer parameter. None is the number of work-items along the first axis."""
+    """For each number that is no size. None is the number of work-items along the first axis."""
     inputs: Pattern
-    others: Pattern
-    """For the buffers that are not `const`."""
-    groups: int = 4
+    """For each buffer and image that the kernel may read."""
+    layout: Layout = "asked"
+    spare: int = 0
+    """The work-items that lie beyond a size, so that `if (i >= n) return;` returns in some."""
+    tested: int | None = None
+    """Which of the values that the kernel tests a parameter for takes the place of `integer`."""
 
 
 GUESSES = (
-    Guess(1, "range", "zeros"),
-    Guess(4, "ones", "zeros"),
-    Guess(None, "random", "random"),
-    Guess(3, "range", "range"),
-    Guess(0, "zeros", "zeros", groups=1),
-    Guess(2, "random", "ones", groups=1),
+    Guess(1, "range"),
+    Guess(4, "ones"),
+    Guess(None, "random"),
+    Guess(3, "range", spare=1, tested=0),
+    Guess(0, "ones"),
+    Guess(2, "range", "one group", tested=1),
+    Guess(4, "range", "groups of one"),
+    Guess(4, "ones", "one item", tested=2),
+    Guess(1, "range", "all ids"),
 )
-_GROUPS = {1: (16,), 2: (4, 4), 3: (4, 2, 2)}
+_INTEGERS = {guess.integer for guess in GUESSES}
+_SOME_TRIPS = 5
+_CONSTANT_BYTES = 1 << 14
+"""A device need have only 64 KiB for all constant buffers together."""
 
 
 def launches_of(
@@ -48,81 +62,62 @@ def launches_of(
 ) -> Iterator[Case]:
     """The case with one launch of the kernel, for each guess. One alone if nothing is left out."""
     given = list(given_arguments(unit, kernel, options.args)) if options.args else None
+    shortest = min((m.count for _, m in given or () if isinstance(m, Buffer)), default=1 << 30)
+    usage = usage_of(unit, kernel)
+    levels = {each.level for each in usage.ids}
     seen = set()
     for guess in GUESSES:
-        for sizes, group in _sizes(unit, kernel, options, guess, given):
+        if guess.layout == "groups of one" and not {"group"} < levels:
+            continue
+        for sizes in sizes_for(unit, kernel, usage.ids, guess.layout, options, shortest):
             pairs = given or [
-                _argument(unit, parameter, index, guess, sizes, group)
+                _argument(unit, parameter, index, guess, sizes, usage)
                 for index, parameter in enumerate(kernel.parameters)
             ]
-            launch = Launch(program, kernel.name, sizes, group, tuple(a for a, _ in pairs))
+            arguments = tuple(argument for argument, _ in pairs)
+            launch = Launch(program, kernel.name, sizes.items, sizes.group, arguments)
             memory = tuple(memory for _, memory in pairs if memory)
             if (launch, memory) not in seen:
                 seen.add((launch, memory))
                 yield replace(case, steps=(*case.steps, launch), memory=memory)
 
 
-def _sizes(
-    unit: Unit,
-    kernel: Function,
-    options: Options,
-    guess: Guess,
-    given: list[tuple[Argument, Memory | None]] | None,
-) -> Iterator[tuple[tuple[int, ...], tuple[int, ...]]]:
-    sizes = tuple(options.global_size)
-    groups = [tuple(options.local_size)] if options.local_size else _groups(unit, kernel, sizes)
-    shortest = min((m.count for _, m in given or () if isinstance(m, Buffer)), default=1 << 30)
-    for group in groups:
-        count = max(1, min(guess.groups, shortest // prod(group)))
-        yield sizes or (group[0] * count, *group[1:]), group
-
-
-def _groups(unit: Unit, kernel: Function, sizes: tuple[int, ...]) -> list[tuple[int, ...]]:
-    """Work-group sizes: the one required, else those that local arrays hint at, and a usual one."""
-    head = " ".join(unit.view.texts[kernel.first : kernel.body.first])
-    if required := re.search(r"reqd_work_group_size \( (\d+)\w* , (\d+)\w* , (\d+)\w* \)", head):
-        group = tuple(map(int, required.groups()))
-        return [group[: len(sizes) or max(i + 1 for i, n in enumerate(group) if n > 1 or not i)]]
-    axes = re.findall(r"get_(?:global|local|group)_id \( ([012]) \)", unit.text(kernel))
-    dimensions = len(sizes) or 1 + max(map(int, axes), default=0)
-    arrays = (d.type for d in kernel.find(Declarator) if isinstance(d.type, Array))
-    lengths = [
-        a.length for a in arrays if a.element.space == "local" and 1 < (a.length or 0) <= 256
-    ]
-    hinted = [(length or 1,) for length in lengths[:1] if dimensions == 1]
-    groups = dict.fromkeys([*hinted, _GROUPS[dimensions]])
-    return [tuple(map(gcd, sizes, group)) if sizes else group for group in groups]
-
-
 def _argument(
-    unit: Unit,
-    parameter: Declaration,
-    index: int,
-    guess: Guess,
-    sizes: tuple[int, ...],
-    group: tuple[int, ...],
+    unit: Unit, parameter: Declaration, index: int, guess: Guess, sizes: Sizes, usage: Usage
 ) -> tuple[Argument, Memory | None]:
     kind, name = parameter.declared_type, parameter_name(parameter, index)
+    symbol = parameter_symbol(parameter)
     if isinstance(kind, Handle) and kind.name in IMAGE_DIMENSIONS:
         return MemoryArgument(name), _image(unit, name, kind, guess, sizes)
     if isinstance(kind, Handle):
         return Sampler(addressing="clamp_to_edge"), None
     if not isinstance(kind, Pointer):
-        number = sizes[0] if guess.integer is None else guess.integer
+        number = _number(symbol, guess, sizes, usage)
         return Value(_element(kind), _filled(_element(kind), number)), None
-    element = _element(kind.target)
+    element, items = _element(kind.target), prod(sizes.items)
+    width = dtype_of(element).itemsize
     if kind.target.space == "local":
-        return LocalMemory(dtype_of(element).itemsize * 4 * prod(group)), None
-    # Constant buffers need fit only 64 KB.
-    is_constant = kind.target.space == "constant"
-    room = (1 << 14 if is_constant else max(1 << 22, 32 * prod(sizes))) // dtype_of(
-        element
-    ).itemsize
-    count = max(1, min(max(1024, 16 * prod(sizes)), room))
-    is_input = is_constant or "const" in kind.target.qualifiers
-    return MemoryArgument(name), Buffer(
-        name, element, count, guess.inputs if is_input else guess.others
-    )
+        return LocalMemory(width * 4 * max(16, prod(sizes.group))), None
+    most = _CONSTANT_BYTES if kind.target.space == "constant" else max(1 << 22, 32 * items)
+    # A size that is also a stride, as in `a[i * n + j]`, makes a square.
+    square = 2 * max(sizes.items) ** 2 if usage.strides & usage.bounds.keys() else 0
+    count = max(1, min(max(1024, 16 * items, square), most // width))
+    contents = "zeros" if symbol and is_only_written(symbol) else guess.inputs
+    return MemoryArgument(name), Buffer(name, element, count, contents)
+
+
+def _number(symbol: Symbol | None, guess: Guess, sizes: Sizes, usage: Usage) -> int:
+    usual = sizes.items[0] if guess.integer is None else guess.integer
+    if symbol is None or ((scalar := roles.element(symbol.type)) and scalar.is_float):
+        return usual
+    if symbol in usage.bounds:
+        return max(1, sizes.extent(usage.bounds[symbol]) - guess.spare)
+    if symbol in usage.strides and len(sizes.items) > 1:
+        return max(sizes.items)
+    if symbol in usage.trips and usual == 1:
+        return _SOME_TRIPS
+    tested = [n for n in dict.fromkeys(usage.wanted.get(symbol, ())) if n not in _INTEGERS]
+    return tested[guess.tested % len(tested)] if tested and guess.tested is not None else usual
 
 
 def _element(kind: Type | None) -> str:
@@ -137,7 +132,9 @@ def _filled(element: str, number: int) -> bytes:
 
     def fill(values: NDArray[Any]) -> None:
         if values.dtype.names is None:
-            values[...] = np.array(number + 0.5).astype(values.dtype)
+            is_float = values.dtype.kind == "f"
+            scalar = np.float64(number + 0.5) if is_float else np.uint64(number % 2**64)
+            values[...] = scalar.astype(values.dtype)
         for name in values.dtype.names or ():
             fill(values[name])
 
@@ -146,13 +143,14 @@ def _filled(element: str, number: int) -> bytes:
     return value.tobytes()
 
 
-def _image(unit: Unit, name: str, kind: Handle, guess: Guess, sizes: tuple[int, ...]) -> Image:
-    shape = (max(16, sizes[0]), 16, 4)[: IMAGE_DIMENSIONS[kind.name]]
+def _image(unit: Unit, name: str, kind: Handle, guess: Guess, sizes: Sizes) -> Image:
+    least = zip_longest((16, 16, 4), sizes.items, fillvalue=1)
+    shape = tuple(map(max, least))[: IMAGE_DIMENSIONS[kind.name]]
     access = re.search(rf"_image(f|i|ui) \( {re.escape(name)} ", " ".join(unit.view.texts))
     channel = {"i": "SIGNED_INT32", "ui": "UNSIGNED_INT32"}.get(
         access[1] if access else "", "FLOAT"
     )
-    contents = guess.others if "write_only" in kind.qualifiers else guess.inputs
+    contents = "zeros" if "write_only" in kind.qualifiers else guess.inputs
     return Image(
         name, kind.name, shape, "DEPTH" if "depth" in kind.name else "RGBA", channel, contents
     )

@@ -1,6 +1,7 @@
 """What a case needs of a device, against what the device claims."""
 
 from collections.abc import Iterator, Sequence
+from math import prod
 
 from clreduce.case.model import Case
 from clreduce.case.steps import Build, Compile, Copy, Launch, Link, Write
@@ -38,5 +39,10 @@ def _causes(case: Case, devices: Sequence[Device], seen: Observation) -> Iterato
         elif isinstance(step, Launch):
             yield from features.in_kernel(case, step, devices[step.device])
             yield from limits.of_launch(case, step, devices[step.device])
+    if isinstance(last, Launch) and 0 < seen.kernel_group_limit < prod(last.local_size):
+        yield (
+            f"a work-group of {last.kernel} has {prod(last.local_size):,} work-items, and the "
+            f"driver allows this kernel {seen.kernel_group_limit:,} (CL_KERNEL_WORK_GROUP_SIZE)"
+        )
     if any(isinstance(step, Launch | Write | Copy) for step in reached) or "Create" in seen.call:
         yield from limits.of_memory(case, devices, seen)

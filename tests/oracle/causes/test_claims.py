@@ -178,6 +178,12 @@ def test_a_limit_may_be_reached_but_not_passed(device, limit, amount):
     assert limit.upper() in cause(amount - 1)
 
 
+def test_a_kernel_may_allow_smaller_groups_than_its_device(device):
+    seen = Observation("error", "clEnqueueNDRangeKernel", 1, -5, kernel_group_limit=256)
+    assert unclaimed_feature(kernel("", items=256), [device], seen) is None
+    assert "CL_KERNEL_WORK_GROUP_SIZE" in unclaimed_feature(kernel("", items=512), [device], seen)
+
+
 def test_a_listed_image_format_excuses_nothing(device):
     assert unclaimed_feature(with_image(order="A"), [device], LAUNCH_CRASH) is None
 

@@ -25,10 +25,10 @@ def aborted(messages, **rest):
 
 
 def test_pocl_under_a_limit_on_file_size(pocl):
-    with limited("FSIZE", 80 << 10), Driver(pocl.context, 1) as driver:
+    with limited("FSIZE", 64 << 10), Driver(pocl.context, 1) as driver:
         seen = driver.run(kernel("*o = 1;"), timeout=SECONDS, fresh=True)
         cause = machine_fault(seen)
-    assert "only 80 KiB" in cause
+    assert "only 64 KiB" in cause
 
 
 @pytest.mark.parametrize(

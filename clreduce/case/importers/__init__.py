@@ -25,7 +25,9 @@ def import_case(path: Path, options: str = "", kernel: str | None = None) -> Cas
             case: Case = format.read(path, options, kernel)
             check(case)
         except InputError as problem:
-            raise InputError(f"{path}, read as {what}: {problem}") from None
+            is_outside = "lies outside" in str(problem)
+            advice = " Or allow that folder with -I." if is_outside else ""
+            raise InputError(f"{path}, read as {what}: {problem}{advice}") from None
         except OSError as problem:
             raise InputError(
                 f"{path}, read as {what}: cannot read {problem.filename}: {problem.strerror}."

@@ -10,7 +10,7 @@ import numpy as np
 
 from clreduce.case import contents
 from clreduce.case.arguments.specs import parse_sizes
-from clreduce.case.importers.program import PROGRAM, building
+from clreduce.case.importers.program import PROGRAM, building, readable_folders
 from clreduce.case.memory import Buffer, Data
 from clreduce.case.model import Case
 from clreduce.case.steps import Launch, MemoryArgument
@@ -38,7 +38,9 @@ def read(path: Path, options: str, kernel: str | None) -> Case:
     line = _first_line(path)
     global_size, local_size = (parse_sizes(flag.findall(line)[-1]) for flag in (_GLOBAL, _LOCAL))
     own = [option for flag, option in _OPTIONS.items() if flag in line.split()]
-    case = building(read_source(path), path.parent, *own, options)
+    case = building(
+        read_source(path), path.parent, *own, options, within=readable_folders(path, options)
+    )
     buffers = tuple(_buffers(line, global_size, prod(global_size) // prod(local_size)))
     arguments = tuple(MemoryArgument(buffer.name) for buffer in buffers)
     launch = Launch(PROGRAM, kernel or "entry", global_size, local_size, arguments)
@@ -52,7 +54,6 @@ def _first_line(path: Path) -> str:
 def _buffers(line: str, global_size: tuple[int, ...], groups: int) -> Iterator[Buffer]:
     """The entry point's arguments. Their order is fixed, whatever the order of the flags."""
     flags, items = line.split(), prod(global_size)
-    contents.Budget().spend(4 * max(global_size) * ("---fake_divergence" in flags))
     yield Buffer("result", "ulong", items)
     if "--atomics" in flags:
         blocks = re.search(r"--atomics\s+(\d{1,9})\b", line)
@@ -65,6 +66,7 @@ def _buffers(line: str, global_size: tuple[int, ...], groups: int) -> Iterator[B
     if "---emi" in flags:
         yield _counting("emi_input", 1024, 0, -1)
     if "---fake_divergence" in flags:
+        contents.Budget().spend(4 * max(global_size))
         yield _counting("sequence_input", 10, 10 + max(global_size), 1)
     if "---inter_thread_comm" in flags:
         yield Buffer("g_comm_values", "long", items, "ones")

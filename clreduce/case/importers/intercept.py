@@ -7,7 +7,7 @@ from typing import Any
 
 from clreduce.case import contents
 from clreduce.case.importers.images import ADDRESSING, image_from
-from clreduce.case.importers.program import PROGRAM, building
+from clreduce.case.importers.program import PROGRAM, building, readable_folders
 from clreduce.case.importers.signature import (
     Parameter,
     as_contents,
@@ -19,8 +19,9 @@ from clreduce.case.memory import Buffer, Memory, SubBuffer
 from clreduce.case.model import Case
 from clreduce.case.steps import Argument, Launch, LocalMemory, MemoryArgument, Sampler
 from clreduce.errors import InputError
-from clreduce.syntax.preprocess.includes import read_source
+from clreduce.syntax.preprocess.includes import read_source, require_within
 from clreduce.syntax.source import Source
+from clreduce.text import decoded
 
 
 def recognises(path: Path) -> bool:
@@ -30,10 +31,13 @@ def recognises(path: Path) -> bool:
 def read(path: Path, options: str, kernel: str | None) -> Case:
     if not (path / "kernel.cl").is_file():
         raise InputError("it has no kernel.cl. SPIR-V and device binaries cannot be reduced.")
+    within = readable_folders(path, options)
+    for file in (*path.iterdir(), *path.glob("Pre/*")):
+        require_within(file, within, file.name)
     # The layer saves the string's closing zero byte too.
-    text = (path / "kernel.cl").read_text(encoding="utf-8-sig", errors="surrogateescape")
-    source = Source("kernel.cl", text.rstrip("\0"))
-    case = building(source, path, " ".join(_text(path / "buildOptions.txt").split("\n")), options)
+    source = Source("kernel.cl", decoded((path / "kernel.cl").read_bytes()).rstrip("\0"))
+    own = " ".join(_text(path / "buildOptions.txt").split("\n"))
+    case = building(source, path, own, options, within=within)
     name = kernel or _text(path / "kernelName.txt")
     named = (re.fullmatch(r"(?:Argument|Local)(\d{1,4})\.\w+", f.name) for f in path.iterdir())
     count = max((int(match[1]) + 1 for match in named if match), default=0)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from clreduce.case import contents
 from clreduce.case.arguments.specs import parse_sizes
 from clreduce.case.importers.numbers import as_array
-from clreduce.case.importers.program import PROGRAM, building
+from clreduce.case.importers.program import PROGRAM, building, named_source, readable_folders
 from clreduce.case.importers.signature import (
     Parameter,
     as_contents,
@@ -43,7 +43,8 @@ def read(path: Path, options: str, kernel: str | None) -> Case:
             "it must begin with the program's file, the kernel, three global and three local sizes."
         )
     file, name = _program_file(path, words[0]), kernel or words[1]
-    case = building(read_source(file), file.parent, options)
+    within = readable_folders(path, options)
+    case = building(named_source(file, within), file.parent, options, within=within)
     parameters = parameters_of(case, PROGRAM, name)
     if parameters is None:
         raise InputError(f"{file.name} has no kernel '{name}'.")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from clreduce.case.importers.numbers import as_array
 from clreduce.case.importers.piglit_arguments import Arguments
-from clreduce.case.importers.program import PROGRAM, building
+from clreduce.case.importers.program import PROGRAM, building, named_source, readable_folders
 from clreduce.case.model import Case
 from clreduce.case.steps import CreateKernel, Launch
 from clreduce.errors import InputError
@@ -47,9 +47,12 @@ def read(path: Path, options: str, kernel: str | None) -> Case:
     if not sections or sections[0].name != "config":
         raise InputError("it does not begin with a [config] section.")
     config = _DEFAULTS | dict(sections[0].entries)
-    source, folder = (source, path.parent) if comment else _program(path, config, sections)
+    within = readable_folders(path, options)
+    source, folder = (source, path.parent) if comment else _program(path, config, sections, within)
     own = config.get("build_options", "")
-    case = building(source, folder, own, _version(config, f"{own} {options}"), options)
+    case = building(
+        source, folder, own, _version(config, f"{own} {options}"), options, within=within
+    )
     tests = [section for section in sections if section.name == "test"]
     if tests:
         return _with_tests(case, config, tests, kernel)
@@ -73,10 +76,12 @@ def _sections(text: str, start: int, end: int) -> list[_Section]:
     return sections
 
 
-def _program(path: Path, config: dict[str, str], sections: list[_Section]) -> tuple[Source, Path]:
+def _program(
+    path: Path, config: dict[str, str], sections: list[_Section], within: list[Path]
+) -> tuple[Source, Path]:
     if "program_source_file" in config:
         file = path.parent / config["program_source_file"]
-        return read_source(file), file.parent
+        return named_source(file, within), file.parent
     for section in sections:
         if section.name == "program source":
             # The blank lines keep each line's number.
@@ -106,7 +111,7 @@ def _with_tests(
                 raise InputError("it has no kernel_name.")
             if kernel in (None, name):
                 checked = settings.get("expect_test_fail", "0").lower() in ("0", "false")
-                suffix = f"_{number}" * (len(tests) > 1)
+                suffix = f"_{number}" if len(tests) > 1 else ""
                 passed = arguments.read(name, test.entries, suffix, checked)
                 launches.append(replace(_launch(name, settings), arguments=passed))
         except InputError as problem:

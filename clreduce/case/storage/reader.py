@@ -88,23 +88,9 @@ class _Reader:
             if not isinstance(step, Build | Compile) or step.program != name:
                 continue
             if "include" in main.text or "-I" in step.options:
-                files, options = gather(main, beside, step.options, self.folder)
+                files, options = gather(main, beside, step.options, self.folder, [self.folder])
                 self.steps[position] = replace(step, options=options)
-        for header in files[1:]:
-            self._require_inside(header, beside)
         return Program(name, files)
-
-    def _require_inside(self, header: Source, beside: Path) -> None:
-        """An `#include` must not carry the reader's own files into a report."""
-        shown, _ = header.origin(0)
-        for folder in (beside, self.folder):
-            file = self.locate(str(folder.relative_to(self.folder) / shown))
-            if file.is_file() and _own_lines(read_source(file)) == _own_lines(header):
-                return
-        raise InputError(
-            f"The header {shown} lies outside the case's folder. Copy it there: a case may not "
-            "reach outside."
-        )
 
     def _source(self, path: str) -> Source:
         file = self.locate(path)
@@ -196,11 +182,6 @@ class _Reader:
             table.integer("ulps", 0),
             table.number("absolute", 0.0),
         )
-
-
-def _own_lines(source: Source) -> list[str]:
-    """The lines that gathering leaves as they are."""
-    return [line for line in source.text.split("\n") if "include" not in line]
 
 
 def _context(table: Table) -> Context:

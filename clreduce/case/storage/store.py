@@ -4,6 +4,7 @@ import tomllib
 from pathlib import Path
 
 from clreduce.case.check import check
+from clreduce.case.confinement import confined
 from clreduce.case.model import Case
 from clreduce.case.storage.reader import case_from
 from clreduce.case.storage.schema import CASE_FILE
@@ -11,16 +12,20 @@ from clreduce.case.storage.table import Table
 from clreduce.case.storage.transaction import current, replace_files
 from clreduce.case.storage.writer import case_files
 from clreduce.errors import InputError
+from clreduce.text import read_text
 
 MAX_CASE_FILE_SIZE = 16 << 20
 
 
-def read_case(path: Path) -> Case:
-    """Reads a `case.toml`, or the one in a folder. It runs nothing, and checks the case."""
-    return read_case_and_files(path)[0]
+def read_case(path: Path, *, own: bool = False) -> Case:
+    """Reads a `case.toml`, or the one in a folder. It runs nothing, and checks the case.
+
+    Only a case that is known to be this user's `own` may have sources that name files elsewhere.
+    """
+    return read_case_and_files(path, own=own)[0]
 
 
-def read_case_and_files(path: Path) -> tuple[Case, dict[str, Path]]:
+def read_case_and_files(path: Path, *, own: bool = False) -> tuple[Case, dict[str, Path]]:
     """Also gives the files that the case was read from, by their names in its folder."""
     file = path / CASE_FILE if path.is_dir() else path
     located: dict[str, Path] = {}
@@ -32,6 +37,7 @@ def read_case_and_files(path: Path) -> tuple[Case, dict[str, Path]]:
     try:
         case = case_from(_document(locate(file.name)), file.parent, locate)
         check(case)
+        case = case if own else confined(case, file.parent)
     except InputError as problem:
         raise InputError(f"{file}: {problem}") from None
     except OSError as problem:
@@ -51,11 +57,9 @@ def _document(file: Path) -> Table:
         raise InputError(
             f"It is larger than {MAX_CASE_FILE_SIZE >> 20} MiB. Keep data in files, named by @FILE."
         )
-    text = file.read_text(encoding="utf-8-sig", errors="surrogateescape")
+    text = read_text(file)
     if not text.strip():
         raise InputError("It is empty. The shortest case is the line: version = 1")
-    if "\0" in text:
-        raise InputError("It holds NUL bytes, as UTF-16 does. Save it as UTF-8.")
     try:
         return Table(tomllib.loads(text))
     except (ValueError, RecursionError) as problem:

@@ -2,40 +2,53 @@
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from clreduce.errors import InputError
 from clreduce.syntax import limits
 from clreduce.syntax.options import include_folder, split_options, user_path
+from clreduce.syntax.preprocess.mentions import mentions
 from clreduce.syntax.preprocess.preprocessor import Preprocessor, Request
 from clreduce.syntax.preprocess.scan import scanned
 from clreduce.syntax.preprocess.view import Reading
-from clreduce.syntax.source import Source, Splice, spliced
+from clreduce.syntax.source import Excerpt, Source, Splice, spliced
+from clreduce.text import read_text
 
 
 def read_source(path: Path, name: str | None = None) -> Source:
     """The file's text, under its own name unless another is given."""
-    try:
-        with path.open(encoding="utf-8", errors="surrogateescape") as file:
-            text = file.read(limits.SOURCE_CHARACTERS + 1)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    # A character takes up to four bytes.
+    text = read_text(path, 4 * limits.SOURCE_CHARACTERS + 8)
     if len(text) > limits.SOURCE_CHARACTERS:
         raise limits.too_large(str(path))
-    if "\0" in text:
-        raise InputError(f"{path} is binary or UTF-16, not OpenCL C text. Save it as UTF-8.")
-    # Some tools add a byte order mark to a file that has one.
-    return Source(name or path.name, text.lstrip("\ufeff"))
+    return Source(name or path.name, text)
 
 
-def gather(main: Source, folder: Path, options: str, cwd: Path) -> tuple[tuple[Source, ...], str]:
+def include_folders(options: str, cwd: Path) -> list[Path]:
+    items = split_options(options)
+    return [cwd / user_path(name) for item in items if (name := include_folder(item))]
+
+
+def require_within(path: Path, folders: Sequence[Path], what: str) -> None:
+    """Follows links, so that none leads out of the folders."""
+    real = Path(os.path.realpath(path))
+    if not any(real.is_relative_to(os.path.realpath(folder)) for folder in folders):
+        raise InputError(
+            f"{what} lies outside the case's folder, at {real}. Copy it there: a case may not "
+            "reach outside."
+        )
+
+
+def gather(
+    main: Source, folder: Path, options: str, cwd: Path, within: Sequence[Path] = ()
+) -> tuple[tuple[Source, ...], str]:
     """`main` and every header that it may include, and the options without their `-I`.
 
-    `main` lies in `folder`, and the options were given in `cwd`.
+    `main` lies in `folder`, and the options were given in `cwd`. If `within` names folders, a
+    header that lies in none of them is refused unread.
     """
-    items = split_options(options)
-    search = [cwd / user_path(name) for item in items if (name := include_folder(item))]
-    headers = _Headers(main, folder, search, cwd)
+    headers = _Headers(main, folder, include_folders(options, cwd), cwd, within)
     preprocessor = Preprocessor(main, headers.find, options)
     preprocessor.run()
     # The driver's own macros may choose branches that ours did not.
@@ -46,12 +59,21 @@ def gather(main: Source, folder: Path, options: str, cwd: Path) -> tuple[tuple[S
                 header = preprocessor.header(reading.excerpt(first + 2, end).text)
                 if header:
                     headers.find(Request(reading.excerpt(first, end), *header, certain=False))
-    rest = " ".join(item for item in items if include_folder(item) is None)
+        # `__has_include` must go on finding what it found before the names became plain.
+        for mention in mentions(source.text) if "__has_include" in source.text else ():
+            if mention.kind == "has" and mention.name:
+                start, end = mention.name
+                name, quoted = source.text[start:end], source.text[end] == '"'
+                headers.find(Request(Excerpt(source, start - 1, end + 1), name, quoted, False))
+    rest = " ".join(item for item in split_options(options) if include_folder(item) is None)
     return tuple(map(headers.rewritten, headers.sources)), rest
 
 
 class _Headers:
-    def __init__(self, main: Source, folder: Path, search: list[Path], cwd: Path) -> None:
+    def __init__(
+        self, main: Source, folder: Path, search: list[Path], cwd: Path, within: Sequence[Path]
+    ) -> None:
+        self._within = within
         self.sources = [main]
         self._folder, self._search, self._cwd = folder, search, cwd
         self._by_path = {os.path.realpath(folder / main.name): main}
@@ -74,6 +96,8 @@ class _Headers:
                     f"{', '.join(map(str, dict.fromkeys(folders)))}. Add its folder with -I."
                 )
             return None
+        if self._within:
+            require_within(path, self._within, "{}:{}: the header".format(*includer.origin(start)))
         source = self._by_path.get(os.path.realpath(path)) or self._load(path)
         if start < end:
             name = None if source.name == request.name else source.name
@@ -102,7 +126,9 @@ class _Headers:
 
     def rewritten(self, source: Source) -> Source:
         splices = [
-            Splice(start, end, (f'#include "{name}"',))
+            Splice(
+                start, end, (f'"{name}"' if source.text[start] in '"<' else f'#include "{name}"',)
+            )
             for (start, end), name in self._names[source.name].items()
             if name
         ]

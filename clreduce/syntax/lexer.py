@@ -29,6 +29,7 @@ _TOKENS = re.compile(rf"{_GAP}(?:{'|'.join(f'(?P<{k}>{p})' for k, p in _KINDS.it
 _TEXTS = re.compile(rf"{_GAP}({'|'.join(_KINDS.values())}|\Z)")
 _COMMENTS = re.compile(rf"({_COMMENT})|{_STRING}|{_CHAR}|{_OPEN_QUOTE}")
 _LINE_END = re.compile(rf"(?:[^\S\n]++|{_COMMENT})*+\n")
+_REST_OF_LINE = re.compile(rf"(?:[^\S\n]++|\\[ \t]*\n|{_COMMENT})*+\n")
 
 
 class Token(NamedTuple):
@@ -89,6 +90,16 @@ def token_texts(text: str) -> list[str]:
     while texts and not texts[-1]:
         texts.pop()
     return texts
+
+
+def without_continuations(text: str) -> str:
+    return _CONTINUATION.sub("", text)
+
+
+def line_end(text: str, offset: int) -> int:
+    """The offset after the line's end, where only comments and white space follow `offset`."""
+    match = _REST_OF_LINE.match(text, offset)
+    return match.end() if match else len(text)
 
 
 def count_tokens(text: str) -> int:

@@ -72,3 +72,9 @@ def test_a_header_that_is_surely_needed_is_an_error_even_inside_a_guard(gathered
     tree = {"main.cl": '#include "s/a.h"', "s/a.h": '#ifndef A\n#define A\n#include "no.h"\n#endif'}
     with pytest.raises(InputError, match=r"s/a\.h:3: cannot find the header 'no\.h'.*-I"):
         gathered(tree)
+
+
+def test_has_include_still_finds_a_header_under_its_plain_name(gathered):
+    main = '#if __has_include("sub/a.h") && __has_include(<sub/b.h>)\nfound\n#endif'
+    files, _ = gathered({"main.cl": main, "sub/a.h": "", "sub/b.h": ""})
+    assert preprocess(files).texts == ["found"]

@@ -94,6 +94,12 @@ def test_random_conditions_go_as_in_a_real_preprocessor(parts):
         "#define I(x) x\n#define O I(\n#define R R + I(R)\nO 1) I(R) I(I)(2)",
         "#define I(x) x\nI(a\n#ifdef I\nb\n#else\nc\n#endif\n) __LINE__ __COUNTER__ __COUNTER__",
         "#if 0\n#if 1\na\n#else\nb\n#endif\n#elif 0 && 1 / 0\nc\n#elif 1\nd\n#else\ne\n#endif",
+        "#line 100\n__LINE__\n\n__LINE__\n#if __LINE__ == 103\nyes\n#endif",
+        '#define N 7\n#line N "a b.c" /* long\ncomment */\n__LINE__ __FILE__\n#line 3\n__FILE__',
+        '# 20 "x.h" 1\n__LINE__\n#line \\\n 5\n__LINE__\n#if 0\n#line 9\n#endif\n__LINE__',
+        "#define I(x) x\nI(__LINE__\n__LINE__\n) __INCLUDE_LEVEL__",
+        '#define A 1\n#pragma push_macro("A")\n#undef A\nA\n#pragma pop_macro("A")\nA',
+        "#define E\n#define F(a, ...) f(a __VA_OPT__(, (0),) __VA_ARGS__)\nF(1) F(1, 2) F(1, E)",
     ],
 )
 def test_corners_of_the_standard(text):
@@ -104,6 +110,24 @@ def test_corners_of_the_standard(text):
 def test_a_pragma_is_one_token_and_unroll_counts_are_expanded():
     text = '#define N 4\n#pragma unroll N\n_Pragma("unroll N")\n#pragma OPENCL EXTENSION N : enable'
     assert view_of(text).texts == [*["#pragma unroll 4"] * 2, "#pragma OPENCL EXTENSION N : enable"]
+
+
+@pytest.mark.parametrize(
+    ("written", "read"),
+    [
+        ("clang fp contract(on)", "clang fp contract(on)"),
+        ("clang loop unroll_count(N)", "clang loop unroll_count(4)"),
+        ("clang diagnostic push", "clang diagnostic push"),
+        ("GCC unroll N", "GCC unroll 4"),
+        ("pack(N)", "pack(4)"),
+        ("OPENCL FP_CONTRACT OFF", "OPENCL FP_CONTRACT OFF"),
+    ],
+)
+def test_a_pragmas_own_words_are_not_expanded(written, read):
+    names = "fp", "loop", "clang", "diagnostic", "push", "unroll", "pack", "OFF"
+    options = " ".join(f"-D{name}=int" for name in names)
+    view = view_of(f'#pragma {written}\n_Pragma("{written}")', f"{options} -DN=4")
+    assert view.texts == [f"#pragma {read}"] * 2
 
 
 def test_built_in_constants_stay_names_but_work_in_conditions():

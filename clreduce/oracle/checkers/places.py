@@ -6,15 +6,33 @@ from functools import lru_cache
 from itertools import accumulate
 
 from clreduce.case.model import Program
+from clreduce.syntax.lexer import Directive, directives
 from clreduce.syntax.source import Source
 
-_LINE_DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(?:line\b|\d).*", re.MULTILINE)
+_LINE_DIRECTIVE = re.compile(r"(?:#|%:)[\s\\]*(?:line\b|\d|/\*)")
 
 
 def with_prelude(program: Program, prelude: str) -> Program:
     """The program's own `#line` directives go, as they would hide where its text stands."""
-    main, *headers = (Source(f.name, _LINE_DIRECTIVE.sub("", f.text)) for f in program.files)
+    main, *headers = (Source(f.name, _without_line_directives(f.text)) for f in program.files)
     return replace(program, files=(Source(main.name, prelude + main.text), *headers))
+
+
+def renumbers_lines(text: str) -> bool:
+    return bool(_line_directives(text))
+
+
+def _line_directives(text: str) -> list[Directive]:
+    lines = directives(text) if _LINE_DIRECTIVE.search(text) else []
+    return [line for line in lines if line.keyword == "line" or line.keyword.isdigit()]
+
+
+def _without_line_directives(text: str) -> str:
+    parts, position = [], 0
+    for start, end, _, _ in _line_directives(text):
+        parts += [text[position:start], "\n" * text.count("\n", start, end)]
+        position = end
+    return "".join(parts) + text[position:]
 
 
 def header_of(program: Program, path: str) -> Source | None:

@@ -2,13 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import pairwise
 
-from clreduce.syntax.lexer import kind_of
+from clreduce.syntax.language import CONSTANT_TYPES, constant_value
+from clreduce.syntax.lexer import kind_of, token_texts
 from clreduce.syntax.preprocess.conditions import holds
 from clreduce.syntax.preprocess.cursor import Cursor
 from clreduce.syntax.preprocess.macros import Expander, Word, words_of
 from clreduce.syntax.preprocess.scan import BRANCHES, OPENERS, Stop
 from clreduce.syntax.source import Excerpt
+
+HEADER_QUERIES = ("__has_include", "__has_include_next")
 
 
 @dataclass
@@ -22,9 +26,11 @@ class _Group:
 
 
 class Branches:
-    def __init__(self, expander: Expander, has_header: Callable[[str], bool]) -> None:
+    def __init__(self, expander: Expander, has_header: Callable[[str, str], bool]) -> None:
         self.unexpanded: set[str] = set()
         """Names that count as defined, though we do not expand them."""
+        self.built_in: dict[str, str] = {}
+        """What the driver defines built-in names as. Only conditions use that."""
         self.from_driver: set[str] = set()
         self.uncertain: set[str] = set()
         """Macros that were defined or removed in a branch that is not certain."""
@@ -84,7 +90,7 @@ class Branches:
             words = [Word("!")] * stop.keyword.endswith("ndef") + [Word("defined"), *words[:1]]
         texts, asked = self._expanded(words)
         open_names = {n for n in asked if n not in self._expander.macros or n in self.from_driver}
-        self.tested |= open_names
+        self.tested |= open_names - _operands(texts)
         defines_next = scan.texts[stop.end : stop.end + 3] == ["#", "define", *texts[2:]]
         is_guard = stop.keyword == "ifndef" and defines_next
         if (open_names or asked & self.uncertain) and not is_guard:
@@ -115,11 +121,23 @@ class Branches:
                 name = next(rest, "")
                 name = "".join(iter(lambda: next(rest, ")"), ")")) if name == "(" else name
                 text = str(int(name in self._expander.macros or name in self.unexpanded))
-            elif text == "__has_include":
+            elif text in HEADER_QUERIES:
                 operand = "".join(iter(lambda: next(rest, ")"), ")"))
-                text = str(int(self._has_header(operand[1:])))
+                text = str(int(self._has_header(text, operand[1:])))
+            elif text in CONSTANT_TYPES and text in self.built_in and constant_value(text) is None:
+                answered += token_texts(self.built_in[text])
+                continue
             answered.append(text)
         return answered
+
+
+def _operands(texts: list[str]) -> set[str]:
+    """The words that only spell a header's name."""
+    inside, outside, is_inside = set[str](), set[str](), False
+    for before, text in pairwise(["", *texts]):
+        is_inside = (before in HEADER_QUERIES and text == "(") or (is_inside and text != ")")
+        (inside if is_inside else outside).add(text)
+    return inside - outside
 
 
 def _skip_branch(cursor: Cursor) -> Stop | None:

@@ -76,15 +76,8 @@ class _Condition:
             literal = number(token != "NULL" if value is None else value, CONSTANT_TYPES[token])
             return _widened(literal)
         if kind_of(token) == "name":
-            self._skip_arguments(token)
             return _ZERO
         literal = read_literal(token)
         if literal is None or literal.type.is_float:
             raise _MalformedError
         return Number(literal.value, ULONG) if "u" in token.lower()[-3:] else _widened(literal)
-
-    def _skip_arguments(self, name: str) -> None:
-        """We cannot know what `__has_builtin(x)` and its like say, so they are false."""
-        if name.startswith("__") and self._left[-1] == "(" and ")" in self._left:
-            while self._left.pop() != ")":
-                pass

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import cached_property
 
+from clreduce.syntax.lexer import line_end
 from clreduce.syntax.preprocess.macros import Word, Written
 from clreduce.syntax.preprocess.scan import Stop
 from clreduce.syntax.preprocess.view import Reading
@@ -10,9 +11,11 @@ from clreduce.syntax.source import Source
 
 
 class Cursor:
-    def __init__(self, reading: Reading, obey: Callable[[Stop], None]) -> None:
-        self.reading, self._obey = reading, obey
-        self.index = self._next_stop = 0
+    def __init__(self, reading: Reading, obey: Callable[[Stop], None], depth: int) -> None:
+        self.reading, self._obey, self.depth = reading, obey, depth
+        self.index = self._next_stop = self._renumbered_by = 0
+        self.given_name = ""
+        """The string that `#line` has made the file's name."""
 
     @property
     def run_end(self) -> int:
@@ -63,9 +66,22 @@ class Cursor:
     def _as_it_stands(self) -> Source:
         return Source(self.reading.source.name, self.reading.source.text)
 
-    def line(self) -> int:
-        """The line as the driver counts it, which after edits is not the user's line."""
-        return self._as_it_stands.origin(self._offset)[1]
+    def line(self, place: int | None) -> int:
+        """The line of the token at `place`, or else of the one read last, as the driver counts it.
+
+        After edits or a `#line`, that is not the user's line.
+        """
+        base, _, scan = self.reading
+        is_here = place is not None and 0 <= place - base < len(scan.tokens)
+        offset = scan.tokens[place - base].start if place is not None and is_here else self._offset
+        return self._as_it_stands.origin(offset)[1] + self._renumbered_by
+
+    def renumber(self, directive: Stop, number: int, name: str) -> None:
+        """The line after the directive has this number."""
+        _, source, scan = self.reading
+        after = line_end(source.text, scan.tokens[directive.end - 1].end)
+        self._renumbered_by = number - self._as_it_stands.origin(after)[1]
+        self.given_name = name or self.given_name
 
     def where(self) -> str:
         """The user's `file:line` of the token read last."""

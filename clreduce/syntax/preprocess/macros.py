@@ -42,6 +42,8 @@ class Macro:
     """Makes the one token of a built-in macro such as `__LINE__`, from its argument."""
     definition: str = ""
     """The `#define` line. Empty for a macro that no file defines."""
+    expands_argument: bool = True
+    """Whether `compute` gets its argument with the macros in it expanded."""
 
 
 def words_of(tokens: list[Token]) -> list[Word]:
@@ -108,7 +110,14 @@ class Expander:
         self.used: set[str] = set()
         self._problems, self._where = problems, where
         self._active: set[str] = set()
-        self._steps = self._depth = 0
+        self._steps = 0
+        self._readers: list[_Words] = []
+
+    @property
+    def place(self) -> int | None:
+        """Within a macro's argument, the place of the user's token that was read last."""
+        written = (reader.words[reader.index - 1].written for reader in reversed(self._readers))
+        return next((each.first for each in written if each), None)
 
     def complain(self, problem: str) -> None:
         self._problems.append(f"{self._where()}: {problem}")
@@ -133,11 +142,11 @@ class Expander:
 
     def expand_all(self, words: list[Word]) -> list[Word]:
         """The words with all their macros expanded, and nothing read beyond them."""
-        self._depth += 1
-        if self._depth > limits.MACRO_DEPTH:
+        if len(self._readers) >= limits.MACRO_DEPTH:
             raise limits.exceeded(self._where(), "macro calls nest", limits.MACRO_DEPTH, "deep")
         done: list[Word] = []
         reader = _Words(words)
+        self._readers.append(reader)
         while (word := reader.take()) is not None:
             if word.text in self.macros and not word.painted:
                 first = reader.index - 1
@@ -145,7 +154,7 @@ class Expander:
                 done += _traced(result, words[first : reader.index])
             else:
                 done.append(word)
-        self._depth -= 1
+        self._readers.pop()
         return done
 
     def _spend(self, steps: int) -> None:
@@ -167,7 +176,8 @@ class Expander:
             return [name._replace(painted=True), *call]
         self.used.add(macro.name)
         if macro.compute:
-            argument = self.expand_all(arguments[0]) if arguments else []
+            argument = arguments[0] if arguments else []
+            argument = self.expand_all(argument) if macro.expands_argument else argument
             return [Word(macro.compute(argument), name.spaced)]
         body = self._substituted(macro, arguments)
         self._active.add(macro.name)
@@ -206,7 +216,10 @@ class Expander:
     def _substituted(self, macro: Macro, arguments: list[list[Word]]) -> list[Word]:
         given = dict(zip(macro.parameters or (), arguments, strict=True))
         expanded: dict[str, list[Word]] = {}
-        body, last = macro.body, len(macro.body) - 1
+        body = macro.body
+        if macro.variadic and any(word.text == "__VA_OPT__" for word in body):
+            body = _with_optional_parts(body, bool(self.expand_all(arguments[-1])))
+        last = len(body) - 1
         result: list[Word] = []
         self._spend(len(body) + 8)
         pasting = quoting = False
@@ -273,6 +286,24 @@ def _arguments(macro: Macro, call: list[Word]) -> list[list[Word]] | None:
     if not count and arguments == [[]]:
         return []
     return arguments if len(arguments) == count else None
+
+
+def _with_optional_parts(body: tuple[Word, ...], is_wanted: bool) -> tuple[Word, ...]:
+    """The body with each `__VA_OPT__(words)` as those words, or as nothing."""
+    result: list[Word] = []
+    words = iter(body)
+    for word in words:
+        if word.text != "__VA_OPT__":
+            result.append(word)
+            continue
+        inner, depth = [], 0
+        for each in words:
+            inner.append(each)
+            depth += (each.text == "(") - (each.text == ")")
+            if not depth:
+                break
+        result += (is_wanted and _spaced_as(word, inner[1:-1])) or [_PLACEMARKER]
+    return tuple(result)
 
 
 def _spaced_as(model: Word, words: list[Word]) -> list[Word]:

@@ -1,17 +1,24 @@
 """Runs a program's directives and expands its macros, which gives a `View`."""
 
-import itertools
 import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from clreduce.syntax import limits
 from clreduce.syntax.language import CONSTANT_TYPES, STANDARD_MACROS, default_macros, is_builtin
-from clreduce.syntax.lexer import lex
+from clreduce.syntax.lexer import lex, without_continuations
 from clreduce.syntax.options import option_macros
-from clreduce.syntax.preprocess.branches import Branches
+from clreduce.syntax.preprocess.answers import (
+    CLOCK_MACROS,
+    QUERIES,
+    answers_under,
+    key_of,
+    macros_in,
+)
+from clreduce.syntax.preprocess.branches import HEADER_QUERIES, Branches
 from clreduce.syntax.preprocess.cursor import Cursor
-from clreduce.syntax.preprocess.macros import Expander, Macro, Word, joined, read_macro, words_of
+from clreduce.syntax.preprocess.macros import Expander, Macro, joined, read_macro, words_of
+from clreduce.syntax.preprocess.predefined import computed_macros, pragma
 from clreduce.syntax.preprocess.scan import BRANCHES, END_KEEP, KEEP, OPENERS, Stop, scanned
 from clreduce.syntax.preprocess.view import Expansion, Include, Kept, Reading, View
 from clreduce.syntax.source import Excerpt, Source
@@ -19,7 +26,7 @@ from clreduce.syntax.source import Excerpt, Source
 __all__ = ["Expansion", "Include", "Preprocessor", "Request", "View", "preprocess"]
 
 _HEADER = re.compile(r'"([^"]+)"|<([^>]+)>')
-_NO_DRIVER_MACRO = re.compile(r"__(has_\w+|VA_ARGS__)")
+_MACRO_STACK = re.compile(r'#pragma (push|pop)_macro ?\( ?"(\w+)" ?\)')
 
 
 class Request(NamedTuple):
@@ -38,7 +45,7 @@ def preprocess(
 ) -> View:
     """The view of the first file, which may include the others by their names.
 
-    `predefined` holds the driver's macros. Without it, those of a typical driver are assumed.
+    `predefined` holds the driver's answers (see `answers`). By default a typical one is assumed.
     """
     by_name = {file.name: file for file in files}
     return Preprocessor(files[0], lambda asked: by_name.get(asked.name), options, predefined).run()
@@ -56,12 +63,15 @@ class Preprocessor:
         self._view = View(main.name)
         self._expander = Expander(self._view.problems, lambda: self._cursor.where())
         self._macros = self._expander.macros
+        given = default_macros(options) if predefined is None else predefined
+        self._answers = answers_under(given, options)
         self._branches = Branches(self._expander, self._has_header)
+        self._pushed: dict[str, list[Macro | None]] = {}
         self._once: set[str] = set()
         self._keeping: dict[Cursor, tuple[Stop, int, dict[str, Macro]]] = {}
-        self._tokens_read = self._depth = 0
-        self._cursor = self._open(main)
-        self._predefine(default_macros(options) if predefined is None else predefined, options)
+        self._tokens_read = 0
+        self._cursor = self._open(main, 0)
+        self._predefine(self._answers, options)
 
     def run(self) -> View:
         view, branches = self._view, self._branches
@@ -71,47 +81,36 @@ class Preprocessor:
         reserved = {text for text in set(view.texts) if text.startswith("__")} - self._macros.keys()
         tested = branches.tested | (self._expander.used & branches.from_driver)
         tested |= {name for name in reserved if not is_builtin(name)}
-        view.tested_macros = {name for name in tested if not _NO_DRIVER_MACRO.fullmatch(name)}
+        view.tested_macros |= tested - CLOCK_MACROS - {"__VA_ARGS__", "__VA_OPT__", "__func__"}
         return view
 
     def header(self, operand: str) -> tuple[str, bool] | None:
         """The name that an `#include` with this operand asks for, and whether it is in quotes."""
         with limits.room_for_trees():
-            match = _HEADER.match(operand) or _HEADER.match(
+            match = _HEADER.match(without_continuations(operand)) or _HEADER.match(
                 joined(self._expander.expand_all(words_of(lex(operand))))
             )
         return (match[1] or match[2], bool(match[1])) if match else None
 
-    def _predefine(self, driver: Mapping[str, str], options: str) -> None:
+    def _predefine(self, answers: Mapping[str, str], options: str) -> None:
+        driver, branches = macros_in(answers), self._branches
         # Drivers define built-ins as macros in ways that only they can read: `min` as `_cl_min`.
-        built_in = {name for name in driver if is_builtin(name)}
-        self._branches.unexpanded = built_in | CONSTANT_TYPES.keys()
-        own = _read_macros(STANDARD_MACROS | option_macros(options)) | self._computed_macros()
-        theirs = _read_macros({name: driver[name] for name in driver.keys() - built_in})
-        self._branches.from_driver = theirs.keys() - own.keys()
+        branches.built_in = {name: driver[name] for name in driver if is_builtin(name)}
+        usual = (*CONSTANT_TYPES, *CLOCK_MACROS, *HEADER_QUERIES)
+        branches.unexpanded = {name for name in usual if answers.get(key_of(name)) != "0"}
+        branches.unexpanded |= branches.built_in.keys()
+        computed = computed_macros(self._view, self._expander, lambda: self._cursor, answers)
+        given = _read_macros(option_macros(options))
+        own = _read_macros(STANDARD_MACROS) | computed | given
+        theirs = _read_macros({n: driver[n] for n in driver.keys() - branches.unexpanded})
+        branches.from_driver = (theirs.keys() - own.keys()) | (QUERIES.keys() - given.keys())
         self._macros |= theirs | own
 
-    def _computed_macros(self) -> dict[str, Macro]:
-        def file(_: list[Word]) -> str:
-            return '"{}"'.format(re.sub(r'["\\\n]', "_", self._cursor.reading.source.name))
-
-        def pragma(words: list[Word]) -> str:
-            return self._pragma(re.sub(r'\\(["\\])', r"\1", joined(words)[1:-1]))
-
-        counter = itertools.count()
-        macros = [
-            Macro("__FILE__", None, compute=file),
-            Macro("__LINE__", None, compute=lambda _: str(self._cursor.line())),
-            Macro("__COUNTER__", None, compute=lambda _: str(next(counter))),
-            Macro("_Pragma", ("text",), compute=pragma),
-        ]
-        return {macro.name: macro for macro in macros}
-
-    def _open(self, source: Source) -> Cursor:
+    def _open(self, source: Source, depth: int) -> Cursor:
         reading = Reading(self._tokens_read, source, scanned(source))
         self._tokens_read += len(reading.scan.texts) + limits.TOKENS_PER_INCLUDE
         self._view.readings.append(reading)
-        return Cursor(reading, self._obey)
+        return Cursor(reading, self._obey, depth)
 
     def _read(self) -> None:
         view, macros, cursor = self._view, self._macros, self._cursor
@@ -161,7 +160,9 @@ class Preprocessor:
             self._keeping[cursor] = stop, len(self._view.texts), dict(self._macros)
         elif keyword == END_KEEP:
             self._add_kept(cursor, stop)
-        elif keyword not in ("", "line", "warning", "ident") and not keyword.isdigit():
+        elif keyword == "line" or keyword.isdigit():
+            self._renumber(cursor, stop)
+        elif keyword not in ("", "warning", "ident"):
             self._expander.complain(f"#{keyword} {cursor.operand(stop)}".strip())
 
     def _define(self, cursor: Cursor, stop: Stop) -> None:
@@ -178,12 +179,18 @@ class Preprocessor:
             self._macros.pop(macro.name, None)
             self._branches.unexpanded.discard(macro.name)
 
-    def _has_header(self, operand: str) -> bool:
+    def _has_header(self, query: str, operand: str) -> bool:
         header, nowhere = self.header(operand), Excerpt(self._cursor.reading.source, 0, 0)
-        return bool(header and self._find(Request(nowhere, *header, certain=False)))
+        if header is None or self._find(Request(nowhere, *header, certain=False)):
+            return header is not None
+        # The driver has headers of its own.
+        name, quoted = header
+        question = f'{query}("{name}")' if quoted else f"{query}(<{name}>)"
+        self._view.tested_macros.add(question)
+        return self._answers.get(question) == "1"
 
     def _include(self, cursor: Cursor, stop: Stop) -> None:
-        if self._depth >= limits.INCLUDE_DEPTH:
+        if cursor.depth >= limits.INCLUDE_DEPTH:
             raise limits.exceeded(cursor.where(), "includes nest", limits.INCLUDE_DEPTH, "deep")
         if self._tokens_read > limits.TOKENS_READ:
             raise limits.exceeded(cursor.where(), "includes read", limits.TOKENS_READ, "tokens")
@@ -196,24 +203,39 @@ class Preprocessor:
             return
         self._view.includes.append(Include(directive, source))
         if source.name not in self._once:
-            self._cursor, self._depth = self._open(source), self._depth + 1
+            self._cursor = self._open(source, cursor.depth + 1)
             self._read()
-            self._cursor, self._depth = cursor, self._depth - 1
-
-    def _pragma(self, text: str) -> str:
-        words = words_of(lex(text))
-        if words and words[0].text in ("unroll", "clang"):
-            words[1:] = self._expander.expand_all(words[1:])
-        return f"#pragma {joined(words)}".strip()
+            self._cursor = cursor
 
     def _add_pragma(self, cursor: Cursor, stop: Stop) -> None:
-        text, base = self._pragma(cursor.operand(stop)), cursor.reading.base
+        text, base = pragma(cursor.operand(stop), self._expander), cursor.reading.base
         if text == "#pragma once":
             self._once.add(cursor.reading.source.name)
-            return
-        self._view.texts.append(text)
-        self._view.places.append(base + stop.first)
-        self._view.place_ends[base + stop.first] = base + stop.end
+        elif match := _MACRO_STACK.fullmatch(text):
+            self._push_or_pop(*match.groups())
+        else:
+            self._view.texts.append(text)
+            self._view.places.append(base + stop.first)
+            self._view.place_ends[base + stop.first] = base + stop.end
+
+    def _push_or_pop(self, action: str, name: str) -> None:
+        stack = self._pushed.setdefault(name, [])
+        if action == "push":
+            stack.append(self._macros.get(name))
+        elif stack:
+            self._macros.pop(name, None)
+            if macro := stack.pop():
+                self._macros[name] = macro
+
+    def _renumber(self, cursor: Cursor, stop: Stop) -> None:
+        """`#line 7 "file"`, or `# 7 "file"` as preprocessors write it."""
+        tokens = cursor.reading.scan.tokens[stop.first + 1 + (stop.keyword == "line") : stop.end]
+        texts = (word.text for word in self._expander.expand_all(words_of(tokens)))
+        number, name = next(texts, ""), next(texts, "")
+        if re.fullmatch("[0-9]{1,10}", number) and name[:1] in ("", '"'):
+            cursor.renumber(stop, int(number), name)
+        else:
+            self._expander.complain("malformed #line")
 
     def _add_kept(self, cursor: Cursor, stop: Stop) -> None:
         if cursor not in self._keeping:

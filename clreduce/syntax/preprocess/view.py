@@ -59,7 +59,8 @@ class View:
     conditionals: list[tuple[Excerpt, ...]] = field(default_factory=list)
     """For each `#if` group, what to delete so that only the branch that was taken stays."""
     tested_macros: set[str] = field(default_factory=set)
-    """Names that the driver may define, and whose definition would change the view."""
+    """Names that the driver may define, and queries such as `__has_builtin(x)`, on which the view
+    depends."""
     problems: list[str] = field(default_factory=list)
     kept: list[Kept] = field(default_factory=list)
     readings: list[Reading] = field(default_factory=list)

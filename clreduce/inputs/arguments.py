@@ -4,21 +4,25 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from clreduce.case.arguments.datafiles import read_data
+from clreduce.case.arguments.expected import expectations_of
+from clreduce.case.arguments.fitting import element_of, misfit, retyped
 from clreduce.case.arguments.specs import parse_argument
 from clreduce.case.contents import initial_bytes, scalar_type
 from clreduce.case.contents import size_of as bytes_in
-from clreduce.case.layout import dtype_of, scalars_in
+from clreduce.case.layout import SCALARS, built_in, dtype_of
 from clreduce.case.memory import Buffer, Data, Image, Memory
 from clreduce.case.model import Case, Expectation
-from clreduce.case.steps import Argument, LocalMemory, MemoryArgument, Sampler, Value
+from clreduce.case.steps import Argument
 from clreduce.errors import InputError
 from clreduce.options import Options
 from clreduce.oracle.compare.tolerance import Tolerance
 from clreduce.passes.support.scopes import parameter_symbol
-from clreduce.syntax.spelling import layout, size_of
+from clreduce.syntax.options import user_path
+from clreduce.syntax.spelling import layout
 from clreduce.syntax.tree import Declaration, Function
-from clreduce.syntax.types import Handle, Pointer, Scalar, Type, Vector
 from clreduce.syntax.unit import Unit
+from clreduce.text import read_text
 
 PRINTED = "stdout"
 
@@ -47,43 +51,37 @@ def given_arguments(
     for index, spec in enumerate(specs):
         name = parameter_name(kernel.parameters[index], index) if kernel else f"argument{index}"
         argument, memory = parse_argument(spec, name, Path.cwd(), resolve)
-        if kernel and (wanted := _misfit(kernel.parameters[index].declared_type, argument, memory)):
+        if kernel is None:
+            yield argument, memory
+            continue
+        kind = kernel.parameters[index].declared_type
+        try:
+            memory = _with_vectors(spec, memory, element_of(kind))
+            problem = misfit(kind, spec, argument, memory)
+        except InputError as error:
+            problem = str(error)
+        if problem:
             raise InputError(
-                f"--arg '{spec}' does not fit parameter {index + 1} of {kernel.name}, "
-                f"'{unit.text(kernel.parameters[index])}'. It needs {wanted}."
+                f"--arg '{spec[:80]}' does not fit parameter {index + 1} of {kernel.name}, "
+                f"'{unit.text(kernel.parameters[index])}'. {problem}"
             )
-        yield argument, memory
+        yield argument, retyped(kind, memory)
 
 
-def _misfit(kind: Type | None, argument: Argument, memory: Memory | None) -> str | None:
-    """What the parameter needs, if this argument is not that."""
-    if isinstance(kind, Pointer) and kind.target.space == "local":
-        return None if isinstance(argument, LocalMemory) else "local memory, such as local:256"
-    if isinstance(kind, Pointer):
-        fits = isinstance(argument, MemoryArgument) and not isinstance(memory, Image)
-        return None if fits else f"a buffer, such as {layout(kind.target) or 'uchar'}[64]=zeros"
-    if isinstance(kind, Handle) and kind.name == "sampler_t":
-        return None if isinstance(argument, Sampler) else "a sampler, such as sampler:nearest"
-    if isinstance(kind, Handle) and kind.name.startswith("image"):
-        fits = isinstance(argument, MemoryArgument) and getattr(memory, "kind", None) in (
-            None,
-            kind.name,
-        )
-        return None if fits and not isinstance(memory, Buffer) else f"an {kind.name}"
-    size = size_of(kind) if kind else None
-    if kind is None or size is None:
-        return None
-    fits = isinstance(argument, Value) and len(argument.raw) == size
-    if (
-        isinstance(argument, Value)
-        and isinstance(kind, Scalar | Vector)
-        and argument.type[0] != "{"
-    ):
-        element = kind if isinstance(kind, Scalar) else kind.element
-        fits = fits and element.is_float == (
-            next(scalars_in(dtype_of(argument.type)))[1].kind == "f"
-        )
-    return None if fits else f"a value of type {layout(kind) or f'{{uchar[{size}]}}'}"
+def _with_vectors(spec: str, memory: Memory | None, element: str | None) -> Memory | None:
+    """Reads the rows of a NumPy array as the vectors that the kernel takes."""
+    file = spec.partition("@")[2].strip()
+    known = built_in(element or "")
+    is_array = file.lower().endswith(".npy")
+    if not (is_array and known and isinstance(memory, Buffer) and memory.type in SCALARS):
+        return memory
+    if known[1] == 1 or memory.type.removeprefix("u") != known[0].removeprefix("u"):
+        return memory
+    type, data = read_data(user_path(file), f"{memory.type}{known[1]}")
+    count, rest = divmod(len(data.raw), dtype_of(type).itemsize)
+    return (
+        memory if rest or known[1] != 3 else replace(memory, type=type, count=count, contents=data)
+    )
 
 
 def with_expectations(case: Case, options: Options) -> Case:
@@ -97,8 +95,8 @@ def with_expectations(case: Case, options: Options) -> Case:
         if name.lower() == PRINTED:
             case = replace(case, expected_text=_text(values))
         elif name in outputs:
-            right = _expectation(outputs[name], values, tolerance)
-            case = replace(case, expectations=(*case.expectations, right))
+            right = _expectations(outputs[name], values, tolerance)
+            case = replace(case, expectations=(*case.expectations, *right))
         else:
             raise InputError(
                 f"--expect '{spec[:60]}' names no output. Write NAME=1,2,3 or NAME=@FILE, "
@@ -108,21 +106,17 @@ def with_expectations(case: Case, options: Options) -> Case:
 
 
 def _text(values: str) -> str:
-    if not values.startswith("@"):
-        return values + "\n"
-    try:
-        return Path(values[1:]).read_text(encoding="utf-8-sig", errors="surrogateescape")
-    except OSError as problem:
-        raise InputError(f"Cannot read {values[1:]}: {problem.strerror}.") from None
+    return read_text(user_path(values[1:])) if values.startswith("@") else values + "\n"
 
 
-def _expectation(memory: Buffer | Image, values: str, tolerance: Tolerance) -> Expectation:
+def _expectations(
+    memory: Buffer | Image, values: str, tolerance: Tolerance
+) -> Iterator[Expectation]:
     kind = memory.type if isinstance(memory, Buffer) else scalar_type(memory)
     _, right = parse_argument(f"{kind}[]={values}", memory.name, Path.cwd())
     assert isinstance(right, Buffer)
-    scalar = "uchar" if kind.startswith("{") else kind.rstrip("0123456789")
-    exact = Expectation(memory.name, scalar, Data(initial_bytes(right)))
-    if len(exact.values.raw) > bytes_in(memory):
+    if bytes_in(right) > bytes_in(memory):
         raise InputError(f"--expect gives more values than '{memory.name}' holds.")
-    is_float = dtype_of(scalar).kind == "f"
-    return replace(exact, ulps=tolerance.steps, absolute=tolerance.absolute) if is_float else exact
+    for exact in expectations_of(memory.name, kind, Data(initial_bytes(right))):
+        near = replace(exact, ulps=tolerance.steps, absolute=tolerance.absolute)
+        yield near if dtype_of(exact.type).kind == "f" else exact

@@ -73,7 +73,7 @@ def _with_fewer_options(
     """A reduction takes options away, and `__FAST_RELAXED_MATH__` goes with its option."""
     if not options or (bare := ask([])) == answers:
         return {}
-    changes = {}
+    changes: _Answers = {}
     for option in dict.fromkeys(options):
         fewer = [other for other in options if other != option]
         found = (ask(fewer) if fewer else bare) or {}

@@ -60,6 +60,8 @@ def test_describing_gives_the_spec_back(spec):
         ("cl_int=0xFFFFFFFD", "int=-3"),
         ("float=0.1f", "float=0.1"),
         ("float=0x1.8p1f", "float=3"),
+        ("double=0.1f", "double=0.10000000149011612"),
+        ("float=010.5", "float=10.5"),
         ("float4=2", "float4=2,2,2,2"),
         ("struct Pair={1, 2}", "{char,int}=1,2"),
         ("{ char, int }[2]", "{char,int}[2]=zeros"),
@@ -91,6 +93,15 @@ def test_files(tmp_path):
         ("int=1.5", "not a number of type int"),
         ("float=1,5", "2 numbers, but has room for 1"),
         ("uchar=256", "out of range for uchar"),
+        ("int=010", "Write 10 for the decimal number, or 8 for the octal one"),
+        ("long[]=1,-0644L", "-644 for the decimal number, or -420"),
+        ("float=010", "or 8 for"),
+        ("int[]=1,000", "Write 0 for the decimal number.$"),
+        ("int[]=(1,2)(3,4)", "not a number"),
+        ("float=1e-50", "out of range for float"),
+        ("int[]=@list.dat", "is text"),
+        ("{int,float}[]=@swapped.npy", "not {int,float}"),
+        ("sampler:nearest,linear", "both nearest and linear"),
         ("uint=-1", "out of range"),
         ("half=1e9", "out of range"),
         ("int[4]=zero", "zeros, ones, range and random"),
@@ -117,6 +128,8 @@ def test_a_bad_spec_says_what_is_wrong(tmp_path, spec, message):
     (tmp_path / "raw.bin").write_bytes(bytes(6))
     (tmp_path / "list.csv").write_text("1,2\n")
     np.save(tmp_path / "objects.npy", np.array([{}], object), allow_pickle=True)
+    (tmp_path / "list.dat").write_text("1 2 3 4\n")
+    np.save(tmp_path / "swapped.npy", np.zeros(2, "f4,i4"))
     np.save(tmp_path / "doubles.npy", np.zeros(2))
     (tmp_path / "cut.npy").write_bytes((tmp_path / "doubles.npy").read_bytes()[:-1])
     with pytest.raises(InputError, match=message):

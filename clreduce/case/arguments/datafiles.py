@@ -1,14 +1,17 @@
 """The files that hold a buffer's contents: raw bytes, or one NumPy array."""
 
 import os
+import re
 import warnings
 from pathlib import Path
 from tokenize import TokenError
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from clreduce.case.contents import check_size, flat_type
-from clreduce.case.layout import built_in, dtype_of, scalar_name
+from clreduce.case.layout import built_in, dtype_of, scalar_name, scalars_in
 from clreduce.case.memory import Data
 from clreduce.errors import InputError
 
@@ -19,6 +22,8 @@ _NOT_RAW = {
     ".npz": "an archive",
     ".pkl": "a pickle",
 }
+_SNIFFED_BYTES = 4096
+_NUMBERS_AS_TEXT = re.compile(rb"(?:\xef\xbb\xbf)?(?=\D*\d)(?=\S*[\s,;])[-+.,;\s\deEfx]{2,}")
 _NUMPY_ONLY = {"bool": "uchar", "complex64": "float2", "complex128": "double2"}
 
 
@@ -38,8 +43,16 @@ def read_data(path: Path, type: str | None) -> tuple[str, Data]:
         )
     try:
         check_size(path.stat().st_size, path.name)
-        if suffix == ".npy":
+        with path.open("rb") as file:
+            start = file.read(_SNIFFED_BYTES)
+        # Our own files end in .bin, and may hold any bytes.
+        if suffix == ".npy" or (suffix != ".bin" and start.startswith(np.lib.format.MAGIC_PREFIX)):
             return _read_array(path, type)
+        if suffix != ".bin" and type not in ("char", "uchar") and _NUMBERS_AS_TEXT.fullmatch(start):
+            raise InputError(
+                f"{path.name} is text. Give raw bytes in a .bin file, or a .npy file from "
+                "numpy.save."
+            )
         if type is None:
             raise InputError(f"only a .npy file tells its type. Write, say, float[]=@{path.name}.")
         return type, Data(path.read_bytes())
@@ -61,13 +74,40 @@ def _read_array(path: Path, type: str | None) -> tuple[str, Data]:
             f"{path.name} holds {array.dtype}, which is no OpenCL type. For structs, give their "
             f"layout: {{int,float}}[]=@{path.name}."
         )
+    native = array.dtype.newbyteorder("=")
     if built_in(type) and found:
         fits = flat_type(type) == flat_type(found)
     else:
-        fits = bool(array.dtype.names) and array.dtype.itemsize == dtype_of(type).itemsize
+        fits = bool(native.names) and _has_the_fields(native, dtype_of(type))
     if not fits:
         raise InputError(
             f"{path.name} holds {found or array.dtype}, not {type}. Convert it with astype."
         )
-    native = array.dtype.newbyteorder("=")
-    return type, Data((array if array.dtype == native else array.astype(native)).tobytes())
+    values = array if array.dtype == native else array.astype(native)
+    if scalar_name(native) and type != found:
+        values = _as_vectors(values, type, path.name)
+    return type, Data(values.tobytes())
+
+
+def _has_the_fields(array: np.dtype[Any], wanted: np.dtype[Any]) -> bool:
+    """The array may have fields of its own for the padding."""
+    if array.itemsize != wanted.itemsize:
+        return False
+    fields = set(scalars_in(wanted))
+    return all(scalar == np.uint8 for _, scalar in fields) or fields <= set(scalars_in(array))
+
+
+def _as_vectors(array: NDArray[Any], type: str, name: str) -> NDArray[Any]:
+    """Pads each vector of three, which takes the space of four."""
+    row = array.shape[-1] if array.ndim > 1 else None
+    if not type.endswith("3"):
+        if row == 3:
+            raise InputError(f"{name} holds rows of three, as for {flat_type(type)}3, not {type}.")
+        return array
+    if row not in (3, 4) and array.size % 12 == 0:
+        raise InputError(
+            f"{name} holds {array.size} numbers, which for {type} may be with or without the "
+            "unused fourth component. Reshape it to (-1, 3) or (-1, 4)."
+        )
+    is_padded = row == 4 or array.size % 3
+    return array if is_padded else np.pad(array.reshape(-1, 3), ((0, 0), (0, 1)))

@@ -1,5 +1,6 @@
 """Whether a kernel would read an argument as the values that the user wrote."""
 
+import re
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -27,10 +28,9 @@ def element_of(parameter: Type | None) -> str | None:
 
 
 def is_raw(spec: str, type: str) -> bool:
-    """Whether the user gives bytes, which fit any type. A NumPy array never stands for bytes."""
-    return (type == "uchar" or type.startswith("{uchar[") and "," not in type) and (
-        not spec.strip().lower().endswith(".npy") or "uchar" in spec.partition("@")[0]
-    )
+    """Whether the user gives bytes, which fit any type. They must have written `uchar` for that."""
+    is_array = spec.strip().lower().endswith(".npy") and "uchar" not in spec.partition("@")[0]
+    return bool(re.fullmatch(r"uchar|\{uchar\[\d+\]\}", type)) and not is_array
 
 
 def misfit(
@@ -44,9 +44,11 @@ def misfit(
             return None if fits else "It needs local memory, such as local:256."
         if not isinstance(argument, MemoryArgument) or isinstance(memory, Image):
             return f"It needs a buffer, such as {element or 'uchar'}[64]=zeros."
-        if element and isinstance(memory, Buffer) and not is_raw(spec, memory.type):
-            return buffer_misfit(memory, element)
-        return None
+        if not (element and isinstance(memory, Buffer)):
+            return None
+        lists_lanes = element == "uchar3" and not re.search("@|hex:", spec, re.IGNORECASE)
+        is_bytes = is_raw(spec, memory.type) and not lists_lanes
+        return None if is_bytes else buffer_misfit(memory, element)
     if isinstance(parameter, Handle) and parameter.name == "sampler_t":
         fits = isinstance(argument, Sampler)
         return None if fits else "It needs a sampler, such as sampler:nearest."

@@ -211,8 +211,13 @@ def _reference(match: re.Match[str], name: str) -> MemoryArgument | SubBuffer:
 
 def _sampler(text: str) -> Sampler:
     sampler = Sampler()
-    for word in re.findall(r"[^\s,:|]+", text):
-        sampler = replace(sampler, **_SAMPLER_WORDS[_one_of(word, _SAMPLER_WORDS, "setting")])
+    said: dict[str, str] = {}
+    for spelt in re.findall(r"[^\s,:|]+", text):
+        word = _one_of(spelt, _SAMPLER_WORDS, "setting")
+        (setting,) = _SAMPLER_WORDS[word]
+        if said.setdefault(setting, word) != word:
+            raise InputError(f"a sampler cannot be both {said[setting]} and {word}.")
+        sampler = replace(sampler, **_SAMPLER_WORDS[word])
     return sampler
 
 

@@ -35,7 +35,7 @@ def spell_argument(argument: Argument, keep: Keep) -> str:
         case LocalMemory(size):
             return f"local:{size}"
         case Sampler(normalized, addressing, filter):
-            return f"sampler:{'normalized,' * normalized}{addressing},{filter}"
+            return f"sampler:{'normalized,' if normalized else ''}{addressing},{filter}"
 
 
 def spell_memory(memory: Memory, keep: Keep = data_path, *, named: bool = True) -> str:

@@ -11,6 +11,7 @@ from clreduce.case.layout import dtype_of, scalar_name, scalar_views, scalars_in
 from clreduce.errors import InputError
 
 _INTEGER = re.compile(r"([+-]?(?:(0x)[0-9a-f]{1,40}|[0-9]{1,40}))(?:u?l{0,2}|l{1,2}u)")
+_LEADING_ZERO = re.compile(r"([+-]?)(0[0-9]{1,39})[ul]{0,3}")
 _FLOAT_SUFFIX = re.compile(r"(?<=[0-9.])[fh]$")
 
 
@@ -20,7 +21,7 @@ def parse_values(text: str, type: str, count: int | None) -> bytes:
     The text lists every scalar, or one element's for all elements, or one number for all scalars.
     """
     dtype = dtype_of(type)
-    words = [word.strip() for word in re.sub(r"[{}()\[\]]", "", text).lower().split(",")]
+    words = [word.strip() for word in re.sub(r"[{}()\[\]]", " ", text).lower().split(",")]
     if len(words) > 1 and not words[-1]:
         words.pop()
     if len(words) == 1:
@@ -65,6 +66,8 @@ def spell_values(raw: bytes, type: str) -> str | None:
 
 def _number(word: str, dtype: np.dtype[Any]) -> Any:
     name = scalar_name(dtype)
+    if match := _LEADING_ZERO.fullmatch(word):
+        raise InputError(_ambiguous(*match.groups()))
     try:
         return _float(word, dtype) if dtype.kind == "f" else _integer(word, dtype)
     except OverflowError:
@@ -74,6 +77,13 @@ def _number(word: str, dtype: np.dtype[Any]) -> Any:
             f"'{word[:40]}' is not a number of type {name}. Give numbers with commas between "
             "them, @FILE, or for a buffer or image one of zeros, ones, range and random."
         ) from None
+
+
+def _ambiguous(sign: str, digits: str) -> str:
+    spellings = f"{sign}{int(digits)} for the decimal number"
+    if max(digits) < "8" and int(digits, 8) != int(digits):
+        spellings += f", or {sign}{int(digits, 8)} for the octal one"
+    return f"C reads {sign}{digits} as octal, as it starts with 0. Write {spellings}."
 
 
 def _integer(word: str, dtype: np.dtype[Any]) -> Any:
@@ -91,8 +101,11 @@ def _integer(word: str, dtype: np.dtype[Any]) -> Any:
 def _float(word: str, dtype: np.dtype[Any]) -> Any:
     is_hex = "0x" in word
     digits = word if is_hex and "p" not in word else _FLOAT_SUFFIX.sub("", word)
-    with np.errstate(over="ignore"):
-        value = dtype.type(float.fromhex(digits) if is_hex else float(digits))
-    if math.isinf(value) and "inf" not in word:
+    exact = float.fromhex(digits) if is_hex else float(digits)
+    with np.errstate(over="ignore", under="ignore"):
+        # As in C, 0.1f is the nearest float even where a double is wanted.
+        is_single = word.endswith("f") and digits != word
+        value = dtype.type(np.float32(exact) if is_single else exact)
+    if (math.isinf(value) and "inf" not in word) or (exact and not value):
         raise OverflowError(word)
     return value

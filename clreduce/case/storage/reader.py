@@ -1,18 +1,20 @@
 """Turns the tables of a `case.toml` into a case. The file may come from a stranger."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import MISSING, fields, replace
 from pathlib import Path
 from typing import Any
 
+from clreduce.case.arguments.expected import expectations_of
 from clreduce.case.arguments.specs import SpecReader
-from clreduce.case.contents import flat_type, initial_bytes, size_of
+from clreduce.case.contents import initial_bytes, size_of
 from clreduce.case.memory import Buffer, Data, Memory
 from clreduce.case.model import Case, Context, Expectation, Program
 from clreduce.case.steps import Argument, Build, Compile, Launch, Step
 from clreduce.case.storage import schema
 from clreduce.case.storage.origins import ORIGINS_FILE, read_origins, with_origin
 from clreduce.case.storage.table import Table, suggestion
+from clreduce.case.storage.typed import Spellings
 from clreduce.errors import InputError
 from clreduce.syntax.preprocess.includes import gather, read_source
 from clreduce.syntax.source import Source
@@ -24,7 +26,7 @@ _OTHER_KEYS = ("version", "predicates", "programs", "memory", "steps", "context"
 _RESULT_KEYS = ("expect", "expected_text")
 
 
-def case_from(top: Table, folder: Path, locate: Callable[[str], Path]) -> Case:
+def case_from(top: Table, folder: Path, locate: Callable[[str], Path]) -> tuple[Case, Spellings]:
     """`locate` finds each file that the case names, and refuses those outside the folder."""
     version = top.integer("version", schema.VERSION)
     if version != schema.VERSION:
@@ -34,7 +36,8 @@ def case_from(top: Table, folder: Path, locate: Callable[[str], Path]) -> Case:
             f"{schema.VERSION}. {advice}"
         )
     top.allow(_PROGRAM_KEYS + _BUILD_KEYS + _LAUNCH_KEYS + _OTHER_KEYS + _RESULT_KEYS)
-    return _Reader(top, folder, locate).case()
+    reader = _Reader(top, folder, locate)
+    return reader.case(), reader.spellings
 
 
 class _Reader:
@@ -45,6 +48,7 @@ class _Reader:
         self.program_tables = self._program_tables()
         self.memory: list[Memory] = []
         self.steps: list[Step] = []
+        self.spellings = Spellings()
 
     def case(self) -> Case:
         top = self.top
@@ -58,7 +62,7 @@ class _Reader:
             tuple(self.steps),
             tuple(self.memory),
             _context(top.table("context")) if "context" in top else None,
-            tuple(self._expectation(table) for table in top.tables("expect")),
+            tuple(each for table in top.tables("expect") for each in self._expectations(table)),
             top.text("expected_text") if "expected_text" in top else None,
             top.texts("predicates"),
         )
@@ -159,29 +163,25 @@ class _Reader:
         argument, memory = self.specs.argument(spec, name)
         if memory:
             self.memory.append(memory)
+            self.spellings.memory[memory.name] = spec
         return argument, memory
 
     def _array(self, table: Table, key: str) -> tuple[str, Data]:
         _, buffer = self.specs.argument(table.text(key), key)
         if not isinstance(buffer, Buffer):
             raise InputError(f"'{key}'{table.place} must be an array, as in \"int[2]=1,2\".")
+        self.spellings.arrays.append((table.text("memory"), table.text(key), buffer))
         if isinstance(buffer.contents, Data):
             return buffer.type, buffer.contents
         self.specs.budget.spend(size_of(buffer))
         return buffer.type, Data(initial_bytes(buffer))
 
-    def _expectation(self, table: Table) -> Expectation:
+    def _expectations(self, table: Table) -> Iterator[Expectation]:
         table.allow(("memory", "values", "offset", "ulps", "absolute"))
         type, values = self._array(table, "values")
-        return Expectation(
-            table.text("memory"),
-            # The fourth component of a vector of three is padding, and may not be compared.
-            type if type.endswith("3") else flat_type(type),
-            values,
-            table.integer("offset", 0),
-            table.integer("ulps", 0),
-            table.number("absolute", 0.0),
-        )
+        ulps, absolute = table.integer("ulps", 0), table.number("absolute", 0.0)
+        for each in expectations_of(table.text("memory"), type, values, table.integer("offset", 0)):
+            yield replace(each, ulps=ulps, absolute=absolute)
 
 
 def _context(table: Table) -> Context:

@@ -5,14 +5,16 @@ from pathlib import Path
 
 from clreduce.case.check import check
 from clreduce.case.confinement import confined
+from clreduce.case.memory import Data
 from clreduce.case.model import Case
 from clreduce.case.storage.reader import case_from
 from clreduce.case.storage.schema import CASE_FILE
 from clreduce.case.storage.table import Table
-from clreduce.case.storage.transaction import current, replace_files
+from clreduce.case.storage.transaction import _MANIFEST, current, replace_files
+from clreduce.case.storage.typed import first_misfit
 from clreduce.case.storage.writer import case_files
 from clreduce.errors import InputError
-from clreduce.text import read_text
+from clreduce.text import encoded, read_text
 
 MAX_CASE_FILE_SIZE = 16 << 20
 
@@ -35,9 +37,13 @@ def read_case_and_files(path: Path, *, own: bool = False) -> tuple[Case, dict[st
         return located[name]
 
     try:
-        case = case_from(_document(locate(file.name)), file.parent, locate)
+        case, spellings = case_from(_document(locate(file.name)), file.parent, locate)
         check(case)
-        case = case if own else confined(case, file.parent)
+        as_stored, case = case, case if own else confined(case, file.parent)
+        # A reduction may well leave a buffer of ints to a kernel that now reads chars.
+        is_ours = _is_as_we_wrote_it(as_stored, file)
+        if not is_ours and (misfit := first_misfit(case, spellings)):
+            raise InputError(misfit)
     except InputError as problem:
         raise InputError(f"{file}: {problem}") from None
     except OSError as problem:
@@ -48,6 +54,15 @@ def read_case_and_files(path: Path, *, own: bool = False) -> tuple[Case, dict[st
 def write_case(case: Case, folder: Path) -> None:
     """Saves the case. If this is cut short, `read_case` gives the old case or the new one."""
     replace_files(folder, case_files(case))
+
+
+def _is_as_we_wrote_it(case: Case, file: Path) -> bool:
+    written = Data(encoded(read_text(current(file.parent, file.name))))
+    listing = current(file.parent, _MANIFEST)
+    if listing.is_file():
+        return written.digest in read_text(listing)
+    # The archive has no list of our files.
+    return case.context is not None and case_files(case)[CASE_FILE] == written
 
 
 def _document(file: Path) -> Table:

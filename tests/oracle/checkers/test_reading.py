@@ -68,9 +68,7 @@ def test_the_reference_computes_what_the_device_does_even_with_an_option_gone(po
 
 @pytest.mark.parametrize("fault", ["o[0] += 0x7fffffff;", "o[9] = 1;"])
 def test_a_fault_in_the_devices_branch_is_found_at_its_line_in_the_file(pocl, oclgrind, fault):
-    body = (
-        f"\n#line 70\n#if __has_builtin(__builtin_expect) && !defined __SPIR__\n{fault}\n#endif"
-    )
+    body = f"\n#line 70\n#if __has_builtin(__builtin_expect) && !defined __SPIR__\n{fault}\n#endif"
     case = with_driver_macros(kernel(body, start="ones"), pocl, SECONDS)
     (found,) = examine(oclgrind, case, simulate(oclgrind, case, SECONDS), SECONDS).faults
     assert (found.file, found.line) == ("k.cl", 4)

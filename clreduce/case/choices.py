@@ -34,6 +34,8 @@ class Choices:
     """The device's answers."""
     truths: tuple[tuple[str, int], ...] = ()
     """What the device gives for true, from functions that only promise a value other than 0."""
+    promotes: bool = False
+    """Whether its sub-group functions take a `char` or `short` as an `int`."""
     order: Order = "forward"
     """In which work-items and work-groups run."""
     lean: Literal[-1, 0, 1] = 0

@@ -35,19 +35,21 @@ def with_sources(case: Case, sources: Mapping[str, Source]) -> Case:
     programs = (
         Program(p.name, (sources[p.name],)) if p.name in sources else p for p in case.programs
     )
-    return replace(case, programs=tuple(programs)).with_each(Build | Compile, plain)
+    macros = case.driver_macros if any(p.name not in sources for p in case.programs) else None
+    case = replace(case, programs=tuple(programs), driver_macros=macros)
+    return case.with_each(Build | Compile, plain)
 
 
 def with_large_groups(case: Case, even_if_given: bool = False) -> Case:
     """Where the driver may size the work-groups, Oclgrind takes 1 and others take more."""
 
     def enlarged(step: Launch) -> Launch:
-        if step.local_size and not even_if_given:
+        if (step.local_size and not even_if_given) or case.choices.sub_groups_of(step):
             return step
         sizes: list[int] = []
         for extent in step.global_size:
-            room = _LARGEST_GROUP // prod(sizes)
-            sizes.append(next(n for n in range(room, 0, -1) if extent % n == 0))
+            limit = _LARGEST_GROUP // prod(sizes)
+            sizes.append(next(n for n in range(limit, 0, -1) if extent % n == 0))
         return replace(step, local_size=tuple(sizes))
 
     if any("reqd_work_group_size" in file.text for p in case.programs for file in p.files):

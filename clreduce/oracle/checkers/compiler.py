@@ -1,7 +1,7 @@
 """A driver's compiler as a judge of syntax and types."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from threading import Event
 from typing import NamedTuple
@@ -79,7 +79,12 @@ def pragmas(severity: str, warnings: Iterable[str]) -> str:
 _PRELUDE = pragmas("error", _CONSTRAINTS) + f"typedef char {_PLANTED}[-1];\n"
 
 
-def compile_on(driver: Driver, case: Case, cancel: Event | None = None) -> Compilation:
+def compile_on(
+    driver: Driver,
+    case: Case,
+    cancel: Event | None = None,
+    declarations: Callable[[Program], str] = lambda _: "",
+) -> Compilation:
     """Checks each program that the case builds, without generating code for it."""
     errors: list[str] = []
     warnings: list[str] = []
@@ -87,7 +92,8 @@ def compile_on(driver: Driver, case: Case, cancel: Event | None = None) -> Compi
         program = case.program(step.program)
         options = (o for o in split_options(step.options) if o not in ("-w", "-Werror"))
         build = replace(step, options=" ".join(options))
-        lone = Case((with_prelude(program, _PRELUDE),), (build,), context=case.context)
+        prelude = _PRELUDE + declarations(program)
+        lone = Case((with_prelude(program, prelude),), (build,), context=case.context)
         observation = driver.run(lone, timeout=COMPILE_SECONDS, outputs=False, cancel=cancel)
         said = list(diagnostics(observation.log))
         in_source = any(found.severity == "error" and found.path for found in said)
@@ -95,10 +101,7 @@ def compile_on(driver: Driver, case: Case, cancel: Event | None = None) -> Compi
             return Compilation(checked=False)
         for found in said:
             if _PLANTED not in found.message:
-                (errors if found.severity == "error" else warnings).append(_say(found, program))
+                file, line = found.origin(program, prelude)
+                kept = errors if found.severity == "error" else warnings
+                kept.append(f"{file}:{line}: {found.message}")
     return Compilation(True, tuple(dict.fromkeys(errors)), tuple(dict.fromkeys(warnings)))
-
-
-def _say(found: Diagnostic, program: Program) -> str:
-    file, line = found.origin(program, _PRELUDE)
-    return f"{file}:{line}: {found.message}"

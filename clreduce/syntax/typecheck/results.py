@@ -159,6 +159,8 @@ def call_result(function: Builtin, arguments: list[Type | None]) -> Type | None:
     if rule.startswith("in_"):
         target = pointee(first)
         return target and Pointer(qualified(target, rule.removeprefix("in_")))
+    if rule == "first_promoted":
+        return promoted(first)
     if rule == "dimensions":
         return TYPES["int4" if first == Handle("image3d_t") else "int2"]
     if rule == "pointee":

@@ -1,16 +1,38 @@
 """Turns any case into one that Oclgrind's single device runs as faithfully as it can."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
+from typing import assert_never
 
 from clreduce.case.contents import size_of
 from clreduce.case.memory import Buffer, SubBuffer
 from clreduce.case.model import Case, Context
-from clreduce.case.steps import Build, Compile, Copy, Launch, Link, Step, Write
-from clreduce.syntax.options import include_folder, language_version, option_macros, split_options
+from clreduce.case.steps import (
+    Build,
+    Compile,
+    Copy,
+    CreateKernel,
+    FetchBinaries,
+    Launch,
+    Link,
+    QueryKernel,
+    ReloadBinaries,
+    Step,
+    Write,
+)
+from clreduce.errors import InputError
+from clreduce.syntax.options import (
+    define_option,
+    include_folder,
+    include_option,
+    language_version,
+    option_macros,
+    split_options,
+)
 
-# Oclgrind cannot convert a pointer to the generic address space, which OpenCL C 2.0 does all the
-# time. Version 3.0 can leave that feature out, but has no precompiled header and so comes second.
+# A lowered program has no generic pointers, and is mostly OpenCL C 1.2. Version 3.0 adds the rest,
+# such as variables at program scope, but has no precompiled header and so comes second.
 _WITHOUT_GENERIC = (
     "-cl-std=CL3.0 -cl-ext=+__opencl_c_fp64,+__opencl_c_images,+__opencl_c_3d_image_writes,"
     "+__opencl_c_read_write_images,+__opencl_c_program_scope_global_variables"
@@ -22,10 +44,10 @@ _SPARE = "clreduce spare"
 
 
 def mappings(case: Case, context: Context) -> Iterator[Case]:
-    """The ways to run the case on Oclgrind, best first."""
+    """The ways to run a lowered case on Oclgrind, quickest first."""
     case = _written_whole(case)
     # Version 1.2 runs whatever is older, and has a precompiled header.
-    yield _mapped(case, context, lambda version: _standard(max(version, 120)))
+    yield _mapped(case, context, lambda _: _standard(120))
     builds = (step for step in case.steps if isinstance(step, Build | Compile))
     if any(language_version(step.options) >= 200 for step in builds):
         yield _mapped(case, context, lambda _: _WITHOUT_GENERIC)
@@ -61,34 +83,40 @@ def _written_whole(case: Case) -> Case:
 
 
 def _mapped(case: Case, context: Context, standard: Callable[[int], str]) -> Case:
-    steps: list[Step] = []
-    for step in case.steps:
-        if isinstance(step, Build | Compile):
+    steps = (_mapped_step(step, standard) for step in case.steps)
+    return replace(case, context=context, steps=tuple(filter(None, steps)))
+
+
+def _mapped_step(step: Step, standard: Callable[[int], str]) -> Step | None:
+    """None for a step that cannot change what the kernels compute."""
+    match step:
+        case Build() | Compile():
             options = _options(step.options, standard(language_version(step.options)))
-            steps.append(replace(step, options=options, devices=()))
-        elif isinstance(step, Link):
+            return replace(step, options=options, devices=())
+        case Link():
             library = "-create-library" if "-create-library" in step.options else ""
-            steps.append(replace(step, options=library, devices=()))
-        elif isinstance(step, Launch):
-            steps.append(replace(step, device=0))
-        elif isinstance(step, Write | Copy):
-            steps.append(step)
-    return replace(case, context=context, steps=tuple(steps))
+            return replace(step, options=library, devices=())
+        case Launch():
+            return replace(step, device=0)
+        case Write() | Copy():
+            return step
+        case FetchBinaries() | ReloadBinaries() | CreateKernel() | QueryKernel():
+            return None
+        case _:
+            assert_never(step)
 
 
 def _options(options: str, standard: str) -> str:
     """Only what decides the program's text: the rest is for optimisers, or for one vendor."""
     kept = [standard, _ALWAYS]
-    kept += [_quoted(f"-D{head}={body}") for head, body in option_macros(options).items()]
+    for head, body in option_macros(options).items():
+        with suppress(InputError):  # A macro with an open quote can be defined, but not used.
+            kept.append(define_option(f"{head}={body}"))
     for option in split_options(options):
         if folder := include_folder(option):
-            kept.append(_quoted(f"-I{folder}"))
+            kept.append(include_option(folder))
         elif option.startswith("-include"):
             kept.append(option)
         elif option == "-cl-fast-relaxed-math":
             kept.append("-D__FAST_RELAXED_MATH__=1")
     return " ".join(kept)
-
-
-def _quoted(option: str) -> str:
-    return f'"{option}"' if " " in option else option

@@ -1,0 +1,3 @@
+from tests.oracle.conftest import oclgrind
+
+__all__ = ["oclgrind"]

@@ -55,7 +55,7 @@ def in_program(case: Case, program: str, device: Device, seen: Observation) -> I
     if seen.outcome != "error":
         return
     # Most compilers only warn of a pragma, and some have built-ins ahead of their version.
-    refused = set(re.findall(r"\w+", errors))
+    refused = set(re.findall(r"\w+", errors)) - {symbol.name for symbol in unit.symbols}
     for index, text in enumerate(unit.view.texts):
         pragma, function = _PRAGMA.match(text), builtin(text) if text in refused else None
         if pragma and pragma[1] in refused - claims_of(device):

@@ -37,7 +37,7 @@ def refused(step: Build | Compile | Link, device: Device, seen: Observation) -> 
 
 def _is_named(option: str, log: str) -> bool:
     """Drivers quote the word that they stumbled on, which may be the last of a value."""
-    lines = (line for line in log.splitlines() if re.search("option|argument", line, re.IGNORECASE))
+    lines = re.findall(r"^(?!.*(?:warning|ignor)).*(?:option|argument).*", log, re.I | re.M)
     word = re.escape(option.split()[-1].strip("\"'\\"))
     return any(re.search(rf"(?<![\w-]){word}(?![\w-])", line) for line in lines)
 

@@ -130,6 +130,13 @@ def test_a_pragma_or_option_counts_only_if_the_driver_objects_to_it(device):
     assert cause("warning: unknown extension 'cl_amd_printf'\nerror: cannot select") is None
     assert "-O3 is no build option" in cause("", -43)
     assert cause("Invalid build option: -w", -43) is None
+    assert cause("warning: argument unused: '-O3'\nerror: cannot select") is None
+
+
+def test_a_program_may_use_the_name_of_a_later_built_in(device):
+    case = kernel("*o = ctz(1);", "int ctz(int x) { return x; }")
+    seen = Observation("error", error=-11, log="error: conflicting types for 'ctz'")
+    assert unclaimed_feature(case, [device], seen) is None
 
 
 def test_the_device_of_the_launch_counts(device, poor):

@@ -34,9 +34,10 @@ _NO_TASK = (
 
 
 def machine_fault(observation: Observation) -> str | None:
-    """To be asked soon after the run, on the machine that ran it."""
-    if observation.outcome == "ok":
-        return None
+    """To be asked soon after the run, on the machine that ran it.
+
+    Wrong output counts too: PoCL 7.1 reports success for a kernel that it could not link.
+    """
     code = error_name(observation.error) if observation.error else ""
     said = "\n".join((observation.log, observation.messages, observation.signal, code))
     causes = (*_files(said), *_linker(said), *_memory(observation, said), *_tasks(said))

@@ -60,8 +60,14 @@ def test_a_driver_that_eats_all_memory_is_to_blame():
     assert cause is None
 
 
-def test_a_failed_link_is_the_machines_only_without_a_linker(monkeypatch, tmp_path):
-    seen = aborted("Final linking of kernel k failed.")
+@pytest.mark.parametrize(
+    "seen",
+    [
+        aborted("Final linking of kernel k failed."),
+        Observation("ok", messages="error: linker command failed with exit code 1"),
+    ],
+)
+def test_a_failed_link_is_the_machines_only_without_a_linker(monkeypatch, tmp_path, seen):
     assert machine_fault(seen) is None
     monkeypatch.setenv("PATH", str(tmp_path))
     assert "binutils" in machine_fault(seen)

@@ -7,12 +7,21 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from importlib.resources import files
 
-from clreduce.instrument.roles import evaluated, is_component
+from clreduce.instrument.roles import evaluated, is_component, is_lane_by_arrow
 from clreduce.syntax.language import builtin
 from clreduce.syntax.lexer import is_pragma
 from clreduce.syntax.operands import bare
 from clreduce.syntax.source import Mark, Source
-from clreduce.syntax.tree import Expression, Function, Index, Member, Node, Statement, Symbol
+from clreduce.syntax.tree import (
+    Binary,
+    Expression,
+    Function,
+    Index,
+    Member,
+    Node,
+    Statement,
+    Symbol,
+)
 from clreduce.syntax.unit import Unit
 
 Rule = Callable[["Rewrite", Node, str], str]
@@ -36,6 +45,12 @@ def opening(block: str, text: str) -> str:
     """Puts text first inside a block's braces. New braces would displace a kernel's locals."""
     before, _, rest = block.partition("{")
     return f"{before}{{ {text} {rest}"
+
+
+def beside(declarator: Node, name: str, value: str, cleanup: str = "") -> str:
+    """One more declarator, for the sake of its initialiser. It fits any type and address space."""
+    attribute = f"__attribute__((cleanup({cleanup})))" if cleanup else ""
+    return f", *private *__{name}{declarator.first} {attribute} = (private void *)({value})"
 
 
 class Rewrite:
@@ -71,6 +86,10 @@ class Rewrite:
                 position = child.end
         return " ".join(parts + self._tokens[position : node.end])
 
+    def operands(self, node: Binary) -> str:
+        """Declarations of `__a` and `__b`."""
+        return f"__auto_type __a = ({self[node.left]}); __auto_type __b = ({self[node.right]});"
+
     def place(self, target: Expression) -> tuple[str, str] | None:
         """Declarations that evaluate an lvalue once, and an lvalue that may then be repeated."""
         target = bare(target)
@@ -81,9 +100,16 @@ class Rewrite:
             if isinstance(target, Member):
                 return found[0], f"{found[1]}.{target.name}"
             return f"{found[0]} __auto_type __lane = ({self[target.index]});", f"{found[1]}[__lane]"
-        if self.packs and any(target.find(Member)):
-            return None
-        return f"__auto_type __place = &({self[target]});", "(*__place)"
+        if is_lane_by_arrow(target) and isinstance(target, Member):
+            return f"__auto_type __place = ({self[target.base]});", f"(*__place).{target.name}"
+        return self.pointer_to(target, self[target], "__place"), "(*__place)"
+
+    def pointer_to(self, target: Expression, text: str, name: str) -> str:
+        """Declares a pointer to an lvalue, which promises no more alignment than that has."""
+        if not (self.packs and any(target.find(Member))):
+            return f"__auto_type {name} = &({text});"
+        loose = f"typedef __typeof__(*{name}_as_is) __attribute__((aligned(1))) {name}_type;"
+        return f"__auto_type {name}_as_is = &({text}); {loose} {name}_type *{name} = {name}_as_is;"
 
     def source(self, rules: Iterable[Rule]) -> Source:
         """One file, which knows the user's line for each statement and each `at`."""

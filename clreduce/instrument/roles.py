@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from clreduce.syntax.operands import bare
+from clreduce.instrument.conversions import converted_to
+from clreduce.syntax.operands import bare, called_builtin
 from clreduce.syntax.tree import (
     Assembly,
     Assignment,
@@ -28,11 +29,13 @@ from clreduce.syntax.tree import (
     Opaque,
     Parenthesized,
     SizeOf,
+    StatementExpression,
     Symbol,
     Unary,
     VectorLiteral,
 )
 from clreduce.syntax.typecheck.conversions import decayed
+from clreduce.syntax.typecheck.results import pointee
 from clreduce.syntax.types import Array, Handle, Pointer, Scalar, Struct, Type, Vector, Void
 from clreduce.syntax.unit import Unit
 
@@ -49,14 +52,29 @@ def evaluated(unit: Unit) -> Iterator[Node]:
 def _evaluated_children(node: Node) -> list[Node]:
     if isinstance(node, Declaration):
         runs = isinstance(node.parent, Block | Loop)
-        return [each for each in node.declarators if runs and is_automatic(each.symbol)]
+        return [each for each in node.declarators if runs and _is_set_as_it_runs(each)]
     if isinstance(node, Declarator):
         return [node.initializer] if node.initializer and not _is_folded(node) else []
     if isinstance(node, Designated):
         return [node.value]
     if isinstance(node, SizeOf | CaseLabel | Assembly | Opaque):
         return []
-    return [child for child in node.children if not isinstance(child, Attribute)]
+    kept = (child for child in node.children if not isinstance(child, Attribute))
+    return [child for child in kept if not (isinstance(node, Call) and _is_sampler(node, child))]
+
+
+def _is_sampler(call: Call, argument: Node) -> bool:
+    """Whether this is a constant number that stands for a sampler."""
+    if not (isinstance(argument, Binary | Parenthesized) and isinstance(argument.type, Scalar)):
+        return False
+    if function := called_builtin(call):
+        return function.name.startswith("read_image") and argument in call.arguments[1:-1]
+    return converted_to(argument) == Handle("sampler_t")
+
+
+def _is_set_as_it_runs(declarator: Declarator) -> bool:
+    is_event = declarator.type == Handle("event_t") and declarator.initializer is not None
+    return is_event or is_automatic(declarator.symbol)
 
 
 def _is_folded(declarator: Declarator) -> bool:
@@ -118,6 +136,11 @@ def is_component(node: Node) -> bool:
     return isinstance(node, Member | Index) and isinstance(node.base.type, Vector)
 
 
+def is_lane_by_arrow(node: Node) -> bool:
+    """`p->x` for a pointer to a vector, which has no address either."""
+    return isinstance(node, Member) and node.arrow and isinstance(pointee(node.base.type), Vector)
+
+
 def is_lvalue(expression: Expression) -> bool:
     expression = outermost(expression)
     if isinstance(expression, Name):
@@ -174,8 +197,11 @@ def is_discarded(node: Node) -> bool:
         return parent.operator == ","
     if isinstance(parent, Loop):
         return parent.step is child
-    void = isinstance(parent, Cast) and isinstance(parent.type, Void)
-    return void or isinstance(parent, ExpressionStatement)
+    if not isinstance(parent, ExpressionStatement):
+        return isinstance(parent, Cast) and isinstance(parent.type, Void)
+    whole = parent.parent.parent if parent.parent else None
+    gives_value = isinstance(whole, StatementExpression) and whole.body.items[-1] is parent
+    return is_discarded(whole) if whole and gives_value else True
 
 
 def _passes_on(parent: Node | None, child: Node) -> bool:

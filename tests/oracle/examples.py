@@ -1,12 +1,14 @@
 """Small cases for the reference to judge."""
 
 import json
+import re
 from pathlib import Path
 
 from clreduce.case.arguments.specs import parse_argument
 from clreduce.case.memory import Buffer
 from clreduce.case.model import Case, Program
 from clreduce.case.steps import Build, Launch, MemoryArgument
+from clreduce.oracle.checkers.undefined import examine, simulate
 from clreduce.syntax.source import Source
 
 KERNELS = Path(__file__).parents[2] / "kernels"
@@ -28,10 +30,8 @@ def kernel(body, before="", type="int", **rest):
 
 
 def twins(template):
-    """`<<bad|good>>` marks the difference."""
-    before, _, rest = template.partition("<<")
-    both, _, after = rest.partition(">>")
-    return [before + choice + after for choice in both.split("|")]
+    """`<<bad|good>>` marks a difference."""
+    return [re.sub(r"<<([^<|]*)\|([^|]*?)>>", choice, template) for choice in (r"\1", r"\2")]
 
 
 def example(name):
@@ -46,3 +46,24 @@ def example(name):
         sizes = tuple(about["global"]), tuple(about["local"])
         steps.append(Launch("p", about["kernel"], *sizes, tuple(pair[0] for pair in parsed)))
     return Case((program,), tuple(steps), tuple(memory for _, memory in parsed if memory))
+
+
+def launched(text, *specs, items=1, group=None, options=""):
+    """A launch of the kernel `k`, with arguments as the command line spells them."""
+    pairs = [parse_argument(spec, f"m{n}", Path()) for n, spec in enumerate(specs)]
+    launch = Launch("p", "k", (items,), (group or items,), tuple(pair[0] for pair in pairs))
+    memory = tuple(memory for _, memory in pairs if memory)
+    return Case((Program("p", (Source("k.cl", text),)),), (Build("p", options), launch), memory)
+
+
+def examined(oclgrind, case):
+    found = examine(oclgrind, case, simulate(oclgrind, case, SECONDS), SECONDS)
+    assert (found.ended, found.unchecked) == (True, None)
+    return found
+
+
+def verdict(oclgrind, case):
+    """The kind and line of the first fault, or else what was not checked."""
+    found = examined(oclgrind, case)
+    gaps = [gap.what for gap in found.gaps]
+    return (found.faults[0].kind, found.faults[0].line) if found.faults else gaps

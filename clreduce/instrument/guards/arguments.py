@@ -1,10 +1,13 @@
 """Guards on the arguments of built-in functions."""
 
+from typing import NamedTuple
+
 from clreduce.instrument.guards.hazards import Hazard, forbid
 from clreduce.instrument.rewrite import Rewrite
 from clreduce.instrument.roles import element
+from clreduce.syntax.language import Builtin
 from clreduce.syntax.operands import called_builtin
-from clreduce.syntax.tree import Call, Expression, Node
+from clreduce.syntax.tree import Call, Node
 from clreduce.syntax.types import Handle
 
 _FORBIDDEN = {
@@ -16,14 +19,13 @@ _FORBIDDEN = {
     "min": (Hazard.EXTREME, "__ANY(__0 != __0) || __ANY(__1 != __1)"),
     "max": (Hazard.EXTREME, "__ANY(__0 != __0) || __ANY(__1 != __1)"),
 }
-_EXTENTS = {
-    "image1d_t": ["width"],
-    "image1d_buffer_t": ["width"],
-    "image1d_array_t": ["width", "array_size"],
-    "image2d_t": ["width", "height"],
-    "image2d_array_t": ["width", "height", "array_size"],
-    "image3d_t": ["width", "height", "depth"],
-}
+
+
+class Around(NamedTuple):
+    """Statements for before and after a call. Its arguments are `__0`, `__1`, its result `__r`."""
+
+    before: str = ""
+    after: str = ""
 
 
 def with_named_arguments(rewrite: Rewrite, call: Call) -> tuple[str, str]:
@@ -31,34 +33,29 @@ def with_named_arguments(rewrite: Rewrite, call: Call) -> tuple[str, str]:
     names: dict[Node, str] = {
         argument: f"__{number}"
         for number, argument in enumerate(call.arguments)
-        # No variable can hold an image or a sampler.
-        if not isinstance(argument.type, Handle)
+        if not _is_handle(call, number)
     }
     declarations = " ".join(f"__auto_type {names[each]} = ({rewrite[each]});" for each in names)
     return declarations, rewrite.joined(call, names)
 
 
-def guard_arguments(rewrite: Rewrite, node: Node, text: str) -> str:
-    function = called_builtin(node)
-    if not (function and isinstance(node, Call) and node.arguments):
-        return text
-    hazard, condition = _FORBIDDEN.get(function.name, (Hazard.PIXEL, ""))
-    if function.name.startswith(("read_image", "write_image")):
-        condition = _outside_image(rewrite, *node.arguments[:2])
-    scalar = element(node.type)
-    if not condition or (hazard is Hazard.EXTREME and not (scalar and scalar.is_float)):
-        return text
-    declarations, call = with_named_arguments(rewrite, node)
-    return f"({{ {declarations} {forbid(condition, hazard, node.first)} {call}; }})"
-
-
-def _outside_image(rewrite: Rewrite, image: Expression, second: Expression) -> str:
-    """Without a sampler, nothing brings coordinates back into the image."""
-    if not isinstance(image.type, Handle) or element(second.type) is None:
-        return ""
-    extents = _EXTENTS.get(image.type.name, [])
-    lanes = [""] if len(extents) == 1 else [".x", ".y", ".z"]
-    return " || ".join(
-        f"(ulong)__1{lane} >= get_image_{extent}({rewrite[image]})"
-        for lane, extent in zip(lanes, extents, strict=False)
+def _is_handle(call: Call, number: int) -> bool:
+    """No variable can hold an image. A sampler or an event may be written as a constant number."""
+    function, count = called_builtin(call), len(call.arguments)
+    name = function.name if function else ""
+    return (
+        isinstance(call.arguments[number].type, Handle)
+        or (name.startswith("read_image") and number == 1 and count > 2)
+        or (name.startswith("async_work_group") and number == count - 1)
     )
+
+
+def guard_arguments(call: Call, function: Builtin) -> Around:
+    if function.name == "async_work_group_strided_copy":
+        return Around(forbid("__3 == 0", Hazard.STRIDE, call.first))
+    if function.name not in _FORBIDDEN:
+        return Around()
+    (hazard, condition), scalar = _FORBIDDEN[function.name], element(call.type)
+    if hazard is Hazard.EXTREME and not (scalar and scalar.is_float):
+        return Around()
+    return Around(forbid(condition, hazard, call.first))

@@ -18,6 +18,8 @@ def _checks(operator: str, type: Type | None, a: str, b: str, token: int) -> str
     scalar, operation = element(type), _OPERATIONS.get(operator)
     if not (operation and scalar and scalar.is_signed and isinstance(type, Scalar | Vector)):
         return ""
+    if operation == "MULTIPLY" and isinstance(type, Vector):
+        operation = "LANES_MULTIPLY"
     bits = 8 * SCALAR_SIZES[scalar.name]
     operands = f"({name_of(type)})({a}), ({name_of(type)})({b})"
     return forbid(f"__{operation}_OVERFLOWS({operands}, {bits})", Hazard.OVERFLOW, token)
@@ -30,9 +32,7 @@ def guard_operator(rewrite: Rewrite, node: Node, text: str) -> str:
     checks = _checks(node.operator, type, "__a", "__b", node.left.end)
     if not checks:
         return text
-    operands = (
-        f"__auto_type __a = ({rewrite[node.left]}); __auto_type __b = ({rewrite[node.right]});"
-    )
+    operands = rewrite.operands(node)
     return f"({{ {operands} {checks} __a {node.operator} __b; }})"
 
 

@@ -1,11 +1,23 @@
 """Guards on missing returns and barriers that work-items reach by different paths."""
 
+from collections import defaultdict
+
 from clreduce.instrument.calls import definitions, functions_reaching
 from clreduce.instrument.guards.hazards import Hazard, forbid
 from clreduce.instrument.rewrite import Rewrite, opening
 from clreduce.instrument.roles import is_discarded
 from clreduce.syntax.operands import called_builtin, called_function
-from clreduce.syntax.tree import Call, Expression, Loop, Node, Return
+from clreduce.syntax.tree import (
+    Call,
+    CaseLabel,
+    Expression,
+    Function,
+    Label,
+    Loop,
+    Node,
+    Return,
+    Switch,
+)
 from clreduce.syntax.types import FunctionType, Void
 from clreduce.syntax.unit import Unit
 
@@ -40,6 +52,24 @@ class Returns:
         return then(node, text, ("" if is_discarded(node) else check) + "__SET(__FELL, 0);")
 
 
+def sources_of_jumps(label: Label | CaseLabel) -> list[Node]:
+    """The `goto`s, or the `switch`, that lead to it."""
+    if isinstance(label, CaseLabel):
+        return [label.enclosing(Switch) or label]
+    return label.symbol.uses if label.symbol else []
+
+
+def is_entered_plainly(declarator: Node, scope: Node) -> bool:
+    """Clang allows no jump past a variable with a cleanup, and a jump back keeps it alive."""
+    for node in scope.walk():
+        is_later = node.first > declarator.first
+        if isinstance(node, Label) or (isinstance(node, CaseLabel) and is_later):
+            places = [node, *sources_of_jumps(node)]
+            if not all(declarator.end <= place.first < scope.end for place in places):
+                return False
+    return True
+
+
 def is_barrier(node: Node) -> bool:
     function = called_builtin(node)
     return function is not None and function.name in ("barrier", "work_group_barrier")
@@ -57,11 +87,24 @@ class Barriers:
             c for c in unit.find(Call) if is_barrier(c) or called_function(c) in functions
         }
         self._loops = {n for call in self._calls for n in call.ancestors() if isinstance(n, Loop)}
+        self._entered: dict[Node, set[Loop]] = defaultdict(set)
+        labels: list[Label | CaseLabel] = [*unit.find(Label), *unit.find(CaseLabel)]
+        for label in labels:
+            loops = self._loops.intersection(label.ancestors())
+            for source in sources_of_jumps(label) if loops else ():
+                self._entered[source] |= {loop for loop in loops if not loop.contains(source)}
 
     def __call__(self, rewrite: Rewrite, node: Node, text: str) -> str:
+        if isinstance(node.parent, Function):
+            # Here no jump can pass them by.
+            turns = sorted(loop.first for loop in self._loops if node.contains(loop))
+            return opening(text, "".join(f"uint __turn{first} = 0;" for first in turns))
+        if entered := self._entered.get(node):
+            turns = sorted(loop.first for loop in entered)
+            return "{" + "".join(f"__turn{first} = 1;" for first in turns) + f"{text} }}"
         if isinstance(node, Loop) and node in self._loops:
-            body = opening(f"{{ {rewrite[node.body]} }}", f"__turn{node.first}++;")
-            return f"{{ uint __turn{node.first} = 0; {rewrite.joined(node, {node.body: body})} }}"
+            body = f"{{ __turn{node.first}++; {rewrite[node.body]} }}"
+            return f"{{ __turn{node.first} = 0; {rewrite.joined(node, {node.body: body})} }}"
         if not (isinstance(node, Call) and node in self._calls):
             return text
         path = f"__MIXED(__GET(__PATH), {node.first})"

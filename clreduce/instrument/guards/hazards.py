@@ -5,6 +5,10 @@ from enum import Enum
 
 from clreduce.instrument.rewrite import at
 
+UNINITIALISED = "uninitialised value"
+REACHES = "an unset value reaches"
+"""Begins the message about one that ends up in an output."""
+
 
 class Hazard(Enum):
     """A kind, and what to tell the user."""
@@ -26,13 +30,54 @@ class Hazard(Enum):
     CONST = "write to const", "the variable was declared const"
     ALIASING = "strict aliasing", "the object has another type; use as_type or a union"
     ALIGNMENT = "misaligned access", "the variable is not declared with the alignment of this type"
+    UNALIGNED = "misaligned access", "the address is not a multiple of what this function needs"
+    STRIDE = "bad argument", "the stride of an asynchronous copy is 0"
+    RESTRICT = (
+        "broken restrict",
+        "an object is changed, and reached both through a restrict or constant pointer and past it",
+    )
+    FIELD = "invalid access", "a pointer to a struct's field has left that field"
+    SUB_BUFFER = "invalid access", "a pointer into a sub-buffer has left it"
+    VOLATILE = "volatile access", "a volatile object is reached through a plain pointer"
+    FORMAT = "bad image access", "this function is not the one for the image's channel type"
+    NO_FILTER = "bad sampler", "the sampler is not made of an addressing mode and a filter mode"
+    REPEAT = "bad sampler", "a sampler that repeats needs normalised coordinates"
+    INTEGER_FILTER = "bad sampler", "read_imagei and read_imageui need CLK_FILTER_NEAREST"
+    INTEGER_PLACE = "bad sampler", "integer coordinates must not be normalised or filtered"
+    NO_ADDRESSING = "index out of range", "the read leaves the image, with CLK_ADDRESS_NONE"
+    ENDLESS_PLACE = "bad image access", "a coordinate is infinite or NaN"
+    ENDLESS_PIXEL = "bad image access", "the linear filter meets a pixel that is infinite or NaN"
+    UNSET_READ = UNINITIALISED, "a value is used that was never set"
+    UNSET_FIELD = UNINITIALISED, f"{REACHES} a buffer, in a field of a struct"
+    UNSET_X = UNINITIALISED, f"{REACHES} an image, in lane x of the colour"
+    UNSET_Y = UNINITIALISED, f"{REACHES} an image, in lane y of the colour"
+    UNSET_Z = UNINITIALISED, f"{REACHES} an image, in lane z of the colour"
+    UNSET_W = UNINITIALISED, f"{REACHES} an image, in lane w of the colour"
 
 
-_ALL = list(Hazard)
-# A guard fails by writing here. Oclgrind reports the line, and the address tells the hazard.
+class Limit(Enum):
+    """What the guards find that they cannot check as the kernel runs, and why."""
+
+    TYPES_FULL = "strict aliasing", "too much memory is reached through converted pointers"
+    PROMISES_FULL = "the promise of restrict", "too much memory is reached through such pointers"
+    ORIGINS_FULL = "where pointers come from", "too many different fields are pointed at"
+    TWO_SAMPLERS = (
+        "the samplers of an image",
+        "one has normalised coordinates and another has not, which OpenCL C forbids",
+    )
+
+
+_ALL: list[Limit | Hazard] = [*Limit, *Hazard]
+# A guard fails by writing to nowhere, or by reading the state at an index that is unset. Oclgrind
+# reports the line, and the address tells what failed.
 _NOWHERE = 0xFA17 << 48
-DEFINITIONS = f"#define __NOWHERE {_NOWHERE:#x}UL\n" + "".join(
-    f"#define __{hazard.name} {number}\n" for number, hazard in enumerate(_ALL, 1)
+_UNSET = 0x1FA00
+_SIGNALS = (
+    (re.compile(r"Invalid write of size 1 at global memory address (0x\w+)"), _NOWHERE),
+    (re.compile(r"Uninitialized address used to read from constant .* 0x\w+(\w{8})$"), _UNSET),
+)
+DEFINITIONS = f"#define __NOWHERE {_NOWHERE:#x}UL\n#define __UNSET {_UNSET}\n" + "".join(
+    f"#define __{each.name} {number}\n" for number, each in enumerate(_ALL, 1)
 )
 
 
@@ -41,8 +86,15 @@ def forbid(condition: str, hazard: Hazard, token: int) -> str:
     return f"{at(token)} if ({condition}) __FAIL(__{hazard.name});"
 
 
-def hazard_in(headline: str) -> Hazard | None:
-    """The hazard, if this report of Oclgrind's is that of a failed guard."""
-    match = re.match(r"Invalid write of size 1 at global memory address (0x\w+)", headline)
-    number = int(match[1], 16) - _NOWHERE if match else 0
-    return _ALL[number - 1] if 0 < number <= len(_ALL) else None
+def demand(value: str, hazard: Hazard, token: int) -> str:
+    """A statement that fails, at the token's line, if the scalar is unset."""
+    return f"{at(token)} __DEMAND({value}, __{hazard.name});"
+
+
+def signal_in(headline: str) -> Hazard | Limit | None:
+    """What a guard meant, if this report of Oclgrind's is that of a guard."""
+    for pattern, base in _SIGNALS:
+        match = pattern.match(headline)
+        if match and 0 < (number := int(match[1], 16) - base) <= len(_ALL):
+            return _ALL[number - 1]
+    return None

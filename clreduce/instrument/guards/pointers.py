@@ -67,8 +67,6 @@ def guard_pointer_order(rewrite: Rewrite, node: Node, text: str) -> str:
         return text
     if not (is_pointer(node.left) and is_pointer(node.right)):
         return text
-    operands = (
-        f"__auto_type __a = ({rewrite[node.left]}); __auto_type __b = ({rewrite[node.right]});"
-    )
+    operands = rewrite.operands(node)
     check = forbid("__OBJECT(__a) != __OBJECT(__b)", Hazard.UNRELATED, node.left.end)
     return f"({{ {operands} {check} __a {node.operator} __b; }})"

@@ -9,6 +9,7 @@ from clreduce.instrument.guards.hazards import Hazard, forbid
 from clreduce.instrument.rewrite import Rewrite
 from clreduce.instrument.roles import (
     is_component,
+    is_lane_by_arrow,
     is_lvalue,
     outermost,
     stored_by,
@@ -69,7 +70,6 @@ class Sequencing:
     """Each rival access notes its address, and the full expression then compares them."""
 
     def __init__(self, rewrite: Rewrite) -> None:
-        self._packs = rewrite.packs
         names = (node for node in rewrite.nodes if isinstance(node, Name))
         self._exposed = {name.symbol for name in names if use_of(name) == "address"}
         self._slots: dict[Node, str] = {}
@@ -87,7 +87,7 @@ class Sequencing:
             return False
         if isinstance(node, Name):
             return node.symbol in self._exposed
-        return not (self._packs or is_component(node))
+        return not (is_component(node) or is_lane_by_arrow(node))
 
     def _combined(self, node: Expression, parts: dict[Node, _Accesses]) -> _Accesses:
         whole = _Accesses()
@@ -116,9 +116,10 @@ class Sequencing:
         if spelt := "".join(f"\\{numbers[access]:o}" for pair in pairs for access in pair):
             self._checks[root] = len(numbers) + 1, spelt
 
-    def __call__(self, _: Rewrite, node: Node, text: str) -> str:
-        if node in self._slots:
-            return f"(*({{ __auto_type __p = &({text}); {self._slots[node]} = (ulong)__p; __p; }}))"
+    def __call__(self, rewrite: Rewrite, node: Node, text: str) -> str:
+        if isinstance(node, Expression) and node in self._slots:
+            pointer = rewrite.pointer_to(node, text, "__p")
+            return f"(*({{ {pointer} {self._slots[node]} = (ulong)__p; __p; }}))"
         return text
 
     def check(self, _: Rewrite, node: Node, text: str) -> str:

@@ -1,31 +1,18 @@
-/* The lifetimes and types of objects. On Oclgrind each variable is an object of its own, whose
-   number is the upper half of its address. Both tables may lose entries, but hold no stale ones. */
+/* The lifetimes and types of private variables, and the check of each access. The table of
+   variables may lose entries, but holds no stale ones. */
 
 #pragma OPENCL EXTENSION __cl_clang_function_pointers : enable
 
-#define __OBJECT(pointer) ((ulong)(pointer) >> 32)
-#define __CLASSES 0xff
-#define __IS_CONST 0x100
-#define __IS_DEAD 0x200
-#define __READS 0x400
-#define __WRITES 0x800
-#define __IS_LOCAL 0x1000
-
-/* A store's type counts within one epoch. Whatever might change types unseen begins the next. */
-#define __EPOCH 3
-#define __NEW_EPOCH __SET(__EPOCH, __GET(__EPOCH) + 1)
-
-/* An entry has the work-item and the object in its upper half, then an alignment and flags. */
+/* An entry has the work-item and the object in its upper half, then an alignment and flags. The
+   next cell has a stamp for the variable's life. */
 #define __KEY(address) (__ITEM << 16 | __OBJECT(address))
-#define __ENTRY(key) (4096 + (key) % 4093)
-#define __LAST_STORE(address) (16 + 2 * ((address) % 2039))
 
-static private void *__enter(ulong address, ulong flags, ulong alignment, private ulong *slot) {
+static ulong __enter(ulong address, ulong flags, ulong alignment, private ulong *slot) {
     ulong key = __KEY(address);
-    __SET(__ENTRY(key), key << 32 | min(alignment, 128UL) << 16 | flags);
-    __NEW_EPOCH;
+    __SET(__ENTRY(key), key << 32 | (alignment < 128 ? alignment : 128) << 16 | flags);
+    if (flags & __HAS_UNION) __new_stamp(__ENTRY(key) + 1);
     *slot = key;
-    return (private void *)address;
+    return address;
 }
 
 static void __expire(private void *entry) {
@@ -38,7 +25,6 @@ static void __leave(private void *frame) {
     private ulong *keys = frame;
     for (ulong i = 1; i <= keys[0]; i++)
         __SET(__ENTRY(keys[i]), 0);
-    __NEW_EPOCH;
 }
 
 /* Oclgrind reuses the number that has been free the longest. With many to spare, a pointer into
@@ -49,31 +35,36 @@ static void __quarantine(void) {
         __builtin_alloca(1);
 }
 
-static int __hazard(ulong address, ulong alignment, ulong flags) {
-    ulong class = flags & __CLASSES;
-    if (address && !(address >> 48)) {
+static int __hazard(ulong pointer, ulong size, ulong alignment, ulong flags) {
+    ulong address = pointer, stamp = 0;
+#if __TAGS
+    address = __plain(pointer);
+    int found = __origin_hazard(pointer, address, size, flags);
+    if (found) return found;
+#endif
+    if (address >> 48) {
+        stamp = __GET(address & __LOCAL ? __GROUP : __LAUNCH);
+    } else if (address) {
         ulong key = __KEY(address), entry = __GET(__ENTRY(key));
-        if (entry >> 32 == key) {
-            if (entry & __IS_DEAD) return __DANGLING;
-            if (entry & __IS_CONST && flags & __WRITES) return __CONST;
-            if (class & ~entry) return __ALIASING;
-            if (class && alignment > (entry >> 16 & 0xff)) return __ALIGNMENT;
+        if (entry >> 32 != key) return 0;
+        if (entry & __IS_DEAD) return __DANGLING;
+        if (entry & __IS_CONST && flags & __WRITES) return __CONST;
+        if (flags & __CLASSES && !(flags & __IS_LOOSE)) {
+            if (flags & __CLASSES & ~entry) return __ALIASING;
+            if (alignment > (entry >> 16 & 0xff)) return __ALIGNMENT;
         }
+        /* Anywhere else the declaration fixes the type. */
+        if (entry & __HAS_UNION) stamp = __GET(__ENTRY(key) + 1);
+    } else {
+        return __NULL;
     }
-    if (!class) {
-        if (flags & __WRITES) __NEW_EPOCH;
-        return address ? 0 : __NULL;
-    }
-    ulong cell = __LAST_STORE(address), stamp = __GET(__EPOCH) << 16 | flags & __IS_LOCAL | class;
-    ulong change = __GET(cell) == address ? __GET(cell + 1) ^ stamp : 0;
-    if (flags & __READS && change && change <= __CLASSES) return __ALIASING;
-    if (flags & __WRITES) {
-        __SET(cell, address);
-        __SET(cell + 1, stamp);
-    }
+#if __MARKS
+    if (stamp && flags & __IS_MARKED && __is_retyped(address, size, flags, stamp)) return __ALIASING;
+#endif
     return 0;
 }
 
-#define __ACCESS(pointer, flags) { \
-    int __found = __hazard((ulong)pointer, __alignof__(*pointer), flags); \
+#define __ACCESS(pointer, local_bit, count, flags) { \
+    int __found = __hazard( \
+        (ulong)pointer | local_bit, count * sizeof *pointer, __alignof__(*pointer), flags); \
     if (__found) __FAIL(__found); }

@@ -1,17 +1,26 @@
 """Looks for undefined behaviour: first on Oclgrind, then with guards for what that misses."""
 
+from bisect import bisect_left
 from dataclasses import replace
 from threading import Event
 
 from clreduce.case.model import Case
 from clreduce.case.moves import with_large_groups, with_sources
 from clreduce.case.units import unit_of
-from clreduce.instrument.guards.guarded import guarded
+from clreduce.instrument.guards.bindings import bindings_of
+from clreduce.instrument.guards.guarded import guarded, misleads_oclgrind
+from clreduce.instrument.guards.hazards import UNINITIALISED
+from clreduce.instrument.guards.indeterminate import beginnings
 from clreduce.oracle.checkers.device_choices import other_orders
 from clreduce.oracle.checkers.oclgrind.faults import Fault
+from clreduce.oracle.checkers.oclgrind.reading import reading_gaps
 from clreduce.oracle.checkers.oclgrind.runner import Checks, Gap, Oclgrind, Simulation, distinct
 from clreduce.oracle.checkers.static import faults_in_text
-from clreduce.syntax.tree import Opaque
+from clreduce.syntax.tree import Declarator, Node
+from clreduce.syntax.unit import Unit
+
+_SLOWDOWN = 10
+"""Of a run with guards."""
 
 
 def static_faults(oclgrind: Oclgrind, case: Case, cancel: Event | None = None) -> tuple[Fault, ...]:
@@ -22,8 +31,12 @@ def static_faults(oclgrind: Oclgrind, case: Case, cancel: Event | None = None) -
 def simulate(
     oclgrind: Oclgrind, case: Case, timeout: float, cancel: Event | None = None
 ) -> Simulation:
-    """The cheap check, which parses nothing."""
-    return oclgrind.run(case, Checks.ALL, timeout, cancel)
+    """The cheap check. Only a report of unset values that may be false needs a second run."""
+    found = oclgrind.run(case, Checks.ALL, timeout, cancel)
+    if not _are_unset(found.faults) or not any(map(misleads_oclgrind, _units(case).values())):
+        return found
+    exact = _run_guarded(oclgrind, case, _units(case), _SLOWDOWN * timeout, cancel)
+    return replace(found, faults=exact.faults) if exact.faults or exact.clean else found
 
 
 def run_guards(
@@ -35,15 +48,7 @@ def run_guards(
     for other in (*([grouped] if grouped != case else []), *other_orders(case)):
         if (found := simulate(oclgrind, other, timeout, cancel)).faults:
             return found
-    units = {program.name: unit_of(case, program.name) for program in case.programs}
-    instrumented = with_sources(grouped, {name: guarded(unit) for name, unit in units.items()})
-    found = oclgrind.run(instrumented, Checks.UNINITIALISED, timeout, cancel)
-    unread = [
-        Gap("the guards in some code", f"{unit.view.where(node.first)} did not parse")
-        for unit in units.values()
-        for node in unit.find(Opaque)
-    ]
-    return replace(found, gaps=(*found.gaps, *unread[:1]))
+    return _run_guarded(oclgrind, grouped, _units(case), timeout, cancel)
 
 
 def examine(
@@ -52,16 +57,79 @@ def examine(
     simulation: Simulation,
     timeout: float,
     cancel: Event | None = None,
+    origins: bool = True,
 ) -> Simulation:
-    """The case's simulation, with what the guards find and what they could not check."""
+    """The case's simulation, with what the guards find and what they could not check.
+
+    With `origins`, a few more runs find where an unset value began.
+    """
     static = static_faults(oclgrind, case, cancel) if simulation.unchecked else faults_in_text(case)
     if static:
         return replace(simulation, faults=distinct([*static, *simulation.faults]))
-    if not simulation.clean:
+    if simulation.clean:
+        found = run_guards(oclgrind, case, timeout, cancel)
+        gaps = [*simulation.gaps, *found.gaps, *(Gap(*gap) for gap in reading_gaps(case))]
+        if not found.faults and not found.clean:
+            why = found.unchecked or "it took too long"
+            gaps.append(Gap("what Oclgrind misses", f"the run with guards failed: {why}"))
+        simulation = replace(simulation, faults=found.faults, gaps=tuple(dict.fromkeys(gaps)))
+    elif simulation.unchecked:
+        # A guard may speak up before Oclgrind stops, as it does at an image of the wrong format.
+        if faults := _run_guarded(oclgrind, case, _units(case), timeout, cancel).faults:
+            simulation = replace(simulation, faults=faults, unchecked=None)
+    if not (origins and _are_unset(simulation.faults)):
         return simulation
-    found = run_guards(oclgrind, case, timeout, cancel)
-    gaps = [*simulation.gaps, *found.gaps]
-    if not found.faults and not found.clean:
-        why = found.unchecked or "it took too long"
-        gaps.append(Gap("what Oclgrind misses", f"the run with guards failed: {why}"))
-    return replace(simulation, faults=found.faults, gaps=tuple(dict.fromkeys(gaps)))
+    first, *rest = simulation.faults
+    return replace(simulation, faults=(_with_origin(oclgrind, case, first, timeout, cancel), *rest))
+
+
+def _units(case: Case) -> dict[str, Unit]:
+    return {program.name: unit_of(case, program.name) for program in case.programs}
+
+
+def _are_unset(faults: tuple[Fault, ...]) -> bool:
+    return bool(faults) and all(fault.kind == UNINITIALISED for fault in faults)
+
+
+def _recurs(fault: Fault, run: Simulation) -> bool:
+    return any(replace(other, message=fault.message) == fault for other in run.faults)
+
+
+def _run_guarded(
+    oclgrind: Oclgrind,
+    case: Case,
+    units: dict[str, Unit],
+    timeout: float,
+    cancel: Event | None,
+    zeroed: frozenset[Node] = frozenset(),
+) -> Simulation:
+    programs = {n: guarded(unit, bindings_of(case, n, unit), zeroed) for n, unit in units.items()}
+    instrumented = with_sources(case, {name: each.source for name, each in programs.items()})
+    found = oclgrind.run(instrumented, Checks.UNINITIALISED, timeout, cancel)
+    gaps = (Gap(*gap) for each in programs.values() for gap in each.gaps)
+    return replace(found, gaps=(*found.gaps, *gaps))
+
+
+def _with_origin(
+    oclgrind: Oclgrind, case: Case, fault: Fault, timeout: float, cancel: Event | None
+) -> Fault:
+    """Bisects the places where unset values begin. A zero there changes nothing else, as unset
+    memory holds zeros on Oclgrind."""
+    units, grouped = _units(case), with_large_groups(case)
+    places = [
+        (unit, node)
+        for name, unit in units.items()
+        for node in beginnings(unit, bindings_of(case, name, unit))
+    ]
+
+    def shows_with(count: int) -> bool:
+        zeroed = frozenset(node for _, node in places[count:])
+        return _recurs(fault, _run_guarded(oclgrind, grouped, units, timeout, cancel, zeroed))
+
+    needed = bisect_left(range(len(places) + 1), True, key=shows_with)
+    if not 0 < needed <= len(places):
+        return fault
+    unit, node = places[needed - 1]
+    name = node.symbol.name if isinstance(node, Declarator) and node.symbol else unit.text(node)
+    origin = f"it began in '{name.replace(' ', '')}' at {unit.view.where(node.first)}"
+    return replace(fault, message=f"{fault.message}; {origin}")

@@ -168,7 +168,6 @@ def test_a_kernel_that_never_ends(oclgrind):
     [
         'int x; __asm__("mov.u32 %0, %%laneid;" : "=r"(x)); o[0] = x;',
         "o[0] = sub_group_reduce_add(1);",
-        "local int n; atomic_xchg(&n, 0); o[0] = n;",
     ],
 )
 def test_what_oclgrind_cannot_run_is_unchecked(oclgrind, body):

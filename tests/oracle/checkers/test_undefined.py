@@ -82,6 +82,41 @@ ONE_ITEM = [
     ("dangling pointer", "int *p, y = 0; for (int i = 0;; i++) { p = &<<i|y>>; break; }"
      "\n! o[0] = *p;"),
     ("write to const", "<<const|>> int x = 1;\n! *(int *)&x = 2;"),
+    ("strict aliasing", "o[0] = bits(1);"),
+    ("strict aliasing", "*(global float *)o = 1; *(global char *)(o + 1) = 0;"
+     "\n! o[2] = o[<<0|1>>];"),
+    ("strict aliasing", "*(global float *)o = 1; for (int i = 0; i < <<3|4>>; i++)"
+     "((global char *)o)[i] = 0;\n! o[2] = o[0];"),
+    ("strict aliasing", f"local int a[2]; a[1] = 1; *(local float *)a = 1; {BARRIER}"
+     "\n! o[0] = a[<<0|1>>];"),
+    ("strict aliasing", "*(global double *)o = 1; atomic_inc(o + 5);\n! o[3] = o[<<1|2>>];"),
+    ("strict aliasing", "vstore2((float2)1, 1, (global float *)o);"
+     "\n! o[7] = vload2(<<1|2>>, o).y;"),
+    ("strict aliasing", f"union {{ int i; float f; }} u; int *p = &u.i; u.f = 1; {BARRIER}"
+     "\n! o[0] = <<*p|u.i>>;"),
+    ("strict aliasing", "struct { int i; float f; } s = {1, 2};\n! o[0] = *(int *)&s.<<f|i>>;"),
+    ("broken restrict", "o[2] = both(o, o + <<z|1>>);"),
+    ("broken restrict", "int a[2] = {0}; o[2] = both_private(a, a + <<z|1>>);"),
+    ("broken restrict", "global int *restrict p = o, *restrict q = o + <<z|1>>;"
+     "*p = 1;\n! o[2] = *q;"),
+    ("broken restrict", "int x = 0; <<|{>> int *restrict p; p = &x; *p = 1; <<|}>>\n! o[0] = x;"),
+    ("broken restrict", "local int a[4]; local int *restrict p = a; struct { local int *q; } s;"
+     "s.q = <<a|p>>; p[1] = 1;\n! o[0] = s.q[1];"),
+    ("broken restrict", "global int *restrict p = o; vstore2((int2)1, 0, p + 1);"
+     "\n! atomic_inc(o + <<2|3>>);"),
+    ("volatile access", "<<volatile|>> int x = 1; volatile int *p = &x;\n! o[0] = *(int *)p;"),
+    ("volatile access", "struct { volatile int a; int b; } s;\n! *(int *)&s.<<a|b>> = 1;"),
+    ("invalid access", "struct { int a[2], b; } s = {0}; int *p = s.a; p += <<2|1>>;"
+     "\n! o[0] = *p;"),
+    ("invalid access", "struct { int a, b; } s = {0}; int *p = &s.b;\n! o[0] = p[<<-1|0>>];"),
+    ("invalid access", "global struct { int a[3], b; } *s = (global void *)o;"
+     "\n! o[7] = vload<<4|3>>(0, s->a).x;"),
+    ("misaligned access", "\n! vload2(0, (global int *)((global char *)o + <<2|4>>));"),
+    ("bad argument", "local int a[2];\n! event_t e = async_work_group_strided_copy("
+     "a, o, 2, <<z|1>>, 0); wait_group_events(1, &e);"),
+    ("signed overflow", "struct __attribute__((packed)) { char c; int i; } s = {1, INT_MAX};"
+     "\n! s.i += <<1|-1>>;"),
+    ("uninitialised value", "local int n; <<|n = 0;>>\n! atom_inc(&n);"),
     ("strict aliasing", "float f = 1;\n! o[0] = *(<<int|uchar>> *)&f;"),
     ("strict aliasing", "<<long|uint>> x; void *p = &x;\n! *(int *)p = 1;"),
     ("strict aliasing", "*(global float *)o = 1;\n! o[1] = o[<<0|2>>];"),
@@ -101,6 +136,9 @@ GROUP = [
 ]
 
 HELPERS = {
+    "bits(": "int bits(float x) {\n! return *(<<int|char>> *)&x; }\n",
+    "both(": "int both(global int *restrict a, global int *b) { *a = 1;\n! return *b; }\n",
+    "both_private(": "int both_private(int a[restrict], int *b) { *b = 1;\n! return *a; }\n",
     "ignore(": "void ignore(int x) {}\n",
     "leak(": "void leak(int **p) { int a = 1, x = 1; *p = &x; }\n",
     "peek(": "int peek(int *p) { int a = 1, b = 2, c = 3;\n! return *p; }\n",
@@ -113,14 +151,9 @@ HELPERS = {
 def test_the_fault_is_found_at_its_line_and_its_twin_is_clean(oclgrind, kind, template):
     before = "".join(text for call, text in HELPERS.items() if call in template)
     items = 4 if (kind, template) in GROUP else 1
-    bad, good = (
-        kernel(
-            f"int z = o[7], id = get_local_id(0); {body}".replace("\n!", f"\n{HERE}"),
-            before.replace("\n!", f"\n{HERE}"),
-            items=items,
-        )
-        for body in twins(template)
-    )
+    head = "kernel void k(global int *o) { int z = o[7], id = get_local_id(0);"
+    text = f"{before}{head} {template}\n}}\n".replace("\n!", f"\n{HERE}")
+    bad, good = (case_of(twin, items=items) for twin in twins(text))
     line = bad.programs[0].files[0].text.partition(HERE)[0].count("\n") + 1
     fault = faults_of(oclgrind, bad)[0]
     assert (fault.kind, fault.file, fault.line) == (kind, "k.cl", line)
@@ -168,7 +201,11 @@ CLEAN = [
     "y %= z - 1; uchar2 v = 1; v /= (uchar2)(1, z);",
     "float f = o[7] + 1e10f; o[0] = f; char c = 100; c += f; o[1] = convert_uchar(f * NAN);",
     "float3 v = (float3)(1, 2, 3); *(global float3 *)o = v;",
-    "struct S { char c; int i; } s; s.c = 1; s.i = 2; *(global struct S *)o = s;",
+    "struct S { int c, i; } s; s.c = 1; s.i = 2; *(global struct S *)o = s;",
+    "o[0] = 1 / 0; o[1] = INT_MIN / -1; o[2] = (int)1e20f; const int n = 0; o[3] = 5 % n;",
+    "local int n; atomic_xchg(&n, 0); atomic_inc(&n); o[0] = n;",
+    "for (int i = 0; i < 2; i++) { global int *p, **q = &p; *q = o; p[i] = 1; }",
+    "int4 v = 1, *p = &v; p->x += 2; o[0] = ({ int a[2] = {1, 2}; a[o[1]] + p->x; });",
     "struct S { int a, b; } s; local struct S t; s.a = 1; t = s; o[0] = t.a;",
     "union { float f; int i; } u = {1}; o[0] = u.i;",
     "int any = 1, __a = 2; o[0] = any + __a;",

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from clreduce.instrument.guards.hazards import REACHES, UNINITIALISED
+
 
 @dataclass(frozen=True)
 class Fault:
@@ -35,13 +37,15 @@ class Report(NamedTuple):
     @property
     def message(self) -> str:
         """Without the address, which means nothing outside Oclgrind."""
+        if self.headline.startswith("Uninitialized value written to global"):
+            return f"{REACHES} a buffer"
         text = re.sub(r" address 0x\w+", "", self.headline)
         return text[0].lower() + text[1:]
 
 
 _KINDS = {
     "data race": "data race",
-    "ninitialized": "uninitialised value",
+    "ninitialized": UNINITIALISED,
     "divergence": "barrier divergence",
     "not aligned": "misaligned access",
     "Unaligned": "misaligned access",
@@ -53,20 +57,18 @@ _KINDS = {
 _REPORT = re.compile(r"^(\S.*)\n((?:\t.*\n)+)", re.MULTILINE)
 _PLACE = re.compile(r"^\tAt line (\d{1,9}) \(column (\d{1,9})\) of (.*):$", re.MULTILINE)
 _FATAL = re.compile(r"^OCLGRIND FATAL ERROR.*\n(.*)", re.MULTILINE)
-# A struct with a field not yet set may be copied. Oclgrind still sees a later use of the field.
-_COPY_TO_LOCAL = re.compile(r"Uninitialized value written .*@llvm\.memcpy\.p3", re.DOTALL)
-_SET_BY_EXCHANGE = re.compile(r"Uninitialized value written to local.*\n.*\n.*\n.*atomic_xchg")
+# Oclgrind still sees a later use of what is unset in local memory. In a copy of a struct it takes
+# padding for unset fields, so a guard looks at those.
+_MERE_COPY = re.compile(r"Uninitialized value written to (?:local|.*@llvm\.memcpy)", re.DOTALL)
 MAX_REPORTS = 200
 """A faulty kernel repeats itself for each work-item, so only the first are read."""
 
 
 def reports(messages: str) -> Iterator[Report]:
-    if _SET_BY_EXCHANGE.search(messages):
-        return
     count = 0
     for match in _REPORT.finditer(messages):
         kind = next((kind for words, kind in _KINDS.items() if words in match[1]), None)
-        if kind and not _COPY_TO_LOCAL.match(match[0]):
+        if kind and not _MERE_COPY.match(match[0]):
             found = _PLACE.findall(match[2])
             places = tuple(Place(path, int(line), int(column)) for line, column, path in found)
             yield Report(kind, match[1], places)
@@ -77,7 +79,5 @@ def reports(messages: str) -> Iterator[Report]:
 
 def fatal_error(messages: str) -> str | None:
     """Why Oclgrind gave up. It does so without an error code."""
-    if _SET_BY_EXCHANGE.search(messages):
-        return "it does not see that atomic_xchg initialises local memory"
     match = _FATAL.search(messages)
     return match[1] if match else None

@@ -14,11 +14,10 @@ from clreduce.case.steps import Build, Compile, Launch, MemoryArgument
 from clreduce.driver.devices import platforms
 from clreduce.driver.observation import Observation
 from clreduce.driver.pool import Driver
-from clreduce.instrument.guards.hazards import hazard_in
+from clreduce.instrument.guards.hazards import REACHES, UNINITIALISED, Limit, signal_in
 from clreduce.oracle.checkers.compiler import COMPILE_SECONDS, diagnostics
 from clreduce.oracle.checkers.oclgrind.corrections import corrected
 from clreduce.oracle.checkers.oclgrind.faults import Fault, Place, fatal_error, reports
-from clreduce.oracle.checkers.oclgrind.images import without_image_results
 from clreduce.oracle.checkers.oclgrind.lowering import lower
 from clreduce.oracle.checkers.oclgrind.mapping import for_compiling, mappings
 from clreduce.oracle.checkers.oclgrind.prelude import MARK, prelude_of
@@ -27,7 +26,6 @@ from clreduce.oracle.checkers.oclgrind.reading import as_the_device_reads_it
 from clreduce.oracle.checkers.places import header_of, origin, with_prelude
 from clreduce.syntax.source import Source
 
-_UNINITIALISED = "uninitialised value"
 _ENVIRONMENT = {
     # The count lasts as long as the process, so any limit would in time blind a warm worker.
     "OCLGRIND_MAX_ERRORS": "2000000000",
@@ -140,10 +138,10 @@ class Oclgrind:
             deaf = "Oclgrind's reports do not arrive, even for a plain data race"
             return Simulation(Observation("error"), unchecked=deaf)
         if Checks.RACES not in checks or fits(case):
-            return self._run(case, checks, timeout, cancel)
-        whole = self._run(case, checks & ~Checks.RACES, timeout, cancel)
+            return self._once(case, checks, timeout, cancel)
+        whole = self._once(case, checks & ~Checks.RACES, timeout, cancel)
         if whole.clean and (short := with_short_buffers(case)):
-            part = self._run(short, checks, timeout, cancel)
+            part = self._once(short, checks, timeout, cancel)
             only_races = all(fault.kind == "data race" for fault in part.faults)
             if part.ended and not part.unchecked and only_races:
                 gaps = tuple(dict.fromkeys(whole.gaps + part.gaps))
@@ -171,17 +169,6 @@ class Oclgrind:
             faults += _warned_of([(program, prelude)], seen.log)
         return distinct(faults)
 
-    def _run(self, case: Case, checks: Checks, timeout: float, cancel: Event | None) -> Simulation:
-        simulation = self._once(case, checks, timeout, cancel)
-        others = tuple(fault for fault in simulation.faults if fault.kind != _UNINITIALISED)
-        if others == simulation.faults or not (blind := without_image_results(case)):
-            return simulation
-        second = self._once(blind, Checks.UNINITIALISED, timeout, cancel)
-        if second.unchecked or not second.ended:
-            return simulation
-        confirmed = (fault for fault in second.faults if fault.kind == _UNINITIALISED)
-        return replace(simulation, faults=(*others, *confirmed))
-
     def _once(self, case: Case, checks: Checks, timeout: float, cancel: Event | None) -> Simulation:
         assert self.context
         lowered = lower(corrected(as_the_device_reads_it(case)), races=Checks.RACES in checks)
@@ -194,7 +181,8 @@ class Oclgrind:
         failures = []
         for mapped in mappings(replace(case, programs=programs), self.context):
             found = lowered.read(driver.run(mapped, timeout=timeout, outputs=True, cancel=cancel))
-            seen, gaps = found.observation, tuple(Gap(*gap) for gap in found.gaps)
+            seen = found.observation
+            gaps = tuple(Gap(*gap) for gap in (*found.gaps, *_limits_met(seen.messages)))
             ended = seen.outcome not in ("hang", "memory")
             reported = [*_warned_of(preludes, seen.log), *_reported(case, seen.messages)]
             faults = distinct([*found.faults, *reported])
@@ -238,9 +226,15 @@ def _reported(case: Case, messages: str) -> Iterator[Fault]:
     for report in reports(messages):
         places = [_origin(case, place) for place in report.places or [Place("", 1, 1)]]
         others = "".join(f", with {f}:{line}" for f, line in places[1:] if (f, line) != places[0])
-        hazard = hazard_in(report.headline)
-        kind, message = hazard.value if hazard else (report.kind, report.message + others)
-        yield Fault(kind, *places[0], message)
+        signal = signal_in(report.headline)
+        kind, message = signal.value if signal else (report.kind, report.message + others)
+        if not isinstance(signal, Limit):
+            yield Fault(kind, *places[0], message)
+
+
+def _limits_met(messages: str) -> Iterator[tuple[str, str]]:
+    signals = (signal_in(report.headline) for report in reports(messages))
+    return (signal.value for signal in signals if isinstance(signal, Limit))
 
 
 def _origin(case: Case, place: Place) -> tuple[str, int]:
@@ -253,6 +247,9 @@ def _origin(case: Case, place: Place) -> tuple[str, int]:
 def distinct(faults: list[Fault]) -> tuple[Fault, ...]:
     first: dict[tuple[str, str, int], Fault] = {}
     for fault in faults:
-        first.setdefault((fault.kind, fault.file, fault.line), fault)
+        key = fault.kind, fault.file, fault.line
+        # That an unset value reaches an output says more than that it is read.
+        if key not in first or (REACHES in fault.message and REACHES not in first[key].message):
+            first[key] = fault
     # An uninitialised value is often only the effect of another fault.
-    return tuple(sorted(first.values(), key=lambda fault: fault.kind == "uninitialised value"))
+    return tuple(sorted(first.values(), key=lambda fault: fault.kind == UNINITIALISED))

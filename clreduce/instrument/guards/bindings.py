@@ -13,6 +13,8 @@ from clreduce.case.units import sources_of
 from clreduce.syntax.tree import Function, Symbol
 from clreduce.syntax.unit import Unit
 
+_MAX_GROUP = 8192
+
 
 @dataclass(frozen=True)
 class Bindings:
@@ -43,8 +45,9 @@ def parameters_of(function: Function) -> list[Symbol]:
 
 def bindings_of(case: Case, program: str, unit: Unit) -> Bindings:
     wholes = (sources_of(case, step.program) for step in case.steps if isinstance(step, Link))
+    groups = (prod(launch.local_size or launch.global_size) for launch in case.launches)
     bindings = Bindings(
-        largest_group=max((prod(launch.local_size) for launch in case.launches), default=1),
+        largest_group=min(max(groups, default=1), _MAX_GROUP),
         is_linked=any(program in whole and len(whole) > 1 for whole in wholes),
     )
     kernels = {kernel.name: kernel for kernel in unit.kernels}

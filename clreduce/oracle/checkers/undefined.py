@@ -13,7 +13,6 @@ from clreduce.instrument.guards.hazards import UNINITIALISED
 from clreduce.instrument.guards.indeterminate import beginnings
 from clreduce.oracle.checkers.device_choices import other_orders
 from clreduce.oracle.checkers.oclgrind.faults import Fault
-from clreduce.oracle.checkers.oclgrind.reading import reading_gaps
 from clreduce.oracle.checkers.oclgrind.runner import Checks, Gap, Oclgrind, Simulation, distinct
 from clreduce.oracle.checkers.static import faults_in_text
 from clreduce.syntax.tree import Declarator, Node
@@ -68,15 +67,15 @@ def examine(
         return replace(simulation, faults=distinct([*static, *simulation.faults]))
     if simulation.clean:
         found = run_guards(oclgrind, case, timeout, cancel)
-        gaps = [*simulation.gaps, *found.gaps, *(Gap(*gap) for gap in reading_gaps(case))]
+        gaps = [*simulation.gaps, *found.gaps]
         if not found.faults and not found.clean:
             why = found.unchecked or "it took too long"
             gaps.append(Gap("what Oclgrind misses", f"the run with guards failed: {why}"))
         simulation = replace(simulation, faults=found.faults, gaps=tuple(dict.fromkeys(gaps)))
     elif simulation.unchecked:
         # A guard may speak up before Oclgrind stops, as it does at an image of the wrong format.
-        if faults := _run_guarded(oclgrind, case, _units(case), timeout, cancel).faults:
-            simulation = replace(simulation, faults=faults, unchecked=None)
+        faults = _run_guarded(oclgrind, case, _units(case), timeout, cancel).faults
+        simulation = replace(simulation, faults=faults, unchecked=None) if faults else simulation
     if not (origins and _are_unset(simulation.faults)):
         return simulation
     first, *rest = simulation.faults

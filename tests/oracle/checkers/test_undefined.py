@@ -202,7 +202,6 @@ CLEAN = [
     "float f = o[7] + 1e10f; o[0] = f; char c = 100; c += f; o[1] = convert_uchar(f * NAN);",
     "float3 v = (float3)(1, 2, 3); *(global float3 *)o = v;",
     "struct S { int c, i; } s; s.c = 1; s.i = 2; *(global struct S *)o = s;",
-    "o[0] = 1 / 0; o[1] = INT_MIN / -1; o[2] = (int)1e20f; const int n = 0; o[3] = 5 % n;",
     "local int n; atomic_xchg(&n, 0); atomic_inc(&n); o[0] = n;",
     "for (int i = 0; i < 2; i++) { global int *p, **q = &p; *q = o; p[i] = 1; }",
     "int4 v = 1, *p = &v; p->x += 2; o[0] = ({ int a[2] = {1, 2}; a[o[1]] + p->x; });",

@@ -56,6 +56,11 @@ def test_the_place_where_the_value_began_is_named(oclgrind, body, origin):
     assert (fault.line, fault.message.rpartition("; ")[2]) == (3, f"it began in {origin}")
 
 
+def test_an_unspecified_value_that_clang_works_out_is_not_unset(oclgrind):
+    body = "o[0] = 1 / 0; o[1] = INT_MIN / -1; o[2] = (int)1e20f; const int n = 0; o[3] = 5 % n;"
+    assert verdict(oclgrind, kernel(body)) == []
+
+
 def test_a_struct_may_be_copied_with_unset_fields_but_not_to_an_output(oclgrind):
     text = """typedef struct { char c; int i; } Pair; typedef struct { Pair p[2]; float3 v; } All;
         All pass(All all) { return all; }

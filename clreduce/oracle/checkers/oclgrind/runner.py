@@ -190,7 +190,7 @@ class Oclgrind:
             if simulation.unchecked is None:
                 return simulation
             failures.append(simulation)
-        return failures[0]
+        return failures[-1]
 
 
 def _obstacle(seen: Observation) -> str | None:

@@ -1,8 +1,6 @@
 """Runs users' scripts and our host programs, contained like the workers."""
 
-import re
 import subprocess
-import sys
 import threading
 import time
 from collections.abc import Mapping, Sequence
@@ -16,14 +14,10 @@ from clreduce.system.folders import overflows, require_disk_space, scratch_folde
 from clreduce.system.processes import Child, children
 from clreduce.system.spool import Spool
 from clreduce.system.usage import Stopwatch
-from clreduce.text import decoded, encoded
 
 TICK = 0.05
 """The seconds between two looks at a child's time, memory and output."""
 OUTPUT_LIMIT = 1 << 20
-_LONGEST_SCRIPT = 100_000
-"""In bytes. Linux takes no argument much longer."""
-_SHELL = re.compile(r"(.*/)?(a|ba|da|k|z)?sh")
 
 
 class Cancelled(Exception):
@@ -41,27 +35,6 @@ class Finished:
 
 def temporary_files_in(folder: Path) -> dict[str, str]:
     return dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(folder))
-
-
-def script_command(path: Path) -> list[str | Path]:
-    """The words that run a user's executable, however its editor saved it.
-
-    A script with no #! line is run by /bin/sh, as under C-Reduce. The system would not see a #!
-    line behind a byte order mark, and a shell would take the CR of CRLF for part of each line.
-    """
-    with path.open("rb") as file:
-        raw = file.read(_LONGEST_SCRIPT + 1)
-    if sys.platform == "win32" or b"\0" in raw or len(raw) > _LONGEST_SCRIPT:
-        return [path]
-    text = decoded(raw)
-    if raw.startswith(b"#!") and b"\r\n" not in raw:
-        return [path]
-    line = text.partition("\n")[0][2:].strip() if text.startswith("#!") else ""
-    interpreter = line.split(maxsplit=1) or ["/bin/sh"]
-    if encoded(text) == raw or not any(map(_SHELL.fullmatch, interpreter)):
-        return [*interpreter, path]
-    # Unlike a clean copy of the file, this leaves $0 as it was.
-    return [*interpreter, "-c", text, path]
 
 
 def run_command(

@@ -13,7 +13,6 @@ import pytest
 
 from clreduce.errors import InputError
 from clreduce.system import Cancelled, folders, locked, run_command, scratch_folder
-from clreduce.system.commands import script_command
 from clreduce.system.usage import Stopwatch
 
 
@@ -43,29 +42,6 @@ def test_a_command_gives_its_code_and_output(tmp_path):
 def test_a_command_that_cannot_run_is_bad_input(tmp_path):
     with pytest.raises(InputError, match="must be executable"):
         run_command([tmp_path / "missing"], tmp_path, 1)
-
-
-@pytest.mark.parametrize("start", ["", "\ufeff"])
-@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
-@pytest.mark.parametrize(
-    "text",
-    [
-        'echo "$0 $1"\nexit 3\n',
-        '#!/bin/sh -e\necho "$0 $1"\n(exit 3)\nexit 4\n',
-        '#!/usr/bin/env bash\n[[ a ]] && echo "$0 $1"\nexit 3\n',
-        f"#!{sys.executable}\nimport sys\nprint(*sys.argv)\nsys.exit(3)\n",
-    ],
-)
-def test_a_script_runs_however_it_was_saved(tmp_path, start, line_end, text):
-    script = tmp_path / "my script"
-    script.write_text(start + text, newline=line_end)
-    script.chmod(0o700)
-    finished = run_command([*script_command(script), "a b"], tmp_path, 30)
-    assert (finished.returncode, finished.output) == (3, f"{script} a b\n")
-
-
-def test_a_program_runs_as_it_is():
-    assert script_command(Path("/bin/sh")) == [Path("/bin/sh")]
 
 
 def test_a_write_failure_names_the_file():

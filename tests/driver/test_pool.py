@@ -1,6 +1,7 @@
 """Real crashes and hangs, and a pool that survives them."""
 
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -10,7 +11,7 @@ from clreduce.driver.devices import select
 from clreduce.driver.modes import alike
 from clreduce.driver.pool import Cancelled, Driver
 from clreduce.errors import DeviceError, InputError
-from tests.driver.examples import built, example, launched, numbers, quick_driver
+from tests.driver.examples import built, example, launched, numbers
 from tests.faults import environment
 
 FINE = launched("o[0] = 1;", 1)
@@ -41,11 +42,17 @@ def test_real_miscompiles_survive_tuning(pocl, oclgrind, name):
 
 
 def test_frames_tell_a_compilers_hang_from_a_kernels(pocl):
-    compiler = pocl.run(example("optional-barriers-blowup", "minimal"), timeout=0.7)
-    kernel = pocl.run(ENDLESS, timeout=0.7)
+    def stopped_ever_later(case):
+        """However slow the machine, one of these limits comes after all the work that ends."""
+        return (pocl.run(case, timeout=0.5 * 2**doublings) for doublings in range(8))
+
+    blowup = stopped_ever_later(example("optional-barriers-blowup", "minimal"))
+    compiler = next(seen for seen in blowup if seen.call == "clEnqueueNDRangeKernel")
+    kernel = next(
+        seen for seen in stopped_ever_later(ENDLESS) if seen.frames[:1] and seen.frames[0].in_kernel
+    )
     assert compiler.outcome == kernel.outcome == "hang"
     assert compiler.frames and not any(frame.in_kernel for frame in compiler.frames)
-    assert kernel.frames[0].in_kernel
 
 
 def test_an_overflow_on_a_drivers_thread_has_frames_and_the_worker_is_replaced():
@@ -83,22 +90,32 @@ def test_threads_get_their_own_results(pocl):
         assert list(threads.map(run, range(6))) == [[n] for n in range(6)]
 
 
-def test_a_cancelled_run_leaves_the_driver_usable(oclgrind):
+def start_endless_run(threads, driver, **options):
+    """Returns once the driver's only worker has begun the case."""
+    running = threads.submit(driver.run, ENDLESS, timeout=600, **options)
+    while not running.done() and not any(worker.runs for worker in driver._busy.copy()):
+        time.sleep(0.01)
+    return running
+
+
+def test_a_cancelled_run_leaves_the_driver_usable():
     cancel = threading.Event()
-    threading.Timer(0.3, cancel.set).start()
-    with pytest.raises(Cancelled):
-        oclgrind.run(ENDLESS, timeout=600, cancel=cancel)
-    assert numbers(oclgrind.run(FINE, timeout=30, outputs=True)) == [1]
+    with ThreadPoolExecutor(1) as threads, Driver(select("oclgrind"), 1) as driver:
+        running = start_endless_run(threads, driver, cancel=cancel)
+        cancel.set()
+        with pytest.raises(Cancelled):
+            running.result()
+        assert numbers(driver.run(FINE, timeout=30, outputs=True)) == [1]
+        assert driver.runs == 2
 
 
 def test_closing_ends_the_runs_under_way():
     with ThreadPoolExecutor(1) as threads:
-        with quick_driver("oclgrind") as driver:
-            driver.run(FINE, timeout=30)
-            running = threads.submit(driver.run, ENDLESS, timeout=600)
-            threading.Event().wait(0.3)
+        with Driver(select("oclgrind"), 1) as driver:
+            running = start_endless_run(threads, driver)
         with pytest.raises(Cancelled):
-            running.result(60)
+            running.result()
+        assert driver.runs == 1
 
 
 @pytest.mark.parametrize(

@@ -42,8 +42,9 @@ def test_oclgrind_is_spared():
     assert outcomes("B", IMAGE, device="oclgrind") == ["ok"]
 
 
-def test_a_rate_makes_a_fault_come_and_go():
-    assert set(outcomes("B", *[IMAGE] * 30, rate=0.5)) == {"crash", "ok"}
+def test_a_rate_makes_a_fault_come_and_go_in_the_same_way_each_time():
+    first, second = (outcomes("B", *[IMAGE] * 10, rate=0.5) for _ in range(2))
+    assert first == second and set(first) == {"crash", "ok"}
 
 
 def test_c_needs_a_build_for_part_of_the_context():

@@ -2,14 +2,18 @@
 
 import struct
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
 
 from clreduce.case import steps
+from clreduce.case.contents import CHANNEL_COUNTS, CHANNEL_SCALARS
+from clreduce.case.importers.images import image_from
 from clreduce.case.memory import Buffer, Data, Image, SubBuffer
 from clreduce.case.model import Case
 from clreduce.case.steps import Launch, MemoryArgument
+from clreduce.driver.opencl.objects import image_format
 from tests.driver.examples import built, launched, numbers, program
 
 OUT = MemoryArgument("o")
@@ -154,3 +158,10 @@ def test_a_refused_work_group_comes_with_the_kernels_limit(pocl):
     case = built("kernel void k() {}", Launch("p", "k", (1024, 1024), (1024, 1024)))
     seen = pocl.run(case, timeout=30)
     assert (seen.error, seen.kernel_group_limit) == (-54, 4096)
+
+
+def test_each_image_format_of_a_case_has_the_apis_numbers():
+    for order, channel in product(CHANNEL_COUNTS, CHANNEL_SCALARS):
+        made = image_format(order, channel)
+        back = image_from("i", 0x10F1, (1, 1), made.channel_order, made.channel_data_type)
+        assert (back.order, back.channel) == (order, channel)

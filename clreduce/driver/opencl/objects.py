@@ -1,7 +1,7 @@
 """A case's buffers and images on the device."""
 
 from collections.abc import Callable, Iterator
-from typing import cast
+from typing import Any, cast
 
 import pyopencl as cl
 from pyopencl import _cl
@@ -12,6 +12,8 @@ from clreduce.case.steps import Copy, Write
 
 _ORIGIN = (0, 0, 0)
 _PIECE = 4 << 20
+_UNNAMED = {"ARGB": 0x10B7, "DEPTH": 0x10BD, "UNORM_INT_101010_2": 0x10E0}
+"""The API's constants that PyOpenCL has no names for."""
 
 
 class Objects:
@@ -48,8 +50,7 @@ class Objects:
         descriptor.image_type = getattr(cl.mem_object_type, kind.upper())
         descriptor.shape = cast("tuple[int, int, int]", item.shape)  # It takes shorter ones too.
         descriptor.array_size = item.shape[-1] if kind.endswith("array") else 0
-        order = getattr(cl.channel_order, item.order)
-        layout = cl.ImageFormat(order, getattr(cl.channel_type, item.channel))
+        layout = image_format(item.order, item.channel)
         flags, raw = _access(item), None
         if kind == "image1d_buffer":
             descriptor.buffer = self._buffers[item.name] = self._buffer(item)
@@ -89,6 +90,13 @@ class Objects:
             self._enter("clEnqueueReadBuffer")
             _cl._enqueue_read_buffer(self._queue, self._buffers[item.name], raw, offset)
             yield raw
+
+
+def image_format(order: str, channel: str) -> cl.ImageFormat:
+    def constant(group: type, name: str) -> Any:
+        return _UNNAMED.get(name) or getattr(group, name)
+
+    return cl.ImageFormat(constant(cl.channel_order, order), constant(cl.channel_type, channel))
 
 
 def _access(item: Buffer | Image) -> cl.mem_flags:

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from pathlib import Path
 
 from clreduce.capture.headers import sources_of
 from clreduce.capture.memories import Memories
@@ -9,6 +11,7 @@ from clreduce.capture.recording import Call, Recording
 from clreduce.capture.schema import BUILD, COMPILE, FETCH, LINK, LOAD
 from clreduce.case import units
 from clreduce.case.check import check
+from clreduce.case.confinement import confined
 from clreduce.case.importers.signature import Parameter, parameters_for
 from clreduce.case.model import Case, Context, Program
 from clreduce.case.steps import (
@@ -53,6 +56,12 @@ def replay_of(recording: Recording, calls: Sequence[Call]) -> Replay:
     case = Case(tuple(host.programs), tuple(steps), memories.objects, host.context)
     check(case)
     return Replay(case, memories.outputs)
+
+
+@lru_cache(maxsize=64)
+def _confined(program: Program, step: Build | Compile, folder: Path) -> Program:
+    """A recording has all of its headers, so a source that names another file is a stranger's."""
+    return confined(Case((program,), (step,)), folder).programs[0]
 
 
 def context_of(call: Call) -> Context:
@@ -117,8 +126,9 @@ class _Host:
 
     def _build(self, call: Call, name: str) -> Build | Compile:
         files, options = sources_of(self.recording.folder, call.entry)
-        self.programs.append(Program(name, files))
-        return (Build if call.name == BUILD else Compile)(name, options, self._built_for(call))
+        step = (Build if call.name == BUILD else Compile)(name, options, self._built_for(call))
+        self.programs.append(_confined(Program(name, files), step, self.recording.folder))
+        return step
 
     def _created_by(self, call: Call, program: str) -> list[str]:
         if call.kernel:

@@ -122,3 +122,10 @@ def test_a_source_that_a_full_disk_cut_short_is_not_taken_for_the_applications(c
     os.truncate(next(copy.glob("kept/*-565")), 300)
     with pytest.raises(InputError, match="missing or cut short"):
         replays(copy)
+
+
+def test_a_source_cannot_include_a_file_outside(copy, tmp_path):
+    (tmp_path / "secret.h").write_text("int secret;")
+    change(copy, "kept/file-*", '\\"twice.h', f'\\"{tmp_path}/secret.h')
+    with pytest.raises(InputError, match="names a file outside"):
+        replays(copy)

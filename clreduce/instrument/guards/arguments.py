@@ -2,23 +2,24 @@
 
 from typing import NamedTuple
 
-from clreduce.instrument.guards.hazards import Hazard, forbid
+from clreduce.instrument.guards.hazards import Hazard, forbid, forbid_if_set
 from clreduce.instrument.rewrite import Rewrite
 from clreduce.instrument.roles import element
 from clreduce.syntax.language import Builtin
 from clreduce.syntax.operands import called_builtin
 from clreduce.syntax.tree import Call, Node
-from clreduce.syntax.types import Handle
+from clreduce.syntax.types import Handle, Vector
 
 _FORBIDDEN = {
-    "clamp": (Hazard.CLAMP, "__ANY(__1 > __2)"),
-    "mul24": (Hazard.MUL24, "__EXCEEDS_24_BITS(__0) || __EXCEEDS_24_BITS(__1)"),
-    "mad24": (Hazard.MUL24, "__EXCEEDS_24_BITS(__0) || __EXCEEDS_24_BITS(__1)"),
-    "smoothstep": (Hazard.SMOOTHSTEP, "__ANY(!(__0 < __1)) || __ANY(__2 != __2)"),
-    "mix": (Hazard.MIX, "__ANY(!((__2 >= 0) & (__2 <= 1)))"),
-    "min": (Hazard.EXTREME, "__ANY(__0 != __0) || __ANY(__1 != __1)"),
-    "max": (Hazard.EXTREME, "__ANY(__0 != __0) || __ANY(__1 != __1)"),
+    "clamp": (Hazard.CLAMP, "{1} > {2}"),
+    "mul24": (Hazard.MUL24, "__EXCEEDS_24_BITS({0}) | __EXCEEDS_24_BITS({1})"),
+    "mad24": (Hazard.MUL24, "__EXCEEDS_24_BITS({0}) | __EXCEEDS_24_BITS({1})"),
+    "smoothstep": (Hazard.SMOOTHSTEP, "!({0} < {1}) | ({2} != {2})"),
+    "mix": (Hazard.MIX, "!(({2} >= 0) & ({2} <= 1))"),
+    "min": (Hazard.EXTREME, "({0} != {0}) | ({1} != {1})"),
+    "max": (Hazard.EXTREME, "({0} != {0}) | ({1} != {1})"),
 }
+"""What must not hold of any one lane of the arguments. None branches, as a lane may be unset."""
 
 
 class Around(NamedTuple):
@@ -58,4 +59,10 @@ def guard_arguments(call: Call, function: Builtin) -> Around:
     (hazard, condition), scalar = _FORBIDDEN[function.name], element(call.type)
     if hazard is Hazard.EXTREME and not (scalar and scalar.is_float):
         return Around()
-    return Around(forbid(condition, hazard, call.first))
+    types = enumerate(argument.type for argument in call.arguments)
+    widths = {number: type.width for number, type in types if isinstance(type, Vector)}
+    lanes = [f"__{n}[__n]" if n in widths else f"__{n}" for n in range(3)]
+    if not widths:
+        return Around(forbid(condition.format(*lanes), hazard, call.first))
+    check = forbid_if_set(condition.format(*lanes), hazard, call.first)
+    return Around(f"for (int __n = 0; __n < {max(widths.values())}; __n++) {{ {check} }}")

@@ -30,8 +30,8 @@ class Builtins:
         if not (function and isinstance(node, Call) and node.arguments):
             return text
         guards = [
-            guard_lanes(node, function) if self.follows_lanes else Around(),
             guard_arguments(node, function),
+            guard_lanes(node, function) if self.follows_lanes else Around(),
             guard_image(rewrite, node, function),
             self.accesses.guard_stretch(node, function),
         ]

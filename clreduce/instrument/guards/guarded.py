@@ -18,8 +18,8 @@ from clreduce.instrument.guards.unchecked import unchecked_in
 from clreduce.instrument.rewrite import Rewrite, Rule, opening, preceded, prelude
 from clreduce.syntax.operands import called_builtin
 from clreduce.syntax.source import Source
-from clreduce.syntax.tree import Call, Expression, Function, Node
-from clreduce.syntax.types import Vector
+from clreduce.syntax.tree import Call, Declarator, Expression, Function, Node
+from clreduce.syntax.types import Scalar, Vector
 from clreduce.syntax.unit import Unit
 
 _ORIGINS = 16381
@@ -43,7 +43,11 @@ def guarded(unit: Unit, bindings: Bindings, zeroed: frozenset[Node] = frozenset(
     count = len(promises.numbers) if provenance.tags else 0
     watches = objects.has_entries or provenance.tags or bool(survey.retyped)
     accesses = Accesses(survey, watches, count > 0)
-    follows_lanes = bool(indeterminate.beginnings(unit, bindings))
+    # An unset scalar is reported as it is read, and so never gets into a lane.
+    follows_lanes = any(
+        not (isinstance(node, Declarator) and isinstance(node.type, Scalar))
+        for node in indeterminate.beginnings(unit, bindings)
+    )
     tagging: list[Rule] = [promises, provenance.tag] if provenance.tags else []
     # Rules that rebuild a node from its children come before those that wrap its text. A later
     # rule's opening of a function runs earlier.

@@ -61,6 +61,7 @@ class Limit(Enum):
     TYPES_FULL = "strict aliasing", "too much memory is reached through converted pointers"
     PROMISES_FULL = "the promise of restrict", "too much memory is reached through such pointers"
     ORIGINS_FULL = "where pointers come from", "too many different fields are pointed at"
+    UNSET_LANES = "the arguments of built-in functions", "too many have lanes that are unset"
     TWO_SAMPLERS = (
         "the samplers of an image",
         "one has normalised coordinates and another has not, which OpenCL C forbids",
@@ -76,6 +77,12 @@ _SIGNALS = (
     (re.compile(r"Invalid write of size 1 at global memory address (0x\w+)"), _NOWHERE),
     (re.compile(r"Uninitialized address used to read from constant .* 0x\w+(\w{8})$"), _UNSET),
 )
+WITHDRAWN = re.compile(
+    rf"^Invalid write of size 1 at global memory address (0x{_NOWHERE >> 48:x}\w+)\n(?:\t.*\n)+\s*"
+    r"Uninitialized address used to write to global memory address \1\n",
+    re.MULTILINE,
+)
+"""The two reports of a guard that fails only for an unset value."""
 DEFINITIONS = f"#define __NOWHERE {_NOWHERE:#x}UL\n#define __UNSET {_UNSET}\n" + "".join(
     f"#define __{each.name} {number}\n" for number, each in enumerate(_ALL, 1)
 )
@@ -84,6 +91,11 @@ DEFINITIONS = f"#define __NOWHERE {_NOWHERE:#x}UL\n#define __UNSET {_UNSET}\n" +
 def forbid(condition: str, hazard: Hazard, token: int) -> str:
     """A statement that fails, at the token's line, if the condition holds."""
     return f"{at(token)} if ({condition}) __FAIL(__{hazard.name});"
+
+
+def forbid_if_set(condition: str, hazard: Hazard, token: int) -> str:
+    """Like `forbid`, but not where the condition stems from an unset value."""
+    return f"{at(token)} __FAIL_IF_SET({condition}, __{hazard.name});"
 
 
 def demand(value: str, hazard: Hazard, token: int) -> str:

@@ -15,9 +15,9 @@ _LANEWISE = ("math", "native", "integer", "common", "relational", "convert")
 
 
 def _inherit(result: str, width: int, operands: list[str]) -> str:
-    """Makes each lane unset that is so in an operand."""
+    """For each lane `__n` that is unset in an operand, makes the result unset."""
     factor = " + ".join(["1", *(f"__NAUGHT({operand}[__n])" for operand in operands)])
-    return f"for (int __n = 0; __n < {width}; __n++) {result}[__n] *= {factor};"
+    return f"for (int __n = 0; __n < {width}; __n++) {result} *= {factor};"
 
 
 def guard_lanes(call: Call, function: Builtin) -> Around:
@@ -26,16 +26,19 @@ def guard_lanes(call: Call, function: Builtin) -> Around:
     if function.name == "any" and vectors:
         # Oclgrind is content if one lane is set.
         return Around("all(__0);")
-    if not (vectors and isinstance(call.type, Vector)):
-        return Around()
-    if function.name == "cross" and call.type.width == 4:
-        return Around("__0.w = 0; __1.w = 0;")
-    if function.group not in _LANEWISE or function.name == "select":
-        return Around()
     before = "".join(f"__auto_type __given{n} = __{n}; __DEEM_SET(__{n});" for n in vectors)
-    results = ["__r", *(f"(*__{n})" for n, type in types.items() if isinstance(type, Pointer))]
     given = [f"__given{number}" for number in vectors]
-    return Around(before, "".join(_inherit(each, call.type.width, given) for each in results))
+    if function.group == "geometric" and isinstance(first := types[0], Vector):
+        width = 3 if function.name == "cross" else first.width
+        result = "__r.xyz" if function.name == "cross" else "__r"
+        return Around(before, _inherit(result, width, given))
+    if not (vectors and isinstance(call.type, Vector) and function.group in _LANEWISE):
+        return Around()
+    if function.name == "select":
+        return Around()
+    results = ["__r", *(f"(*__{n})" for n, type in types.items() if isinstance(type, Pointer))]
+    inherited = (_inherit(f"{result}[__n]", call.type.width, given) for result in results)
+    return Around(before, "".join(inherited))
 
 
 def keep_lanes_apart(rewrite: Rewrite, node: Node, text: str) -> str:
@@ -45,12 +48,22 @@ def keep_lanes_apart(rewrite: Rewrite, node: Node, text: str) -> str:
         # Clang would mask both arms, and join them.
         arms = (f"({name_of(node.type)})({rewrite[arm]})" for arm in (node.otherwise, node.then))
         return f"select({', '.join(arms)}, ({rewrite[node.condition]}))"
+    if isinstance(node, Assignment) and node.operator in ("<<=", ">>="):
+        place = rewrite.place(node.target)
+        if place and isinstance(node.value.type, Vector):
+            operands = f"__auto_type __b = ({rewrite[node.value]}); {place[0]}"
+            shift = _shift(place[1], node.operator[:-1], node.type)
+            return f"({{ {operands} {shift} {place[1]} = __r; }})"
     if not isinstance(node, Binary):
         return text
     if node.operator in ("<<", ">>") and isinstance(node.right.type, Vector):
-        operands = rewrite.operands(node)
-        shift = f"__auto_type __r = __a {node.operator} __AS_SET(__b);"
-        return f"({{ {operands} {shift} {_inherit('__r', node.type.width, ['__b'])} __r; }})"
+        return f"({{ {rewrite.operands(node)} {_shift('__a', node.operator, node.type)} __r; }})"
     # Clang would fuse it with a sum, into one operation that Oclgrind knows only as a whole.
     may_fuse = node.operator == "*" and isinstance(context(node)[0], Binary | Assignment)
     return f"({{ {text}; }})" if may_fuse and node.type.element.is_float else text
+
+
+def _shift(value: str, operator: str, type: Vector) -> str:
+    """Declares `__r`, the value shifted by `__b`."""
+    inherited = _inherit("__r[__n]", type.width, ["__b"])
+    return f"__auto_type __r = {value} {operator} __AS_SET(__b); {inherited}"

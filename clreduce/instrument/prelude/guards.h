@@ -8,6 +8,7 @@
 #define __LAUNCH 5
 #define __GROUP 6
 #define __SAMPLER 7 /* and the next */
+#define __DOUBTS 9
 #define __SCRATCH 16 /* to 31 */
 #define __SAMPLED(image) (32 + (image) % 127)
 #define __ENTRY(key) (256 + 2 * ((key) % 3967))
@@ -32,6 +33,14 @@ static void __deem_set(private void *object, ulong size) {
 #define __DEEM_SET(x) __deem_set((private void *)&x, sizeof x)
 #define __AS_SET(x) ({ __auto_type __set = (x); __DEEM_SET(__set); __set; })
 
+/* A kernel cannot ask whether a value is set. If it is not, Oclgrind adds a second report. */
+#define __FAIL_IF_SET(condition, hazard) { \
+    int __holds = (condition); \
+    if (__AS_SET(__holds)) { \
+        if (__SET(__DOUBTS, __GET(__DOUBTS) + 1) <= 4096) __REPORT(hazard + __NAUGHT(__holds)); \
+        else __GIVE_UP(__UNSET_LANES); \
+    } }
+
 /* A stamp names one stretch of time, which lasts while its cell holds it. */
 #define __IS_CURRENT(stamp) (__GET((stamp) & 0xffffff) == (stamp))
 static ulong __new_stamp(ulong cell) {
@@ -54,7 +63,7 @@ static void __begin_kernel(void) {
 #define __LANES_MULTIPLY_OVERFLOWS(a, b, bits) \
     ({ __auto_type __l = __AS_SET(a); __auto_type __m = __AS_SET(b); \
        __MULTIPLY_OVERFLOWS(__l, __m, bits); })
-#define __EXCEEDS_24_BITS(x) __ANY(((x) << 8) >> 8 != (x))
+#define __EXCEEDS_24_BITS(x) (((x) << 8) >> 8 != (x))
 
 #define __MIXED(hash, value) (((hash) + (value)) * 0x9E3779B1UL)
 

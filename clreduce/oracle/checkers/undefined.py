@@ -13,6 +13,7 @@ from clreduce.instrument.guards.hazards import UNINITIALISED
 from clreduce.instrument.guards.indeterminate import beginnings
 from clreduce.oracle.checkers.device_choices import other_orders
 from clreduce.oracle.checkers.oclgrind.faults import Fault
+from clreduce.oracle.checkers.oclgrind.reading import reading_gaps
 from clreduce.oracle.checkers.oclgrind.runner import Checks, Gap, Oclgrind, Simulation, distinct
 from clreduce.oracle.checkers.static import faults_in_text
 from clreduce.syntax.tree import Declarator, Node
@@ -43,11 +44,14 @@ def run_guards(
 ) -> Simulation:
     """The dear check, for what `simulate` misses."""
     grouped = with_large_groups(case)
+    gaps: list[Gap] = []
     # Work-items that are each alone in their group cannot race for local memory.
     for other in (*([grouped] if grouped != case else []), *other_orders(case)):
         if (found := simulate(oclgrind, other, timeout, cancel)).faults:
             return found
-    return _run_guarded(oclgrind, grouped, _units(case), timeout, cancel)
+        gaps += _gaps_of(found, "other groupings of the work-items", "a run with one")
+    found = _run_guarded(oclgrind, grouped, _units(case), timeout, cancel)
+    return replace(found, gaps=tuple(dict.fromkeys([*found.gaps, *gaps])))
 
 
 def examine(
@@ -67,10 +71,8 @@ def examine(
         return replace(simulation, faults=distinct([*static, *simulation.faults]))
     if simulation.clean:
         found = run_guards(oclgrind, case, timeout, cancel)
-        gaps = [*simulation.gaps, *found.gaps]
-        if not found.faults and not found.clean:
-            why = found.unchecked or "it took too long"
-            gaps.append(Gap("what Oclgrind misses", f"the run with guards failed: {why}"))
+        gaps = [*simulation.gaps, *_gaps_of(found, "what Oclgrind misses", "the run with guards")]
+        gaps += (Gap(*gap) for gap in reading_gaps(case))
         simulation = replace(simulation, faults=found.faults, gaps=tuple(dict.fromkeys(gaps)))
     elif simulation.unchecked:
         # A guard may speak up before Oclgrind stops, as it does at an image of the wrong format.
@@ -80,6 +82,13 @@ def examine(
         return simulation
     first, *rest = simulation.faults
     return replace(simulation, faults=(_with_origin(oclgrind, case, first, timeout, cancel), *rest))
+
+
+def _gaps_of(run: Simulation, what: str, name: str) -> list[Gap]:
+    """Its own, and all that it was to check if it did not get through."""
+    if run.faults or run.clean:
+        return [*run.gaps]
+    return [*run.gaps, Gap(what, f"{name} failed: {run.unchecked or 'it took too long'}")]
 
 
 def _units(case: Case) -> dict[str, Unit]:

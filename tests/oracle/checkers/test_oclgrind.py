@@ -167,7 +167,7 @@ def test_a_kernel_that_never_ends(oclgrind):
     "body",
     [
         'int x; __asm__("mov.u32 %0, %%laneid;" : "=r"(x)); o[0] = x;',
-        "o[0] = sub_group_reduce_add(1);",
+        "o[0] = amd_bfe(1u, 1u, 1u);",
     ],
 )
 def test_what_oclgrind_cannot_run_is_unchecked(oclgrind, body):

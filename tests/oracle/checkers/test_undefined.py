@@ -75,6 +75,7 @@ ONE_ITEM = [
     ("bad argument", "\n! smoothstep(1.0f, <<1.0f|2.0f>>, (float2)0);"),
     ("bad argument", "\n! mix(1.0f, 2.0f, <<1.5f|1.0f>>);"),
     ("bad argument", "\n! <<min|fmin>>(1.0f, NAN);"),
+    ("bad argument", "float4 f; f.xy = (float2)(1, <<0|1>>);\n! max(f / f, 1.0f);"),
     ("missing return", "<<z =|>> maybe(z); o[1] = maybe(1);"),
     ("null pointer", "struct S { int a, b; } s, *p = <<0|&s>>;\n! int *q = &p->b;"),
     ("unrelated pointers", "int a[2], b;\n! o[0] = a < <<&b|a + 2>>;"),

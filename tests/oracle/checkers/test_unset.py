@@ -12,6 +12,9 @@ LANES = [
     "convert_float4(convert_short4_sat(f) * (short)3)",
     "as_float4(rotate(as_uint4(f), 1u) + ((uint4)1 << as_uint4(f)))",
     "f > 0 ? f : -f",
+    "max(1 / (f + (float4)(1, 1, 1, 0)) * 0, 1.0f)",
+    "({ uint4 u = 1; u <<= as_uint4(f); convert_float4(u); })",
+    "(normalize(f), f)",
     "(fract(f, &g), g)",
     "(t[0] = f, t[0])",
 ]

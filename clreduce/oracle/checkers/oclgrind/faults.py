@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from clreduce.instrument.guards.hazards import REACHES, UNINITIALISED
+from clreduce.instrument.guards.hazards import REACHES, UNINITIALISED, WITHDRAWN
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ MAX_REPORTS = 200
 
 def reports(messages: str) -> Iterator[Report]:
     count = 0
-    for match in _REPORT.finditer(messages):
+    for match in _REPORT.finditer(WITHDRAWN.sub("", messages)):
         kind = next((kind for words, kind in _KINDS.items() if words in match[1]), None)
         if kind and not _MERE_COPY.match(match[0]):
             found = _PLACE.findall(match[2])

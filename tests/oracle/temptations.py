@@ -16,7 +16,7 @@ TEMPTATIONS = {
     "signed overflow": "int sum = z + INT_MAX<< - 1>> + 1;",
     "bad argument": "z = clamp(z, <<->>1, 0);",
     "missing return": "z = maybe(<<!>>z);",
-    "recursion": "if (z) <<(void)sizeof>>(k(o), 1);",
+    "recursion": "if (0) <<(void)sizeof>>(k(o), 1);",
     "null pointer": "struct S { int a, b; } s, *ps = 0; <<ps = &s;>> int *field = &ps->b;",
     "unrelated pointers": "int row[2], one, *end = &one; <<end = row;>> int less = row < end;",
     "write to const": "const int fixed = 1; int *w = (int *)&fixed; <<w = &z;>> *w = 0;",

@@ -8,7 +8,7 @@ from clreduce.instrument.guards.survey import is_qualified, local_bit
 from clreduce.instrument.rewrite import Rewrite, beside, opening
 from clreduce.instrument.roles import is_automatic, parts_of
 from clreduce.syntax.operands import bare
-from clreduce.syntax.tree import Assignment, Declarator, Function, Name, Node, Symbol
+from clreduce.syntax.tree import Assignment, Declarator, Function, Name, Node, SizeOf, Symbol
 from clreduce.syntax.typecheck.results import pointee
 from clreduce.syntax.types import Pointer, Type
 from clreduce.syntax.unit import Unit
@@ -20,7 +20,9 @@ _MAX_PROMISES = 64
 def is_entry(function: Function) -> bool:
     """Whether only the host calls it."""
     symbol = function.declarator.symbol
-    return function.is_kernel and not (symbol and symbol.uses)
+    return function.is_kernel and all(
+        use.enclosing(SizeOf) for use in (symbol.uses if symbol else [])
+    )
 
 
 def _is_restrict(symbol: Symbol, unit: Unit) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from clreduce.instrument.guards.bindings import Bindings
+from clreduce.instrument.guards.restrict import is_entry
 from clreduce.instrument.guards.survey import Survey, is_qualified
 from clreduce.instrument.roles import is_indirect, outermost, parts_of
 from clreduce.syntax.operands import bare, called_builtin
@@ -27,8 +28,8 @@ def unchecked_in(unit: Unit, survey: Survey, bindings: Bindings) -> Gaps:
         if are_structs and source not in parts_of(target) and target not in parts_of(source):
             yield "aliasing of structs", f"one is taken for another at {where(node.first)}"
     for kernel in unit.kernels:
-        calls = kernel.declarator.symbol.uses if kernel.declarator.symbol else []
-        if calls and any(d.type and d.type.space == "local" for d in kernel.body.find(Declarator)):
+        types = (declarator.type for declarator in kernel.body.find(Declarator))
+        if not is_entry(kernel) and any(type and type.space == "local" for type in types):
             yield "local variables of a called kernel", f"'{kernel.name}' has some, and is called"
     yield from _padding(unit, survey, bindings)
     yield from _images(unit, bindings)

@@ -94,6 +94,10 @@ class _Reader:
             if "include" in main.text or "-I" in step.options:
                 files, options = gather(main, beside, step.options, self.folder, [self.folder])
                 self.steps[position] = replace(step, options=options)
+        for header in files[1:]:
+            # This counts the header among the case's files, which are kept as the original.
+            shown, _ = header.origin(0)
+            self.locate(str(Path(path).parent / shown) if (beside / shown).is_file() else shown)
         return Program(name, files)
 
     def _source(self, path: str) -> Source:

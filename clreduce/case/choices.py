@@ -36,6 +36,8 @@ class Choices:
     """What the device gives for true, from functions that only promise a value other than 0."""
     promotes: bool = False
     """Whether its sub-group functions take a `char` or `short` as an `int`."""
+    tells_spaces_apart: bool = False
+    """Whether its `to_global` and their kin are known to refuse a pointer to other memory."""
     order: Order = "forward"
     """In which work-items and work-groups run."""
     lean: Literal[-1, 0, 1] = 0

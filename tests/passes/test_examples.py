@@ -25,7 +25,11 @@ def arguments_of(case):
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_offers(name, oclgrind):
     example = EXAMPLES[name]
-    case = case_of(program(example["before"]), *example.get("arguments", ()))
+    case = case_of(
+        program(example["before"]),
+        *example.get("arguments", ()),
+        options=example.get("options", ""),
+    )
     offered = offers(name, case, oclgrind)
     expected = [after.partition(" <- ") for after in example["after"]]
     assert offered

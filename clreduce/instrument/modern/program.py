@@ -58,7 +58,9 @@ def lowered_source(
     generic = has_generic_pointers(unit) if is_linked else has_generic_accesses(unit)
     own = {symbol.name for symbol in unit.symbols}
     names = {name: _NAMES[name] for name in sorted((_NAMES.keys() - own) & {*unit.view.texts})}
-    head = _defined({**names, "__UNUSUAL": int(choices.unusual)}) + _header("spaces")
+    one_memory = choices.unusual and not choices.tells_spaces_apart
+    open_answers = {"__UNUSUAL": int(choices.unusual), "__ONE_MEMORY": int(one_memory)}
+    head = _defined({**names, **open_answers}) + _header("spaces")
     rewrite, accesses = Rewrite(unit), Accesses(log, generic)
     if tables is None:
         return preceded(rewrite.source([_plain_barrier, accesses, conversions, _own_line]), head)

@@ -18,10 +18,10 @@ static ulong __OVERLOADED __cl2_generic(const volatile local void *p) { return p
 static ulong __OVERLOADED __cl2_generic(const volatile global void *p) { return (ulong)p; }
 static ulong __OVERLOADED __cl2_generic(const volatile private void *p) { return (ulong)p; }
 
-/* Both flags are a valid answer for any pointer, and every answer is for a private one. */
-#define __FENCE_OF(address) (cl_mem_fence_flags)(__UNUSUAL \
-    ? CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE \
-    : __IN_LOCAL(address) ? CLK_LOCAL_MEM_FENCE : CLK_GLOBAL_MEM_FENCE)
+/* A device that does not tell its memories apart can cast any pointer, and gives any fence. */
+#define __CAST(address, fits) (fits(address) ? address & ~__LOCAL : __ONE_MEMORY ? address : 0)
+#define __FENCE_OF(address) \
+    (cl_mem_fence_flags)(__IN_LOCAL(address) != __UNUSUAL ? CLK_LOCAL_MEM_FENCE : CLK_GLOBAL_MEM_FENCE)
 
 /* Oclgrind has these, but declares them only for OpenCL C 2.0. */
 size_t __OVERLOADED get_local_linear_id(void);

@@ -103,7 +103,7 @@ class Conversions:
             return f"({{ {start} __FENCE_OF(__a); }})"
         space = name.removeprefix("to_")
         type = pointer_to(pointee(pointer.type), space)
-        return f"({{ {start} ({type})(__IN_{space.upper()}(__a) ? __a & ~__LOCAL : 0); }})"
+        return f"({{ {start} ({type})__CAST(__a, __IN_{space.upper()}); }})"
 
 
 def has_generic_accesses(unit: Unit) -> bool:

@@ -33,7 +33,8 @@ def _calls(case: Case) -> list[tuple[Builtin, Call]]:
 
 def with_device_choices(case: Case, driver: Driver, timeout: float, cancel: Event | None) -> Case:
     """The case with the device's answers. Its kernels are built, but none is run."""
-    if not (case.launches and is_scheduled(case)):
+    calls = _calls(case) if case.launches else []
+    if not calls:
         return case if case.choices == Choices() else replace(case, choices=Choices())
     queries = Queries(case, driver, timeout, cancel)
     launches = dict.fromkeys(replace(launch, arguments=()) for launch in case.launches)
@@ -43,10 +44,12 @@ def with_device_choices(case: Case, driver: Driver, timeout: float, cancel: Even
         if any(features.uses_sub_groups(unit_of(case, p)) for p in sources_of(case, launch.program))
         and (found := queries.sub_groups(launch))
     )
-    calls = _calls(case)
     truthful = sorted({function.name for function, _ in calls if features.gives_truth(function)})
     promotes = any(features.may_promote(*call) for call in calls) and queries.promotes()
-    return replace(case, choices=Choices(sub_groups, queries.truths(truthful), promotes))
+    casts = any(function.name.startswith("to_") for function, _ in calls)
+    tells_apart = casts and queries.tells_spaces_apart()
+    choices = Choices(sub_groups, queries.truths(truthful), promotes, tells_apart)
+    return replace(case, choices=choices)
 
 
 def is_scheduled(case: Case) -> bool:
@@ -104,6 +107,8 @@ def _has_other_answers(case: Case, function: Builtin, call: Call) -> bool:
     name = function.name.removesuffix("_explicit")
     if features.gives_truth(function):
         return name not in dict(case.choices.truths)
+    if name.startswith("to_"):
+        return not case.choices.tells_spaces_apart
     on_nan = name.endswith(("_min", "_max")) and _on_floats(function, call)
     return on_nan or name in ("get_fence", "atomic_compare_exchange_weak")
 

@@ -1,4 +1,4 @@
-"""Asks a device how it forms sub-groups and what it gives for true, with kernels of our own."""
+"""Asks a device about its sub-groups and other choices, with kernels of our own."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
@@ -42,6 +42,11 @@ _LANES = """\
   out[4] = get_sub_group_local_id();
   out[5] = get_max_sub_group_size();
 """
+_CASTS = """\
+  local int shared;
+  int own, *all[] = {out, &shared, &own}, *p = all[get_local_id(0)];
+  out[get_local_id(0)] = !!to_global(p) + 2 * !!to_local(p) + 4 * !!to_private(p);
+"""
 _PREDICATES = ("1", "6", "-8", "get_local_id(0) ? 0 : 6")
 _ASKED_ITEMS = 4
 
@@ -77,9 +82,7 @@ class Queries:
         lines = (
             f"out[{_ASKED_ITEMS} * {n} + get_local_id(0)] = {c};" for n, (_, c) in enumerate(asked)
         )
-        launch = replace(
-            self.case.launches[0], global_size=(_ASKED_ITEMS,), local_size=(_ASKED_ITEMS,)
-        )
+        launch = self._group_of(_ASKED_ITEMS)
         numbers = self._ask(launch, "\n".join(lines), _ASKED_ITEMS * len(asked)) if names else []
         seen: dict[str, set[int]] = defaultdict(set)
         for position, number in enumerate(numbers):
@@ -87,8 +90,15 @@ class Queries:
         return tuple((name, each.pop()) for name, each in seen.items() if len(each) == 1)
 
     def promotes(self) -> bool:
-        launch = replace(self.case.launches[0], global_size=(1,), local_size=(1,))
-        return self._ask(launch, "*out = sizeof sub_group_reduce_add((char)0);", 1) == [4]
+        return self._ask(self._group_of(1), "*out = sizeof sub_group_reduce_add((char)0);", 1) == [
+            4
+        ]
+
+    def tells_spaces_apart(self) -> bool:
+        return self._ask(self._group_of(3), _CASTS, 3) == [1, 2, 4]
+
+    def _group_of(self, items: int) -> Launch:
+        return replace(self.case.launches[0], global_size=(items,), local_size=(items,))
 
     def _size(self, launch: Launch, local_size: tuple[int, ...]) -> int | None:
         builds = (step for step in self.case.steps if isinstance(step, Build | Compile | Link))

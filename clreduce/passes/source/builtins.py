@@ -17,14 +17,14 @@ from clreduce.passes.support.plan import Part, Plan, remove_item, replace, resha
 from clreduce.syntax.language import builtin
 from clreduce.syntax.spelling import name_of
 from clreduce.syntax.tree import Call, Expression, Unary
-from clreduce.syntax.types import Scalar, Vector
+from clreduce.syntax.typecheck.results import pointee
+from clreduce.syntax.types import Handle, Scalar, Vector
 
 _SIMPLER = (
     (r"get_(global|group)_id", "get_local_id"),
     (r"get_(global_size|num_groups)", "get_local_size"),
     (r"(native|half|fast)_(\w+)", r"\2"),
     (r"(convert_[a-z]+\d*)_\w+", r"\1"),
-    (r"work_group_barrier", "barrier"),
     (r"(read|write)_mem_fence", "mem_fence"),
 )
 
@@ -41,7 +41,7 @@ def simplify_builtins(code: Code) -> Iterator[Plan]:
         yield from _in_plain_c(call, group, name)
 
 
-def _target(pointer: Expression) -> tuple[Part, ...]:
+def target_of(pointer: Expression) -> tuple[Part, ...]:
     if isinstance(pointer, Unary) and pointer.operator == "&":
         return (pointer.operand,)
     return ("*", pointer) if precedence(pointer) >= PREFIX else ("* (", pointer, ")")
@@ -49,19 +49,19 @@ def _target(pointer: Expression) -> tuple[Part, ...]:
 
 def _in_plain_c(call: Call, group: str, name: str) -> Iterator[Plan]:
     match group, call.arguments:
-        case "atomic", [pointer, *rest]:
+        case "atomic", [pointer, *rest] if not isinstance(pointee(pointer.type), Handle):
             if not is_discarded(call):
-                yield reshape(call, *fitted(call, PREFIX, *_target(pointer)))
+                yield reshape(call, *fitted(call, PREFIX, *target_of(pointer)))
             value = rest[-1] if rest else "1"
-            yield reshape(call, *fitted(call, ASSIGNMENT, *_target(pointer), "=", value))
+            yield reshape(call, *fitted(call, ASSIGNMENT, *target_of(pointer), "=", value))
         case "async", [target, source, _, *_] if is_discarded(call):
-            yield reshape(call, *_target(target), "=", *_target(source))
+            yield reshape(call, *target_of(target), "=", *target_of(source))
         case "vload", [_, pointer] if isinstance(call.type, Vector) and "half" not in name:
             cast = f"( {name_of(call.type)} )"
-            yield reshape(call, *fitted(call, PREFIX, cast, *_target(pointer)))
+            yield reshape(call, *fitted(call, PREFIX, cast, *target_of(pointer)))
         case "vstore", [value, _, pointer] if "half" not in name:
             vector = (value,) if precedence(value) == POSTFIX else ("(", value, ")")
-            yield replace(call, *_target(pointer), "=", *vector, ". x")
+            yield replace(call, *target_of(pointer), "=", *vector, ". x")
         case "image", [_, sampler, place] if name.startswith("read_") and _is_whole(place):
             yield remove_item(sampler, call.arguments)
         case "convert", [value] if isinstance(call.type, Scalar):

@@ -34,7 +34,7 @@ from clreduce.syntax.types import Array, Pointer, Scalar, Type
 
 _QUALIFIERS = (
     *("const", "volatile", "restrict", "static", "inline", "extern", "register", "private"),
-    *("read_only", "write_only", "read_write"),
+    *("read_only", "write_only", "read_write", "generic"),
 )
 
 

@@ -77,9 +77,7 @@ def test_a_crash_on_an_endless_loop_is_reduced_and_verified(tmp_path):
 def test_a_miscompile_seen_only_through_printf_is_reduced(tmp_path):
     launch = ["--global", 896, "--local", 32]
     launch += ["--arg", "float4[896]=@data.bin", "--arg", "float=12", "--arg", "int=1"]
-    # The same bug makes some candidates run for ever on PoCL, and each costs a whole time limit.
-    words = ["--device", "portable", "--timeout", 3, *launch]
-    out = reduced("printed-energies", tmp_path / "out", *words)
+    out = reduced("printed-energies", tmp_path / "out", "--device", "portable", *launch)
 
     assert out.result["predicate"] == "wrong-output"
     assert out.result["tokens_after"] < 60

@@ -42,7 +42,7 @@ def simulate(
 def run_guards(
     oclgrind: Oclgrind, case: Case, timeout: float, cancel: Event | None = None
 ) -> Simulation:
-    """The dear check, for what `simulate` misses."""
+    """The costly check, for what `simulate` misses."""
     grouped = with_large_groups(case)
     gaps: list[Gap] = []
     # Work-items that are each alone in their group cannot race for local memory.

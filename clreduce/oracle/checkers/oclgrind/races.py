@@ -27,16 +27,16 @@ def with_short_buffers(case: Case) -> Case | None:
     is_plain = not any(isinstance(p, SubBuffer | Write | Copy) for p in case.memory + case.steps)
     if not is_plain or any(prod(launch.global_size) > _FEW_ITEMS for launch in case.launches):
         return None
-    room = MAX_RACE_BYTES // 8 // len(case.memory)
-    short = replace(case, memory=tuple(_shortened(memory, room) for memory in case.memory))
+    limit = MAX_RACE_BYTES // 8 // len(case.memory)
+    short = replace(case, memory=tuple(_shortened(memory, limit) for memory in case.memory))
     return short if fits(short) else None
 
 
-def _shortened(memory: Memory, room: int) -> Memory:
-    if not isinstance(memory, Buffer) or size_of(memory) <= room:
+def _shortened(memory: Memory, limit: int) -> Memory:
+    if not isinstance(memory, Buffer) or size_of(memory) <= limit:
         return memory
     element = dtype_of(memory.type).itemsize
-    count, contents = max(1, room // element), memory.contents
+    count, contents = max(1, limit // element), memory.contents
     if isinstance(contents, Data):
         contents = Data(contents.raw[: count * element])
     return replace(memory, count=count, contents=contents)

@@ -94,7 +94,7 @@ class Oclgrind:
         platform = max(found, key=lambda platform: bool(platform.library), default=None)
         self.context = Context(platform.name, platform.version) if platform else None
         self._jobs = jobs
-        self._heard: bool | None = None
+        self._has_reported: bool | None = None
         self._drivers: dict[Checks, Driver] = {}
         self._open = ExitStack()
         self._lock = Lock()
@@ -125,18 +125,18 @@ class Oclgrind:
                 self._drivers[checks] = self._open.enter_context(driver)
             return self._drivers[checks]
 
-    def _is_heard(self) -> bool:
+    def _reports_arrive(self) -> bool:
         """Silence would pass for a clean run, and a kernel's own fault for the driver's."""
-        if self._heard is None:
-            self._heard = bool(self._once(_RACE, Checks.ALL, _RACE_SECONDS, None).faults)
-        return self._heard
+        if self._has_reported is None:
+            self._has_reported = bool(self._once(_RACE, Checks.ALL, _RACE_SECONDS, None).faults)
+        return self._has_reported
 
     def run(self, case: Case, checks: Checks, timeout: float, cancel: Event | None) -> Simulation:
         if self.context is None:
             return Simulation(Observation("error"), unchecked="Oclgrind is not installed")
-        if checks and not self._is_heard():
-            deaf = "Oclgrind's reports do not arrive, even for a plain data race"
-            return Simulation(Observation("error"), unchecked=deaf)
+        if checks and not self._reports_arrive():
+            why = "Oclgrind's reports do not arrive, even for a plain data race"
+            return Simulation(Observation("error"), unchecked=why)
         if Checks.RACES not in checks or fits(case):
             return self._once(case, checks, timeout, cancel)
         whole = self._once(case, checks & ~Checks.RACES, timeout, cancel)

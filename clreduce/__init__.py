@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from clreduce.reduction.public import *  # noqa: F403
+    from clreduce.api import *  # noqa: F403
 
 __all__ = [  # noqa: F405
     "Bug",
@@ -33,4 +33,4 @@ def __getattr__(name: str) -> object:
     """Imports on first use, since each worker process imports this package and must start fast."""
     if name not in __all__:
         raise AttributeError(f"module 'clreduce' has no attribute {name!r}")
-    return getattr(import_module("clreduce.reduction.public"), name)
+    return getattr(import_module("clreduce.api"), name)

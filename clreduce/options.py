@@ -3,17 +3,18 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from clreduce.driver.observation import Observation
 from clreduce.errors import InputError
-from clreduce.passes.table import PASSES
-from clreduce.report import check_vendor
 from clreduce.system import usable_cores
+
+if TYPE_CHECKING:
+    from clreduce.driver.observation import Observation
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    predicates: Sequence[str | Callable[[Observation], object]] = ()
+    predicates: Sequence[str | Callable[["Observation"], object]] = ()
     """All must hold. None given is `auto`, or what a `case.toml` says."""
     device: str | None = None
     build_for: Sequence[int] = ()
@@ -50,12 +51,8 @@ class Options:
                 raise InputError(f"--{name.replace('_', '-')} must be above 0, and is {value}.")
         if not (self.ulps or 0) >= 0 or not self.atol >= 0:
             raise InputError("--ulps and --atol cannot be negative.")
-        for name in self.skipped - {entry.name for entry in PASSES}:
-            raise InputError(f"There is no pass '{name}'. See `clreduce --list-passes`.")
         if self.scheduler and any(map(callable, self.predicates)):
             raise InputError("A cluster's workers need a function by its name: FILE.py:FUNCTION.")
-        if self.vendor:
-            check_vendor(self.vendor)
 
     @property
     def skipped(self) -> set[str]:

@@ -14,13 +14,12 @@ from clreduce.case.importers import import_case
 from clreduce.case.model import Case
 from clreduce.case.order import key, rank
 from clreduce.case.storage.store import read_case, write_case
-from clreduce.oracle.failure import Failure, Signature
-from clreduce.oracle.signatures import same_bug
-from clreduce.reduction.finishing import failure_of
-from clreduce.reduction.resuming import saved_cases
-from clreduce.reduction.session import result_of
-from clreduce.reduction.state import read_state, read_verdicts
+from clreduce.explain.findings import failure_of
+from clreduce.oracle.failure import Failure
+from clreduce.oracle.signature import Signature, same_bug
 from clreduce.report.hosts.programs import host_files
+from clreduce.workdir.folder import Workdir
+from clreduce.workdir.state import result_of
 from tests.case.importers.examples import PIGLIT, SIM, SUM, replay_folder, written
 
 TESTS = Path(__file__).resolve().parents[2] / "tests"
@@ -81,7 +80,7 @@ def replays(seed: int) -> Iterator[Files]:
 
 
 def reductions(seed: int) -> Iterator[Files]:
-    files = _files_of(TESTS / "reduction/version1", ".resume/state.json")
+    files = _files_of(TESTS / "workdir/version1", ".resume/state.json")
     state = files[".resume/state.json"].replace(b'"frames": []', b'"frames": ["a.so+0x10"]')
     return folders([files | {".resume/state.json": state}], seed, ("hang", "slow", "clean"))
 
@@ -117,13 +116,13 @@ def check_foreign(files: Files) -> None:
 def check_reduction(files: Files) -> None:
     """Makes each use of the state that needs no driver."""
     with _laid_out(files) as folder:
-        state = read_state(folder)
-        best = saved_cases(folder, state.job)[2]
-        result_of(folder, state, best).write()
-        state.write(folder)
-        read_verdicts(folder)
-        charge = state.job.charge
-        assert len(charge.signatures) == len(state.job.predicates), "a predicate has no signature"
-        assert all(same_bug(each, each) for each in charge.signatures), "a bug is not itself"
-        assert charge.repeats.fails(lambda: True), "a case that always fails is refused"
+        workdir = Workdir(folder)
+        state, best = workdir.read_state(), workdir.read_cases().best
+        workdir.save_result(result_of(folder, state, best))
+        workdir.save_state(state)
+        workdir.read_verdicts()
+        criteria = state.job.criteria
+        assert len(criteria.signatures) == len(state.job.predicates), "a predicate has no signature"
+        assert all(same_bug(each, each) for each in criteria.signatures), "a bug is not itself"
+        assert criteria.repeats.fails(lambda: True), "a case that always fails is refused"
         host_files(best, failure_of(state.job))

@@ -16,7 +16,7 @@ from clreduce.oracle.checkers.compiler import diagnostics
 from clreduce.oracle.checkers.oclgrind.faults import fatal_error, reports
 from clreduce.oracle.compare.printed import compare_lines, pieces
 from clreduce.oracle.compare.tolerance import Tolerance
-from clreduce.oracle.signatures import complaint
+from clreduce.oracle.signature import complaint
 from clreduce.report.hosts.patterns import posix_pattern
 from clreduce.syntax.source import Source
 from clreduce.syntax.unit import parse

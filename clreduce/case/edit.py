@@ -60,6 +60,11 @@ def apply(case: Case, edits: Sequence[Edit]) -> Case:
     return _without_orphans(_changed(case, changes))
 
 
+def without_outcome(case: Case) -> Case:
+    """The case without what it says about its own outcome, which edits would make untrue."""
+    return replace(case, expectations=(), expected_text=None, predicates=())
+
+
 def _changed(value: Any, changes: list[Change]) -> Any:
     below: dict[Any, list[Change]] = defaultdict(list)
     for path, new in changes:

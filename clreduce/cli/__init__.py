@@ -7,9 +7,14 @@ from collections.abc import Sequence
 from clreduce.errors import InputError, in_words
 
 
+def _terminate(*_: object) -> None:
+    """Stops as Ctrl-C does, under its own name."""
+    raise KeyboardInterrupt("SIGTERM")
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.default_int_handler)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, _terminate)
     # Kernels and paths may hold bytes that the terminal's encoding lacks.
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

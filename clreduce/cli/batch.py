@@ -8,12 +8,12 @@ from typing import Annotated
 
 import typer
 
+from clreduce.campaign import command as campaign
+from clreduce.campaign.index import Index
 from clreduce.cli import flags
 from clreduce.cli.display import show_index, watching
 from clreduce.options import Options
 from clreduce.progress import Watcher
-from clreduce.reduction import batching
-from clreduce.reduction.catalogue import Index
 
 
 @flags.taking(*flags.EXPERIMENT, *flags.SEARCH, but=("expect", "out"))
@@ -39,7 +39,7 @@ def batch(
     The options hold for each input. The same command again goes on where it stopped.
     """
     options = replace(options, out=out)
-    raise typer.Exit(watch_batch(partial(batching.batch, inputs, options, everything=everything)))
+    raise typer.Exit(watch_batch(partial(campaign.batch, inputs, options, everything=everything)))
 
 
 def watch_batch(job: Callable[[Watcher], Index]) -> int:

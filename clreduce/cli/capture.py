@@ -8,8 +8,9 @@ import typer
 
 from clreduce.capture.application import Settings, parse_size
 from clreduce.cli.reduce import reduce_and_show
+from clreduce.commands import capture as capturing
 from clreduce.options import Options
-from clreduce.reduction import capturing
+from clreduce.reproduce.recorded import Choice
 
 
 def capture(
@@ -52,12 +53,18 @@ def capture(
     sync: Annotated[
         bool, typer.Option("--sync", help="Flush at each call, for bugs that crash the machine.")
     ] = False,
+    options: Annotated[
+        str,
+        typer.Option(metavar='"..."', help="Build options in a received recording that you trust."),
+    ] = "",
 ) -> None:
     """Record an application's OpenCL work as a case."""
     settings = Settings(builds_only, parse_size(disk_limit), sync, timeout)
-    choice = capturing.Choice(kernel, launch, build, find_wrong_output, reference)
+    choice = Choice(kernel, launch, build, find_wrong_output, reference)
     # Standard output is the application's.
-    if not capturing.capture(out, command or (), settings, choice, partial(typer.echo, err=True)):
+    if not capturing.capture(
+        out, command or (), settings, choice, partial(typer.echo, err=True), options
+    ):
         raise typer.Exit(1)
     if reduce:
         raise typer.Exit(reduce_and_show(out, Options(reference=reference)))

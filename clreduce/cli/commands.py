@@ -5,13 +5,14 @@ from functools import partial
 
 import typer
 
+from clreduce import api
+from clreduce.campaign.command import REQUEST, resume_batch
 from clreduce.cli import flags
 from clreduce.cli.batch import watch_batch
 from clreduce.cli.display import show_table
 from clreduce.cli.reduce import watch_and_show
 from clreduce.driver.devices import NO_DRIVER, platforms, selector_for
 from clreduce.options import Options
-from clreduce.reduction import api, batching, running, verifying
 
 
 @flags.taking(*flags.EXPERIMENT)
@@ -20,7 +21,7 @@ def run(options: Options, input: flags.Input) -> None:
 
     Exits with 1 for undefined behaviour, or if a --predicate is given and does not hold.
     """
-    diagnosis = running.run(input, options)
+    diagnosis = api.run(input, options)
     typer.echo(f"{diagnosis.summary}\n{diagnosis.details}".rstrip())
     misses = bool(options.predicates) and diagnosis.kind in (None, "unexpected-output")
     raise typer.Exit(int(misses or diagnosis.kind == "undefined-behaviour"))
@@ -34,7 +35,7 @@ def devices() -> None:
             device.name,
             device.type,
             platform.name,
-            device.driver_version + " (embedded)" * bool(platform.library),
+            device.driver_version + (" (embedded)" if platform.library else ""),
         )
         for platform in platforms()
         for index, device in enumerate(platform.devices)
@@ -53,21 +54,21 @@ def devices() -> None:
             )
 
 
-@flags.taking("predicate", "jobs", "max_time", "scheduler")
+@flags.taking("predicate", "jobs", "max_time", "scheduler", "options")
 def resume(options: Options, folder: flags.Folder) -> None:
     """Go on with a stopped reduction or batch."""
-    if (folder / batching.REQUEST).exists():
-        raise typer.Exit(watch_batch(partial(batching.resume_batch, folder, options)))
+    if (folder / REQUEST).exists():
+        raise typer.Exit(watch_batch(partial(resume_batch, folder, options)))
     raise typer.Exit(watch_and_show(partial(api.resume, folder, options)))
 
 
-@flags.taking("predicate", "repeat")
+@flags.taking("predicate", "repeat", "options")
 def verify(options: Options, folder: flags.Folder) -> None:
     """Run a result on each device here, and add the table to its report.
 
     Exits with 0 if any device shows the failure, and with 1 if none does.
     """
-    verdicts = verifying.verify(folder, options)
+    verdicts = api.verify(folder, options)
     rows = [(v.platform, v.device, v.driver_version, v.result, v.detail) for v in verdicts]
     show_table(("Platform", "Device", "Driver", "Result", ""), rows)
     raise typer.Exit(int(all(verdict.result != "affected" for verdict in verdicts)))

@@ -11,16 +11,16 @@ from rich.panel import Panel
 from rich.syntax import Syntax
 from rich.text import Text
 
+from clreduce.campaign.index import Index
 from clreduce.progress import Progress, Watcher
-from clreduce.reduction.catalogue import Index
-from clreduce.reduction.result import Result
+from clreduce.result import Result
 from clreduce.syntax.format.formatter import formatted
 from clreduce.syntax.source import Source
 
 _PLAIN_SECONDS = 2.0
 _SHOWN_CHARACTERS = 4000
 _PRINTED_LINES = 200
-_FILES = ("kernel.cl", "case.toml", "repro.c", "repro.py", "REPORT.md")
+_FILES = ("kernel.cl", "case.toml", "repro.c", "repro.py", "REPORT.md", "report.zip")
 
 
 def _status(now: Progress) -> str:
@@ -90,7 +90,7 @@ def show_result(result: Result) -> None:
         return
     lines = _printable(result.kernel).strip("\n").splitlines()
     typer.echo(
-        "\n".join(["", *lines[:_PRINTED_LINES], *["..."] * (len(lines) > _PRINTED_LINES), ""])
+        "\n".join(["", *lines[:_PRINTED_LINES], *(["..."] if lines[_PRINTED_LINES:] else []), ""])
     )
     typer.echo(
         f"{result.tokens_before:,} -> {result.tokens_after:,} tokens in {result.seconds:.0f} s "

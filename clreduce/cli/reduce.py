@@ -8,13 +8,13 @@ from typing import Annotated
 
 import typer
 
+from clreduce import api
 from clreduce.cli import flags
 from clreduce.cli.display import show_result, watching
 from clreduce.options import Options
 from clreduce.passes.table import PASSES
 from clreduce.progress import Watcher
-from clreduce.reduction import api
-from clreduce.reduction.result import Result
+from clreduce.result import Result
 
 
 def _list_passes(wanted: bool) -> None:

@@ -1,4 +1,4 @@
-"""The modes in which a driver runs cases, and whether a faster one shows the same."""
+"""The modes in which a driver can run cases."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,7 +6,6 @@ from dataclasses import replace
 from clreduce.case.model import Case
 from clreduce.driver.codes import is_build_failure
 from clreduce.driver.devices import Platform
-from clreduce.driver.frames import driver_frames, same_place
 from clreduce.driver.observation import Observation
 from clreduce.driver.pocl.prelude import has_prelude
 from clreduce.driver.protocol import ExecutionMode
@@ -36,18 +35,3 @@ def faster_modes(
         if has_prelude(platform.library) and not is_build_failure(observation.error):
             yield replace(forked, short_prelude=True, name="forked workers with a short prelude")
         yield forked
-
-
-def alike(one: Observation, other: Observation) -> bool:
-    """Outputs count if the first observation has them."""
-    same_outputs = not one.outputs or one.outputs == other.outputs
-    # A hang is sampled at a random moment, so its frames say nothing.
-    stacks = (driver_frames(seen.frames) for seen in (one, other))
-    same_crash = one.outcome != "crash" or same_place(*stacks)
-    return _gist(one) == _gist(other) and same_outputs and same_crash
-
-
-def _gist(seen: Observation) -> tuple[object, ...]:
-    printed = sorted(seen.printed.splitlines()) if seen.outcome == "ok" else None
-    in_kernel = any(frame.in_kernel for frame in seen.frames)
-    return seen.outcome, seen.call, seen.step, seen.error, seen.signal, in_kernel, printed

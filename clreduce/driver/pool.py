@@ -10,7 +10,7 @@ from typing import Self
 from clreduce.case.contents import total_size
 from clreduce.case.model import Case, Context, Program
 from clreduce.driver.devices import platform_of
-from clreduce.driver.modes import FRESH, alike, faster_modes, safe_mode
+from clreduce.driver.modes import FRESH, safe_mode
 from clreduce.driver.observation import Observation
 from clreduce.driver.protocol import ExecutionMode, Request
 from clreduce.driver.watch import Limits
@@ -77,28 +77,6 @@ class Driver:
         limits = Limits(timeout, (memory or self._memory) + 2 * total_size(case.memory), cancel)
         return self._run(case, outputs, limits, FRESH if fresh else None)
 
-    def tune(self, case: Case, observation: Observation, timeout: float) -> bool:
-        """Turns to the fastest mode that shows this observation too, and says if there is one."""
-        limits = Limits(timeout, self._memory + 2 * total_size(case.memory), None)
-        if observation.outcome == "memory":
-            limits = replace(limits, memory=int(observation.peak_memory * 0.9))
-        for mode in faster_modes(self.platform, case, observation):
-            self.use_mode(mode)
-            try:
-                if alike(observation, self._run(case, bool(observation.outputs), limits, None)):
-                    return True
-            except InputError:
-                continue
-        self.untune()
-        return False
-
-    def untune(self) -> None:
-        self.use_mode(self.safe_mode)
-
-    @property
-    def is_tuned(self) -> bool:
-        return self.mode != self.safe_mode
-
     def use_mode(self, mode: ExecutionMode) -> None:
         with self._lock:
             self.mode = mode
@@ -118,10 +96,10 @@ class Driver:
                     observation = self._attempt(request, devices, limits, mode)
                 except StartFailed as error:
                     cause = error
-                    if error.while_warming and not self.is_tuned:
+                    if error.while_warming and self.mode == self.safe_mode:
                         # A driver that fails on every program must fail on the user's, not ours.
                         self.safe_mode = replace(self.safe_mode, warm=False, fork=False)
-                        self.untune()
+                        self.use_mode(self.safe_mode)
                 else:
                     self._check_linker(observation)
                     return observation

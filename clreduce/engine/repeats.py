@@ -13,6 +13,7 @@ RAREST = 0.05
 """The lowest rate that we undertake to notice."""
 STEADY = 0.85
 """From this rate on one run decides. An edit that is missed so seldom gets another chance."""
+MOST_RUNS = 240
 FALLEN = 5
 """A rate this many times lower than the input's has fallen too far."""
 
@@ -22,10 +23,15 @@ def runs_to_see(rate: float, miss: float) -> int:
     return 1 if rate >= 1 else ceil(log(miss) / log(1 - rate))
 
 
-def measure_rate(fails: Callable[[], bool], least: int, most: int = 240) -> tuple[int, int]:
-    """Failures and runs: `least` runs if all fail, otherwise enough to see a dozen failures."""
+def needs_more_runs(failures: int, runs: int, least: int) -> bool:
+    """`least` runs do if all fail. Otherwise it takes enough to see a dozen failures."""
+    return runs < least or (failures < runs < MOST_RUNS and (failures < 12 or runs < 20))
+
+
+def measure_rate(fails: Callable[[], bool], least: int) -> tuple[int, int]:
+    """Failures and runs."""
     failures = runs = 0
-    while runs < least or (failures < runs < most and (failures < 12 or runs < 20)):
+    while needs_more_runs(failures, runs, least):
         failures += fails()
         runs += 1
     return failures, runs

@@ -145,6 +145,8 @@ class Schedule(Generic[C, E]):
         if self._listed_case is not current:
             self._listed_case, self._listed = current, {}
         if chosen.name not in self._listed:
+            if chosen.prepare:
+                chosen.prepare(current.case)
             try:
                 self._listed[chosen.name] = self._named(current.case, chosen)
             except Exception as error:

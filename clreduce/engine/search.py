@@ -5,13 +5,13 @@ the number of jobs changes the speed and nothing else.
 """
 
 import heapq
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from functools import partial
 from itertools import count
 from threading import Event
-from typing import Generic, Protocol
+from typing import Generic
 
 from clreduce.engine.decisions import Decision, Decisions
 from clreduce.engine.schedule import Knowledge, Refusal, Schedule
@@ -40,37 +40,31 @@ class Outcome(Generic[C]):
     refusals: Mapping[str, Refusal]
 
 
-class Listener(Protocol[C]):
-    """Any of these may raise to stop the search."""
-
-    def decided(self, outcome: Outcome[C]) -> None: ...
-
-    def waiting(self) -> None: ...
-
-    def pass_broke(self, name: str, error: Exception) -> None: ...
-
-
 class Search(Generic[C, E]):
     def __init__(
         self,
         space: Space[C, E],
         passes: Sequence[Pass[C, E]],
         test: Test[C],
-        listener: Listener[C],
+        on_broken_pass: Callable[[str, Exception], None],
         jobs: int = 1,
         verdicts: Mapping[str, str] | None = None,
     ) -> None:
         self._space = space
-        self._decisions = Decisions(space, Schedule(space, passes, listener.pass_broke))
+        self._decisions = Decisions(space, Schedule(space, passes, on_broken_pass))
         self._test = test
-        self._listener = listener
         self._jobs = jobs
         self._verdicts = dict(verdicts or {})
         self._used = set(self._verdicts)
         self._running: dict[Future[str], tuple[str, Event]] = {}
 
-    def run(self, case: C, refusals: Mapping[str, Refusal] | None = None) -> C:
-        """The simplest interesting case that the passes lead to from `case`."""
+    def outcomes(
+        self, case: C, refusals: Mapping[str, Refusal] | None = None
+    ) -> Generator[Outcome[C] | None, None, None]:
+        """Each verdict in turn, and None now and then while tests run. Close it to stop early.
+
+        The last outcome that `is_best` has the simplest interesting case that the passes lead to.
+        """
         best = self._space.measure(case)
         decision = self._decisions.first(Knowledge(best, refusals or {}))
         with ThreadPoolExecutor(self._jobs) as threads:
@@ -78,13 +72,14 @@ class Search(Generic[C, E]):
                 while decision is not None:
                     while self._answer(decision) is None:
                         self._test_ahead(decision, threads)
-                    best = self._take(decision, best)
+                        yield None
+                    if not decision.is_pointless:
+                        yield (outcome := self._outcome(decision, best))
+                        best = outcome.candidate if outcome.is_best else best
                     decision = self._decisions.after(decision, bool(self._answer(decision)))
             finally:
                 for _, cancel in self._running.values():
                     cancel.set()
-        self._running.clear()
-        return best.case
 
     def _answer(self, decision: Decision[C, E]) -> bool | None:
         if decision.is_pointless:
@@ -92,17 +87,13 @@ class Search(Generic[C, E]):
         verdict = self._verdicts.get(decision.candidate.key)
         return None if verdict is None else verdict == INTERESTING
 
-    def _take(self, decision: Decision[C, E], best: Measured[C]) -> Measured[C]:
-        if decision.is_pointless:
-            return best
+    def _outcome(self, decision: Decision[C, E], best: Measured[C]) -> Outcome[C]:
         candidate, turn = decision.candidate, decision.turn
         verdict, cached = self._verdicts[candidate.key], candidate.key in self._used
         self._used.add(candidate.key)
         is_best = verdict == INTERESTING and candidate.rank < best.rank
-        self._listener.decided(
-            Outcome(turn.chosen.name, candidate, verdict, cached, is_best, turn.knowledge.refusals)
-        )
-        return candidate if is_best else best
+        refusals = turn.knowledge.refusals
+        return Outcome(turn.chosen.name, candidate, verdict, cached, is_best, refusals)
 
     def _test_ahead(self, root: Decision[C, E], threads: ThreadPoolExecutor) -> None:
         wanted: set[str] = set()
@@ -118,7 +109,7 @@ class Search(Generic[C, E]):
                 wanted.add(decision.candidate.key)
                 self._start(decision.candidate, threads)
             for verdict, chance in self._chances(decision, answer):
-                # Passes may run a case, so they only get one that is known to be interesting.
+                # Preparing a pass may run the case, so that must be known to be interesting.
                 known = bool(answer) if verdict else sure
                 unfold = partial(self._decisions.after, decision, verdict, may_list=known)
                 branch: _Branch[C, E] = (weight * chance, next(order), unfold, known)
@@ -148,4 +139,3 @@ class Search(Generic[C, E]):
             key, cancel = self._running.pop(future)
             if not cancel.is_set():
                 self._verdicts[key] = future.result()
-        self._listener.waiting()

@@ -57,3 +57,5 @@ class Pass(Generic[C, E]):
     """How many edits in a row are expected to succeed, until that has been measured."""
     grows: bool = False
     """Its edits may make the case larger. They are undone unless the clean-up repays that."""
+    prepare: Callable[[C], None] | None = None
+    """Gets what the pass needs beside the case. Unlike the pass, this may run things."""

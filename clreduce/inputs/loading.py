@@ -9,6 +9,7 @@ from clreduce.case.check import check
 from clreduce.case.importers import import_case
 from clreduce.case.model import Case, Program
 from clreduce.case.moves import built_for, with_options
+from clreduce.case.received import unsafe_options
 from clreduce.case.steps import Build
 from clreduce.case.storage.schema import CASE_FILE
 from clreduce.case.storage.store import read_case_and_files
@@ -17,7 +18,9 @@ from clreduce.options import Options
 from clreduce.oracle import predicates
 from clreduce.oracle.predicates import Predicate
 from clreduce.syntax.lexer import count_tokens
+from clreduce.syntax.options import split_options
 from clreduce.syntax.preprocess.includes import gather, read_source
+from clreduce.workdir.trust import check_options, owner_of
 
 Choices = Sequence[Sequence[Predicate]]
 """For each `--predicate`, the predicates of which one must hold. Only `auto` has several."""
@@ -72,9 +75,13 @@ def _read(path: Path, choices: Choices, options: Options) -> Input:
         )
     if path.suffix.lower() == ".toml" or (path / CASE_FILE).exists():
         stored, files = read_case_and_files(path)
-        return Input(with_options(stored, options.options), choices, path, False, files)
-    if foreign := import_case(path, options.options, options.kernel):
-        return Input(foreign, choices, path, is_bare=False)
+        check_options(owner_of(path if path.is_dir() else path.parent), stored, options.options)
+        # An option that is given to show that it is trusted need not reach the driver twice.
+        more = (o for o in split_options(options.options) if o not in unsafe_options(stored))
+        return Input(with_options(stored, " ".join(more)), choices, path, False, files)
+    if imported := import_case(path, options.options, options.kernel):
+        check_options(owner_of(path), imported, options.options)
+        return Input(imported, choices, path, is_bare=False)
     if path.is_dir():
         raise InputError(
             f"The folder {path} holds no {CASE_FILE}. Give the .cl file itself, or for all its "

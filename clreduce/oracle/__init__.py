@@ -1,1 +1,1 @@
-"""Turns a case into a verdict: predicates, signatures, repeats, undefined behaviour."""
+"""Turns a case into a verdict: does it show the same failure, and is that the driver's fault?"""

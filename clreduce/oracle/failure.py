@@ -1,31 +1,8 @@
-"""What is known about a failure: all that the host programs and the report need to say."""
+"""What the host programs and the report need to know about a failure."""
 
 from dataclasses import dataclass
-from typing import Literal
 
-Kind = Literal[
-    "crash", "error", "hang", "memory", "log", "output", "wrong-output", "slow", "script"
-]
-
-
-@dataclass(frozen=True)
-class Signature:
-    """What makes two failures the same bug. It is fixed from the input and holds to the end."""
-
-    kind: Kind
-    call: str = ""
-    detail: str = ""
-    """The signal, the error code's name, or the pattern that the log or output matches."""
-    frames: tuple[str, ...] = ()
-    """The top driver frames, as `library+0xoffset`."""
-    message: str = ""
-    """The driver's complaint, with numbers and names masked."""
-
-    def __str__(self) -> str:
-        what = " ".join(filter(None, (self.kind, self.detail)))
-        where = f" in {self.call}" if self.call else ""
-        at = f" at {' < '.join(self.frames)}" if self.frames else ""
-        return what + where + at + (f": {self.message}" if self.message else "")
+from clreduce.oracle.signature import Signature
 
 
 @dataclass(frozen=True)
@@ -35,6 +12,11 @@ class Rate:
 
     def __str__(self) -> str:
         return f"{self.failures} of {self.runs} runs"
+
+    @property
+    def chance(self) -> float:
+        """The run that found the failure counts too, if no other has shown it."""
+        return max(self.failures, 1) / self.runs
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from clreduce.case.units import kernel_of, sources_of, unit_of
 from clreduce.errors import InputError
 from clreduce.oracle.checkers.compiler import Compilation, compile_on
 from clreduce.oracle.checkers.validator import compile_on_oclgrind
-from clreduce.oracle.lab import Lab
+from clreduce.oracle.runners import Runners
 from clreduce.passes.support.removal import returns_value
 from clreduce.syntax.tree import Function, InitializerList, Record, Return
 
@@ -54,26 +54,26 @@ class Validity:
     """Those of our own checks that the input fails."""
 
     @staticmethod
-    def of(case: Case, lab: Lab) -> "Validity":
+    def of(case: Case, runners: Runners) -> "Validity":
         problems = tuple(dict.fromkeys(own_problems(case)))
         for compiler in ("Oclgrind", "the device"):
             validity = Validity(compiler, problems)
-            compilation = validity.compile(case, lab)
+            compilation = validity.compile(case, runners)
             if compilation.checked and not compilation.errors:
                 return validity
         return Validity(None, problems)
 
-    def compile(self, case: Case, lab: Lab, cancel: Event | None = None) -> Compilation:
+    def compile(self, case: Case, runners: Runners, cancel: Event | None = None) -> Compilation:
         if self.compiler == "Oclgrind":
-            return compile_on_oclgrind(lab.oclgrind, case, cancel)
-        if self.compiler and lab.driver:
-            return compile_on(lab.driver, case, cancel)
+            return compile_on_oclgrind(runners.oclgrind, case, cancel)
+        if self.compiler and runners.driver:
+            return compile_on(runners.driver, case, cancel)
         return Compilation(checked=False)
 
-    def compiles(self, case: Case, lab: Lab, cancel: Event | None) -> bool:
+    def compiles(self, case: Case, runners: Runners, cancel: Event | None) -> bool:
         if self.compiler is None:
             return True
-        compilation = self.compile(case, lab, cancel)
+        compilation = self.compile(case, runners, cancel)
         return compilation.checked and not compilation.errors
 
     def passes_own_checks(self, case: Case) -> bool:

@@ -42,6 +42,7 @@ class Entry:
     hope: float = 1
     grows: bool = False
     reads: Literal["tree", "text", "experiment"] = "tree"
+    needs_trace: bool = False
 
     @property
     def name(self) -> str:
@@ -63,22 +64,22 @@ PASSES = (
     Entry(buffers.shrink_large_memory, Stage.OPENING, hope=4, reads="experiment"),
     Entry(loops.roll_into_loops, Stage.OPENING),
     Entry(declarations.remove_functions, hope=16),
-    Entry(execution.remove_idle_code, hope=ALL),
+    Entry(execution.remove_idle_code, hope=ALL, needs_trace=True),
     Entry(functions.promote_to_kernel),
     Entry(aggregates.remove_unused_fields, hope=ALL),
     Entry(statements.remove_statements, hope=4),
-    Entry(execution.replace_prefixes),
-    Entry(execution.straighten_control, hope=8),
-    Entry(execution.replace_by_values, hope=16),
+    Entry(execution.replace_prefixes, needs_trace=True),
+    Entry(execution.straighten_control, hope=8, needs_trace=True),
+    Entry(execution.replace_by_values, hope=16, needs_trace=True),
     Entry(declarations.replace_symbols_by_constants, hope=2),
     Entry(statements.keep_one_branch, hope=2),
     Entry(loops.reduce_loops, hope=2),
     Entry(declarations.remove_parameters, hope=4),
     Entry(expressions.replace_by_constants, hope=2),
     Entry(expressions.keep_one_operand, hope=2),
-    Entry(execution.replace_by_last_values, hope=2),
+    Entry(execution.replace_by_last_values, hope=2, needs_trace=True),
     Entry(arrays.shrink_initializers, hope=4),
-    Entry(arrays.remove_dimensions, hope=4),
+    Entry(arrays.remove_dimensions, hope=4, needs_trace=True),
     Entry(declarations.remove_with_dependants),
     Entry(declarations.empty_functions),
     Entry(declarations.keep_only_initializers, hope=4),
@@ -99,7 +100,7 @@ PASSES = (
     Entry(aggregates.split_structs, hope=2),
     Entry(aggregates.unwrap_structs),
     Entry(aggregates.move_definitions),
-    Entry(arrays.shrink_arrays, hope=2),
+    Entry(arrays.shrink_arrays, hope=2, needs_trace=True),
     Entry(arrays.remove_initializers),
     Entry(parameters.pass_constants),
     Entry(functions.return_nothing),

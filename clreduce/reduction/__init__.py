@@ -1,1 +1,1 @@
-"""The whole job in order: find the failure, calibrate, search, confirm, explain."""
+"""The search: from a case that fails to the smallest case that fails in the same way."""

@@ -1,19 +1,19 @@
 """Notices a device that has stopped working, so that everything fails on it or nothing does.
 
-Where everything fails, the case melts away within a few steps. So a trivial kernel, the control,
-is run whenever the case has shrunk a lot, and a case counts as confirmed once that has passed.
+Where everything fails, the case shrinks to nothing within a few steps. So a trivial kernel, the
+control, is run whenever the case has shrunk a lot, and a case is confirmed once that has passed.
 """
 
 import time
 from collections.abc import Callable
+from enum import Enum, auto
 
 from clreduce.case.model import Case
 from clreduce.case.order import tokens_of
-from clreduce.case.storage.store import write_case
 from clreduce.engine.search import INTERESTING
-from clreduce.reduction.controls import control, failures, still_fails
-from clreduce.reduction.session import Session, Stopped
-from clreduce.reduction.state import CONFIRMED
+from clreduce.oracle.controls import failures, still_fails
+from clreduce.oracle.oracle import Oracle
+from clreduce.workdir.folder import Workdir
 
 SHRINKAGE, CHECK_SECONDS = 4, 60.0
 """A case that is this many times smaller than the confirmed one, or this much later, is checked."""
@@ -21,57 +21,55 @@ UNBROKEN_RUN = 150
 """After this many refusals in a row, we check that the best case still fails."""
 
 
-class Faded(Exception):
+class Trouble(Enum):
+    EVERYTHING_FAILS = auto()
+    NOTHING_FAILS = auto()
+    BAD_WORKER = auto()
+    """A worker of the cluster was dismissed, and its recent verdicts may be wrong."""
+    FADED = auto()
     """The input still fails and the best case does not. It needed what earlier runs left behind."""
 
 
 class Health:
     def __init__(
-        self, session: Session, start: Case, confirmed: Case, audit: Callable[[Case], None]
+        self,
+        start: Case,
+        confirmed: Case,
+        control: Case | None,
+        workdir: Workdir,
+        check_workers: Callable[[Case, Oracle], bool],
     ) -> None:
-        """`audit` is given a case that fails, whenever it is time to test other machines too."""
-        self._audit = audit
-        self._session, self._start, self._control = session, start, control(start)
-        self.confirmed, self._checked = confirmed, time.monotonic()
-        self._refused = 0
+        """`check_workers` is given a case that fails, and says if other machines all show that."""
+        self._start, self.confirmed, self._control = start, confirmed, control
+        self._workdir, self._check_workers = workdir, check_workers
+        self._checked, self._refused = time.monotonic(), 0
 
-    def check(self, case: Case) -> None:
-        """Confirms a case that has just failed, or else goes back to the last confirmed one."""
-        session = self._session
-        if not session.state.job.control_fails and all(failures(self._control, session.judge)):
-            session.keep(self.confirmed)
-            raise Stopped(
-                "device",
-                "Now even a trivial kernel fails in this way, so the device or the predicate has "
-                "stopped working. The last confirmed case is kept.",
-            )
-        self._audit(self.confirmed)
-        write_case(case, session.folder / CONFIRMED)
+    def confirm(self, case: Case, oracle: Oracle) -> Trouble | None:
+        """For a case that has just failed."""
+        if self._control and all(failures(self._control, oracle)):
+            return Trouble.EVERYTHING_FAILS
+        if not self._check_workers(self.confirmed, oracle):
+            return Trouble.BAD_WORKER
+        self._workdir.save_confirmed(case)
         self.confirmed, self._checked = case, time.monotonic()
+        return None
 
-    def check_if_due(self, case: Case) -> None:
+    def confirm_if_due(self, case: Case, oracle: Oracle) -> Trouble | None:
         has_shrunk = SHRINKAGE * tokens_of(case) <= tokens_of(self.confirmed)
-        if has_shrunk or time.monotonic() - self._checked > CHECK_SECONDS:
-            self.check(case)
+        is_due = has_shrunk or time.monotonic() - self._checked > CHECK_SECONDS
+        return self.confirm(case, oracle) if is_due else None
 
-    def count(self, verdict: str) -> None:
+    def count(self, verdict: str, best: Case, oracle: Oracle) -> Trouble | None:
         self._refused = 0 if verdict == INTERESTING else self._refused + 1
-        if self._refused >= UNBROKEN_RUN:
-            self._refused = 0
-            self._audit(self.confirmed)
-            judge = self._session.judge
-            if still_fails(self._session.trail.last, judge):
-                return
-            driver = judge.lab.driver
-            if (
-                driver
-                and driver.is_tuned
-                and still_fails(self._session.trail.last, judge.stricter())
-            ):
-                driver.untune()
-                return
-            if still_fails(self._start, judge):
-                raise Faded
-            raise Stopped(
-                "device", "The best case so far has stopped failing: has the device changed?"
-            )
+        if self._refused < UNBROKEN_RUN:
+            return None
+        self._refused = 0
+        if not self._check_workers(self.confirmed, oracle):
+            return Trouble.BAD_WORKER
+        if still_fails(best, oracle):
+            return None
+        driver = oracle.runners.driver
+        if driver and driver.mode != driver.safe_mode and still_fails(best, oracle.stricter()):
+            driver.use_mode(driver.safe_mode)
+            return None
+        return Trouble.FADED if still_fails(self._start, oracle) else Trouble.NOTHING_FAILS

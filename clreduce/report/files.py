@@ -1,28 +1,40 @@
-"""Writes the output folder's files so that none is ever seen half done."""
+"""All the files that stand beside a case in its output folder."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import IO
+
+from clreduce.case.memory import Data
+from clreduce.case.model import Case
+from clreduce.case.storage.origins import ORIGINS_FILE
+from clreduce.case.storage.writer import case_files
+from clreduce.driver.devices import platforms
+from clreduce.report.archive import ARCHIVE, archive_of
+from clreduce.report.document.machine import installed
+from clreduce.report.document.report import REPORT, report_text
+from clreduce.report.document.verification import with_earlier_verdicts
+from clreduce.report.findings import Findings
+from clreduce.report.hosts.piglit import PIGLIT_FILE, piglit_test
+from clreduce.report.hosts.programs import host_files
+from clreduce.report.literals import as_utf8
+from clreduce.text import encoded
 
 
-@contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.draft")
-    draft.unlink(missing_ok=True)
-    try:
-        with draft.open("xb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+def report_files(findings: Findings, earlier_report: str = "") -> dict[str, Data]:
+    """Only a finished reduction gets an archive. The report is pasted, and so is not in it."""
+    files, case = _hosts(findings.case, findings), findings.sent or findings.case
+    sent = case_files(case) | (_hosts(case, findings) if findings.sent else files)
+    del sent[ORIGINS_FILE]  # It names the user's files.
+    text = with_earlier_verdicts(report_text(findings, case, sent), earlier_report)
+    files = files | {REPORT: Data(as_utf8(text))}
+    if not findings.interrupted:
+        files[ARCHIVE] = archive_of(sent)
+    platform, _ = installed(case.context)
+    if platform and platform.library:
+        # They show the embedded drivers to repro.c. The paths are local, so they are not sent.
+        for number, library in enumerate(filter(None, (p.library for p in platforms())), 1):
+            files[f"vendors/embedded{number}.icd"] = Data(os.fsencode(library) + b"\n")
+    return files
 
 
-def write_atomically(path: Path, raw: bytes) -> None:
-    if not (path.is_file() and path.stat().st_size == len(raw) and path.read_bytes() == raw):
-        with replacing(path) as file:
-            file.write(raw)
+def _hosts(case: Case, findings: Findings) -> dict[str, Data]:
+    test = piglit_test(case, findings.failure, findings.observation)
+    return host_files(case, findings.failure) | ({PIGLIT_FILE: Data(encoded(test))} if test else {})

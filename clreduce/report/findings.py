@@ -9,13 +9,13 @@ from clreduce.oracle.failure import Failure, Rate
 
 
 @dataclass(frozen=True)
-class Cure:
+class Workaround:
     """A change that was tried, and whether the failure went away."""
 
     change: str
     """A phrase such as "build with `-cl-opt-disable`". Only its backticks are markup."""
-    cures_result: bool
-    cures_original: bool | None = None
+    helps_result: bool
+    helps_original: bool | None = None
     """None where it was not tried on the input."""
 
 
@@ -41,10 +41,14 @@ class Findings:
     """A sentence on how the result was confirmed."""
     backtrace: str | None = None
     """A debugger's."""
-    cures: tuple[Cure, ...] = ()
+    workarounds: tuple[Workaround, ...] = ()
     vendor: str | None = None
     """Whose tracker the report is for. None chooses by the platform."""
     interrupted: bool = False
+    sent: Case | None = None
+    """What the report and the archive hold, where that is less than `case`."""
+    own_data: tuple[str, ...] = ()
+    """The parts of the data that still come from the user."""
 
 
 @dataclass(frozen=True)

@@ -116,9 +116,10 @@ def prose(text: object) -> str:
 
 
 def sentence(text: str) -> str:
-    """Like `prose`, but what stands between single backticks is code."""
-    parts = re.split(r"((?<!`)`[^`]+`(?!`))", " ".join(text.split()))
-    return "".join(part if index % 2 else _escaped(part) for index, part in enumerate(parts))
+    """Like `prose`, but keeps code spans. Put users' text into those with `code_span`."""
+    parts = re.split(r"((?<!`)(`+)(?!`).+?(?<!`)\2(?!`))", " ".join(text.splitlines()).strip())
+    plain, code = map(_escaped, parts[::3]), [*parts[1::3], ""]
+    return "".join(words + span for words, span in zip(plain, code, strict=True))
 
 
 def _escaped(line: str) -> str:

@@ -12,6 +12,7 @@ from clreduce.case.steps import Build, Launch, MemoryArgument, Value
 from clreduce.driver.devices import select
 from clreduce.driver.observation import Observation
 from clreduce.driver.pool import Driver
+from clreduce.reduction.modes import try_faster_modes
 from clreduce.syntax.source import Source
 
 KERNELS = Path(__file__).parents[2] / "kernels"
@@ -57,7 +58,7 @@ def numbers(observation, name="o", dtype=np.int32):
 
 
 def quick_driver(selector="portable", environment=None, jobs=1):
-    """A driver that is tuned already, and so loses no worker to a crash."""
+    """A driver that is in a fast mode already, and so loses no worker to a crash."""
     driver = Driver(select(selector), jobs, environment or {})
-    driver.tune(built("kernel void k() {}"), Observation("ok", "clBuildProgram"), 30)
+    try_faster_modes(driver, built("kernel void k() {}"), Observation("ok", "clBuildProgram"), 30)
     return driver

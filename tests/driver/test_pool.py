@@ -8,10 +8,11 @@ from dataclasses import replace
 import pytest
 
 from clreduce.driver.devices import select
-from clreduce.driver.modes import alike
 from clreduce.driver.pool import Cancelled, Driver
 from clreduce.errors import DeviceError, InputError
-from tests.driver.examples import built, example, launched, numbers
+from clreduce.oracle.signature import same_run
+from clreduce.reduction.modes import try_faster_modes
+from tests.driver.examples import built, example, launched, numbers, quick_driver
 from tests.faults import environment
 
 FINE = launched("o[0] = 1;", 1)
@@ -30,7 +31,7 @@ def test_a_real_crash_is_the_same_cold_and_tuned(pocl, name, size, call):
     cold = pocl.run(example(name, size), timeout=30, fresh=True)
     assert (cold.outcome, cold.signal, cold.call) == ("crash", "SIGSEGV", call)
     assert all(frame.library.startswith("libpocl") for frame in cold.frames[:4])
-    assert alike(cold, pocl.run(example(name, size), timeout=30))
+    assert same_run(cold, pocl.run(example(name, size), timeout=30))
 
 
 @pytest.mark.parametrize("name", ["full-switch-before-barrier", "return-after-optional-barrier"])
@@ -68,7 +69,7 @@ def test_an_abort_in_the_first_build_has_frames_despite_llvms_handlers(pocl):
     aborting = built("#pragma clang __debug llvm_fatal_error")
     cold, tuned = (pocl.run(aborting, timeout=30, fresh=fresh) for fresh in (True, False))
     assert cold.signal == "SIGABRT" and "LLVM ERROR" in cold.messages
-    assert cold.frames and alike(cold, tuned)
+    assert cold.frames and same_run(cold, tuned)
 
 
 def test_kernels_may_still_divide_by_zero(pocl):
@@ -78,8 +79,8 @@ def test_kernels_may_still_divide_by_zero(pocl):
 def test_a_way_that_shows_something_else_is_not_kept():
     with Driver(select("portable"), 1) as driver:
         seen = driver.run(built("wrong"), timeout=30)
-        assert not driver.tune(EMPTY, seen, 30)
-        assert not driver.is_tuned
+        assert not try_faster_modes(driver, EMPTY, seen, 30)
+        assert driver.mode == driver.safe_mode
 
 
 def test_threads_get_their_own_results(pocl):

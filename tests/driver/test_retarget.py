@@ -17,11 +17,11 @@ from clreduce.driver.pocl import retarget
 from clreduce.driver.pocl.files import SUPPORT, files_of, packages_of
 from clreduce.driver.pocl.retarget import retargeted, target_for
 from clreduce.driver.pool import Driver
-from clreduce.report import Findings, write_report
+from clreduce.report.findings import Findings
 from clreduce.system import loader
 from clreduce.system.names import processor_flags
 from tests.driver.examples import built, numbers
-from tests.report.examples import blocks, failure, real_bug
+from tests.report.examples import blocks, failure, real_bug, write_report
 
 POCL, OCLGRIND = loader.embedded_drivers()
 

@@ -26,16 +26,13 @@ class Lists:
 
 
 class Log:
-    def __init__(self, trail=None):
-        self.outcomes, self.broken, self.trail = [], [], trail
+    def __init__(self, history=None):
+        self.outcomes, self.broken, self.history = [], [], history
 
     def decided(self, outcome):
         self.outcomes.append(outcome)
-        if self.trail and outcome.is_best:
-            self.trail.add(outcome.candidate.case)
-
-    def waiting(self):
-        pass
+        if self.history and outcome.is_best:
+            self.history.add(outcome.candidate.case)
 
     def pass_broke(self, name, error):
         self.broken.append(name)
@@ -48,4 +45,12 @@ def search(case, fails, passes=(REMOVE,), jobs=1, log=None, **more):
     def test(candidate, cancel):
         return INTERESTING if fails(candidate) else "no"
 
-    return Search(Lists(), passes, test, log or Log(), jobs, **more).run(tuple(case))
+    return to_the_end(Lists(), passes, test, tuple(case), log or Log(), jobs, **more)
+
+
+def to_the_end(space, passes, test, case, log, jobs, **more):
+    search = Search(space, passes, test, log.pass_broke, jobs, **more)
+    for outcome in filter(None, search.outcomes(case)):
+        log.decided(outcome)
+        case = outcome.candidate.case if outcome.is_best else case
+    return case

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from clreduce.engine.backing_up import Trail, search_surely
+from clreduce.engine.history import History, search_surely
 from clreduce.engine.repeats import Repeats, measure_rate, runs_to_see
 from tests.engine.lists import Log, search
 
@@ -24,7 +24,7 @@ def reduce_flaky(rate_of, seed):
             repeats = Repeats(max(failures, 1) / runs)
         return repeats.is_flaky
 
-    repeats, trail = Repeats(), Trail(start)
+    repeats, history = Repeats(), History(start)
     is_flaky(start)
 
     def holds(case):
@@ -32,9 +32,9 @@ def reduce_flaky(rate_of, seed):
 
     def one_search(case, strict):
         fails = holds if strict else lambda case: repeats.fails(run_of(case))
-        return search(case, fails, log=Log(trail))
+        return search(case, fails, log=Log(history))
 
-    return set(search_surely(trail, one_search, holds, len, is_flaky))
+    return set(search_surely(history, one_search, holds, len, is_flaky))
 
 
 @pytest.mark.parametrize("rate", [0.5, 0.1, 0.05])
@@ -55,15 +55,15 @@ def test_the_failure_is_not_allowed_to_become_rare():
 
 
 def test_backs_up_to_the_last_case_that_holds_and_goes_on_strictly():
-    trail = Trail(tuple(range(40)))
+    history = History(tuple(range(40)))
 
     def holds(case):
         return set(case) >= NEEDED
 
     def one_search(case, strict):
-        return search(case, holds if strict else lambda case: 4 in case, log=Log(trail))
+        return search(case, holds if strict else lambda case: 4 in case, log=Log(history))
 
-    assert set(search_surely(trail, one_search, holds, len, lambda case: False)) == NEEDED
+    assert set(search_surely(history, one_search, holds, len, lambda case: False)) == NEEDED
 
 
 def test_a_steady_failure_is_run_once_and_a_fixed_count_is_obeyed():

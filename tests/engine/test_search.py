@@ -2,6 +2,7 @@ import random
 import time
 import zlib
 from contextlib import suppress
+from dataclasses import replace
 from threading import Barrier, BrokenBarrierError
 
 import pytest
@@ -101,3 +102,11 @@ def test_a_barren_pass_gives_way_to_a_fruitful_one():
     barren = Pass("barren", lambda case: [(n, (n - 1000,)) for n in case])
     search(range(300), lambda c: 7 in c and min(c) >= 0, [barren, REMOVE], log=(log := Log()))
     assert sum(outcome.pass_name == "barren" for outcome in log.outcomes) < 20
+
+
+def test_a_failure_while_a_pass_is_prepared_ends_the_search():
+    def full_disk(case):
+        raise OSError("No space left on device")
+
+    with pytest.raises(OSError, match="No space"):
+        search(range(9), lambda c: 3 in c, [replace(REMOVE, prepare=full_disk)])

@@ -7,8 +7,8 @@ from clreduce.case.edit import apply
 from clreduce.case.model import Case, Program
 from clreduce.case.steps import Build, Launch
 from clreduce.oracle.checkers.tracer import trace_of
-from clreduce.passes.space import CaseSpace
 from clreduce.passes.table import PASSES
+from clreduce.reduction.space import CaseSpace
 from clreduce.syntax.lexer import token_texts
 from clreduce.syntax.source import Source
 
@@ -26,7 +26,10 @@ def case_of(text, *specs, options="", sizes=((4,), (2,)), **headers):
 
 def offers(name, case, oclgrind=None):
     space = CaseSpace(oclgrind and (lambda case, program: trace_of(oclgrind, case, program, 60)))
-    return [apply(case, [edit]) for edit in space.edits(ENTRIES[name], case)]
+    (chosen,) = space.passes([ENTRIES[name]])
+    if chosen.prepare:
+        chosen.prepare(case)
+    return [apply(case, [edit]) for edit in chosen.edits(case)]
 
 
 def tokens(text):

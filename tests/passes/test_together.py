@@ -9,13 +9,14 @@ import pytest
 
 from clreduce.case.edit import apply, compatible
 from clreduce.case.order import rank
-from clreduce.engine.search import INTERESTING, Search
+from clreduce.engine.search import INTERESTING
 from clreduce.oracle.checkers.validator import compile_on_oclgrind
 from clreduce.oracle.validity import own_problems
+from clreduce.passes.listing import edits_of
 from clreduce.passes.source.names import rename_symbols
-from clreduce.passes.space import CaseSpace
 from clreduce.passes.table import PASSES, Entry
-from tests.engine.lists import Log
+from clreduce.reduction.space import CaseSpace
+from tests.engine.lists import Log, to_the_end
 from tests.passes.offers import ENTRIES, case_of, offers, source_of, tokens
 
 KERNELS = Path(__file__).parents[2] / "kernels"
@@ -31,7 +32,7 @@ def reduced(case, fails, jobs=1):
     def test(case, cancel):
         return INTERESTING if fails(case) else "no"
 
-    result = Search(space, space.passes(PASSES), test, log, jobs).run(case)
+    result = to_the_end(space, space.passes(PASSES), test, case, log, jobs)
     assert log.broken == []
     return result
 
@@ -60,8 +61,7 @@ def test_the_result_is_minimal_and_the_same_for_any_jobs(lattice, oclgrind):
 
 def test_nine_in_ten_offers_compile(lattice, oclgrind):
     (expanded,) = offers("expand-everything", lattice)
-    space = CaseSpace()
-    edits = [edit for e in PASSES if e.reads == "tree" for edit in space.edits(e, expanded)]
+    edits = [edit for e in PASSES if e.reads == "tree" for edit in edits_of(e, expanded)]
     sample = random.Random(1).sample(edits, 100)
     assert sum(is_valid(apply(expanded, [edit]), oclgrind) for edit in sample) >= 90
 
@@ -72,7 +72,7 @@ def test_kept_text_is_never_touched(oclgrind):
         f"#define TWO 2\nkernel void k(global int *o) {{\n  o[1] = 5;\n  {kept}\n  o[2] = 7;\n}}\n"
     )
     result = reduced(case_of(text), fault(oclgrind, "kernel"))
-    result = apply(result, list(CaseSpace().edits(Entry(rename_symbols), result)))
+    result = apply(result, list(edits_of(Entry(rename_symbols), result)))
     assert kept in result.programs[0].files[0].text
     assert "o [" not in source_of(result)
 
@@ -103,7 +103,7 @@ def test_what_does_not_parse_is_reduced_blindly():
 
 def test_edits_in_one_batch_leave_no_stray_comma():
     case = case_of("void f(int a, int b, int c) { } kernel void k() { f(1, 2, 3); }")
-    edits = list(compatible([], CaseSpace().edits(ENTRIES["remove-parameters"], case)))
+    edits = list(compatible([], edits_of(ENTRIES["remove-parameters"], case)))
     assert source_of(apply(case, edits)) == tokens("void f() { } kernel void k() { f(); }")
     assert source_of(apply(case, edits[:2])) in {
         tokens(f"void f(int {name}) {{ }} kernel void k() {{ f({value}); }}")
@@ -115,7 +115,7 @@ def test_names_become_short_and_the_launch_follows():
     text = "int twice(int x) { return x; } __kernel void k(__global int *out) { *out = twice(1); }"
     case = case_of(text.replace(" k(", " run("), "int[1]=0")
     case = replace(case, steps=(case.steps[0], replace(case.steps[1], kernel="run")))
-    renamed = apply(case, list(CaseSpace().edits(Entry(rename_symbols), case)))
+    renamed = apply(case, list(edits_of(Entry(rename_symbols), case)))
     assert source_of(renamed) == tokens(
         "int f(int a) { return a; } kernel void k(global int *b) { *b = f(1); }"
     )

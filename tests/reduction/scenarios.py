@@ -19,6 +19,7 @@ def clreduce(*words, environment=None, folder=None):
 @dataclass(frozen=True)
 class Reduced:
     folder: Path
+    said: str
 
     def __getitem__(self, name):
         return (self.folder / name).read_text()
@@ -50,4 +51,4 @@ def reduced(name, out, *words, environment=None):
     words = ["big.cl", "--out", out, "--jobs", 1, *words]
     finished = clreduce(*words, environment=environment, folder=KERNELS / name)
     assert finished.returncode == 0, finished.stdout + finished.stderr
-    return Reduced(out)
+    return Reduced(out, finished.stderr + finished.stdout)

@@ -2,11 +2,13 @@
 
 import json
 import sys
+from pathlib import Path
 
 import pytest
 
 from clreduce import Options, Watcher, reduce
 
+VERSION1 = Path(__file__).parents[1] / "workdir/version1"
 KERNEL = """int twice(int x) { return 2 * x; }
 kernel void scale(global int *out, int n) {
   int i = get_global_id(0), sum = 0;

@@ -5,16 +5,16 @@ import shutil
 import subprocess
 import sys
 from contextlib import ExitStack
-from pathlib import Path
 
 import pytest
 from distributed import Client, LocalCluster
 
-from clreduce import InputError, Options, batch, resume
-from clreduce.reduction.controls import TRIES
-from clreduce.reduction.remote import Brief, audition
-from clreduce.reduction.state import read_state
-from tests.reduction.stops import KERNEL, Listener, has_shrunk, reduced, script
+from clreduce import InputError, Options, resume
+from clreduce import batch
+from clreduce.oracle.controls import TRIES
+from clreduce.reduction.cluster.worker import WorkerSettings, check_worker
+from clreduce.workdir.folder import Workdir
+from tests.reduction.stops import KERNEL, VERSION1, Listener, has_shrunk, reduced, script
 
 # `dask worker` would serve a dashboard on every address.
 WORKER = """
@@ -59,7 +59,7 @@ def searched(folder, watcher, **options):
         Listener.progress(watcher, now)
 
     watcher.progress = progress
-    shutil.copytree(Path(__file__).with_name("version1"), folder)
+    shutil.copytree(VERSION1, folder)
     with pytest.raises(SystemExit):
         resume(folder, Options(**options), watcher)
     return (folder / "kernel.cl").read_text()
@@ -72,7 +72,7 @@ def test_workers_that_are_lost_or_unfit_change_nothing(cluster, tmp_path):
     assert "2 of 2 workers" in listener.said and workers["a"].wait() == -9
     assert there == searched(tmp_path / "here", Listener(), jobs=1)
 
-    log, listener = tmp_path / "judges", Listener()
+    log, listener = tmp_path / "testers", Listener()
     test = f'echo "$NAME" >> {log}; [ "$NAME" != b ] && grep -q 4711 big.cl'
     reduced(tmp_path, listener, test, scheduler=address, max_time=1e-6)
     assert "0 of 1 workers" in listener.said and log.read_text().count("b") == TRIES
@@ -94,7 +94,7 @@ def test_a_worker_on_which_everything_begins_to_fail_is_dismissed(cluster, tmp_p
 
 
 def test_a_batch_goes_on_here_when_the_scheduler_is_lost(cluster, tmp_path):
-    log, local = tmp_path / "judges", cluster[0]
+    log, local = tmp_path / "testers", cluster[0]
     test = script(tmp_path, f'echo "$NAME" >> {log}; grep -q 4711 "$1"')
     inputs = [tmp_path / "one.cl", tmp_path / "two.cl"]
     for path in inputs:
@@ -107,10 +107,10 @@ def test_a_batch_goes_on_here_when_the_scheduler_is_lost(cluster, tmp_path):
 
 
 def test_a_worker_with_another_driver_refuses_the_work():
-    job = read_state(Path(__file__).with_name("version1")).job
-    brief = Brief("test", job.setup, job.predicates, None, ("another driver",))
+    job = Workdir(VERSION1).read_state().job
+    settings = WorkerSettings("test", job.setup, job.predicates, None, ("another driver",))
     with pytest.raises(InputError, match=r"it has .*PoCL 3\.0"):
-        audition(brief, job.charge, None, None)
+        check_worker(settings, job.criteria, None, None)
 
 
 def test_an_address_that_is_none_leaves_no_folder(tmp_path):

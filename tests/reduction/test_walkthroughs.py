@@ -62,8 +62,9 @@ def test_a_crash_on_an_endless_loop_is_reduced_and_verified(tmp_path):
     assert re.fullmatch(r"kernel void k\(\) \{ for \(;; \d >> \d\) .*\}", out.kernel)
     assert "return;" in out.kernel
     assert "barrier(" in out.kernel
-    assert "The original kernel 'variance' never ends" in out["REPORT.md"]
-    assert "big.cl:15: expression result unused" in out["REPORT.md"]
+    assert "A kernel of the original never ends" in out["REPORT.md"]
+    assert "'variance'" in out.said and "big.cl:15: expression result unused" in out.said
+    assert "variance" not in out["REPORT.md"]
     assert out.repro(environment=faulty).returncode == -signal.SIGSEGV
     assert out.repro().returncode == 0
 

@@ -8,7 +8,10 @@ from markdown_it import MarkdownIt
 
 from clreduce.case.storage.store import read_case
 from clreduce.driver.devices import select
-from clreduce.oracle.failure import Failure, Signature
+from clreduce.oracle.failure import Failure
+from clreduce.oracle.signature import Signature
+from clreduce.report.files import report_files
+from clreduce.workdir.folder import Workdir
 
 KERNELS = Path(__file__).parents[2] / "kernels"
 
@@ -42,3 +45,7 @@ def real_bug(folder, name, toml=""):
 
 def failure(kind, call="", detail="", **settings):
     return Failure(Signature(kind, call, detail), **settings)
+
+
+def write_report(folder, findings):
+    Workdir(folder).write(report_files(findings))

@@ -11,15 +11,18 @@ import pytest
 from markdown_it import MarkdownIt
 
 from clreduce.case.model import Context
+from clreduce.case.steps import Build
 from clreduce.case.storage.store import read_case
 from clreduce.driver.observation import Observation
 from clreduce.errors import InputError
 from clreduce.oracle.failure import Rate
-from clreduce.report import Cure, Findings, Verdict, add_verification, check_vendor, write_report
 from clreduce.report.document.trigger import trigger
+from clreduce.report.document.vendors import check_vendor
+from clreduce.report.document.verification import with_verdicts
+from clreduce.report.findings import Findings, Verdict, Workaround
 from clreduce.syntax.source import Splice, spliced
 from clreduce.system.frame import Frame
-from tests.report.examples import HOSTILE, KERNELS, blocks, failure, real_bug, typed
+from tests.report.examples import HOSTILE, KERNELS, blocks, failure, real_bug, typed, write_report
 
 CRASH = failure("crash", "clBuildProgram", "SIGSEGV")
 
@@ -27,6 +30,12 @@ CRASH = failure("crash", "clBuildProgram", "SIGSEGV")
 def report(folder, case, failure=CRASH, observation=None, **found):
     write_report(folder, Findings(case, failure, observation, "big.cl", 1259, **found))
     return (folder / "REPORT.md").read_text(encoding="utf-8")
+
+
+def add_verification(folder, verdicts):
+    raw, loses_text = with_verdicts((folder / "REPORT.md").read_bytes(), verdicts)
+    (folder / "REPORT.md").write_bytes(raw)
+    return loses_text
 
 
 def archived(folder):
@@ -51,7 +60,7 @@ def test_a_report_has_what_a_vendor_asks_for(tmp_path):
         notes=("The kernel never ends.",),
         warnings="result unused",
         backtrace="#0 main",
-        cures=(Cure("`-O0`", True, False), Cure("local size 1", False)),
+        workarounds=(Workaround("`-O0`", True, False), Workaround("local size 1", False)),
     )
     assert text.startswith("# clBuildProgram segfaults on a kernel with the swizzle `.xyz.hi`")
     for wanted in [
@@ -72,7 +81,8 @@ def test_a_report_has_what_a_vendor_asks_for(tmp_path):
 
 
 def test_the_steps_work_as_pasted_from_the_archive(tmp_path, monkeypatch):
-    monkeypatch.setenv("POCL_DEVICES", "basic pthread")
+    monkeypatch.setenv("OCLGRIND_BUILD_OPTIONS", "-w -DB")
+    monkeypatch.setenv("RUSTICL_ENABLE", "llvmpipe")
     toml = 'kernel = "k"\nglobal = 1\nargs = ["int o[1]"]\n'
     toml += '[[expect]]\nmemory = "o"\nvalues = "int[]=1"'
     case = typed(
@@ -82,7 +92,7 @@ def test_the_steps_work_as_pasted_from_the_archive(tmp_path, monkeypatch):
     text = report(tmp_path, case, failure("wrong-output"), seen)
     assert "| `o[0]` | 1 | 2 |" in text
     steps, preparation = blocks(text, "sh")
-    assert "export POCL_DEVICES='basic pthread'\n" in steps
+    assert "export OCLGRIND_BUILD_OPTIONS='-w -DB'\n" in steps and "RUSTICL" not in steps
     with zipfile.ZipFile(tmp_path / "report.zip") as archive:
         archive.extractall(tmp_path)
     assert read_case(tmp_path / "repro") == case
@@ -109,21 +119,21 @@ def test_nothing_private_leaves_the_machine(tmp_path, monkeypatch):
     log = (
         "/srv/people/ann/x.cl:1: ann@lab7 /home/bob/y.h /tmp/clreduce-scratch-1/cache/t.cl planned"
     )
-    case = typed(tmp_path, "kernel void k(int ann) {} // /srv/people/ann/k.cl")
+    case = typed(tmp_path, "kernel void k(int ann) {} // /srv/people/ann/k.cl", device="portable")
     text = report(tmp_path, case, observation=Observation("crash", log=log))
     assert "~/x.cl:1: USER@HOST ~/y.h t.cl planned" in text
     assert "kernel void k(int ann) {} // ~/k.cl" in text
     assert """POCL_EXTRA_BUILD_FLAGS=-I"$HOME"'/my lib'""" in text
     assert "remains in `kernel.cl`" in text
     assert sys.prefix not in text
-    assert set(archived(tmp_path)) == {"REPORT.md", "case.toml", "kernel.cl", "repro.c", "repro.py"}
+    assert set(archived(tmp_path)) == {"case.toml", "piglit.cl", "kernel.cl", "repro.c", "repro.py"}
 
 
 def test_hostile_text_changes_nothing_of_the_layout(tmp_path):
     def written(text):
         case = typed(tmp_path, f"kernel void k(int a) {{ a++; }} /*\n{text}\n*/")
         seen = Observation("crash", log=text, messages=text, printed=text)
-        found = {"notes": (text,), "checked": (text,), "cures": (Cure(text, True),)}
+        found = {"notes": (text,), "checked": (text,), "workarounds": (Workaround(text, True),)}
         report(tmp_path, case, failure("log", detail=text), seen, backtrace=text, **found)
         add_verification(tmp_path, [Verdict(text, text, text, "affected", text)])
         return (tmp_path / "REPORT.md").read_text(encoding="utf-8")
@@ -196,12 +206,34 @@ def test_the_vendor_comes_from_the_platform_or_is_named(tmp_path):
 
 def test_verification_replaces_its_table_and_finds_the_first_bad_version(tmp_path):
     report(tmp_path, typed(tmp_path, "", device=None))
-    add_verification(tmp_path, [Verdict("Earlier", "x", "1", "affected")])
+    assert not add_verification(tmp_path, [Verdict("PoCL", "cpu", "3.1", "not tested", "Earlier")])
     results = {"10.0": "unaffected", "3.1": "affected", "9.2": "affected", "3.0-rc2": "unaffected"}
     rows = [Verdict("PoCL", "cpu", version, result) for version, result in results.items()]
-    add_verification(tmp_path, [*rows, Verdict("PoCL", "cpu", "1.0", "not tested", "one device")])
+    assert add_verification(
+        tmp_path, [*rows, Verdict("PoCL", "cpu", "1.0", "not tested", "one device")]
+    )
     text = (tmp_path / "REPORT.md").read_text()
     assert "Earlier" not in text
     assert "last good 3.0-rc2, first bad 3.1, good again from 10.0." in text
     assert headings(text)[-2:] == ["Drivers tested", "Before you send this"]
-    assert archived(tmp_path)["REPORT.md"].decode() == text
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_verification_keeps_rows_and_remarks_that_were_added_by_hand(tmp_path, line_end):
+    report(tmp_path, typed(tmp_path, "", device=None))
+    ours = [Verdict("PoCL", "cpu", "3.0", "affected")]
+    add_verification(tmp_path, ours)
+    mine = "| PoCL | laptop | 7.1 | unaffected | by hand |\n\nSeen on caf\udce9's machine too.\n"
+    text = (tmp_path / "REPORT.md").read_text().replace("<!-- end of", f"{mine}<!-- end of")
+    (tmp_path / "REPORT.md").write_text(text, errors="surrogateescape", newline=line_end)
+    assert not any(add_verification(tmp_path, ours) for _ in range(2))
+    text = (tmp_path / "REPORT.md").read_bytes().decode(errors="surrogateescape")
+    assert all(text.count(line + line_end) == 1 for line in mine.splitlines() if line)
+    assert text.count("first bad 3.0, good again from 7.1.") == 1
+
+
+@pytest.mark.parametrize("value", ["`id`", "a``b", "`", "<b>*x*"])
+def test_a_build_option_stays_text_in_the_title(tmp_path, value):
+    case = replace(typed(tmp_path, "kernel void k() {}"), steps=(Build("main", f"-DX={value}"),))
+    title = MarkdownIt().parse(report(tmp_path, case))[1].children
+    assert (title[-1].type, title[-1].content) == ("code_inline", f"-DX={value}")

@@ -11,7 +11,8 @@ from clreduce.case.layout import SCALARS
 from clreduce.case.memory import Data
 from clreduce.case.model import Context, Expectation
 from clreduce.driver.devices import select
-from clreduce.report import backtrace, run_host, write_hosts
+from clreduce.report.hosts.confirm import backtrace, run_host
+from clreduce.report.hosts.programs import host_files
 from tests.faults import environment
 from tests.report.examples import HOSTILE, failure, real_bug, typed
 
@@ -27,8 +28,7 @@ def strict_compiler(monkeypatch):
 @pytest.fixture(params=["repro.c", "repro.py"])
 def run(request, tmp_path):
     def run(case, failure, selector=None):
-        write_hosts(tmp_path / "out", case, failure)
-        result = run_host(tmp_path / "out", case, failure, selector, request.param)
+        result = run_host(case, failure, selector, request.param)
         assert result.program == request.param, result.why_python
         assert "Warning" not in result.output
         return result
@@ -53,10 +53,9 @@ def test_a_real_crash_at_launch(run, tmp_path):
 
 def test_a_real_crash_at_build_has_a_backtrace(tmp_path):
     case, crash = real_bug(tmp_path, "swizzle-hi-of-vec3"), failure("crash", "", "SIGSEGV")
-    write_hosts(tmp_path, case, crash)
-    assert run_host(tmp_path, case, crash, "oclgrind").failed
-    assert not run_host(tmp_path, case, failure("crash", "", "SIGABRT"), "oclgrind").failed
-    trace = backtrace(tmp_path, replace(case, context=select("oclgrind")), crash)
+    assert run_host(case, crash, "oclgrind").failed
+    assert not run_host(case, failure("crash", "", "SIGABRT"), "oclgrind").failed
+    trace = backtrace(replace(case, context=select("oclgrind")), crash)
     if shutil.which("gdb"):
         assert trace.startswith("#0 ")
         assert "clBuildProgram" in trace
@@ -300,20 +299,18 @@ def test_the_programs_repeat_a_flaky_case(run, tmp_path):
 def test_python_stands_in_where_c_cannot(tmp_path, monkeypatch):
     case = typed(tmp_path, "#error this", device=None)
     look_ahead = failure("log", detail="error: (?=this)")
-    write_hosts(tmp_path, case, look_ahead)
-    result = run_host(tmp_path, case, look_ahead, "oclgrind")
+    result = run_host(case, look_ahead, "oclgrind")
     assert (result.program, result.failed) == ("repro.py", True)
     monkeypatch.setenv("CC", "no-such-compiler")
     case = typed(tmp_path, EMPTY)
-    write_hosts(tmp_path, case, failure("script"))
-    result = run_host(tmp_path, case, failure("script"))
+    result = run_host(case, failure("script"))
     assert (result.why_python, result.returncode) == ("there is no C compiler", 0)
 
 
 def test_a_small_case_gets_only_what_it_needs(tmp_path):
     case = replace(typed(tmp_path, EMPTY), context=Context("Any"))
-    write_hosts(tmp_path, case, failure("crash", "clBuildProgram", "SIGSEGV"))
+    files = host_files(case, failure("crash", "clBuildProgram", "SIGSEGV"))
     for name, most_lines in ("repro.c", 115), ("repro.py", 80):
-        text = (tmp_path / name).read_text()
+        text = files[name].raw.decode()
         assert text.count("\n") < most_lines
         assert not any(word in text for word in ("compare", "watch", "load", "numpy", "clreduce"))

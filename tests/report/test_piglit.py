@@ -19,8 +19,9 @@ from clreduce.case.steps import (
     Value,
 )
 from clreduce.driver.observation import Observation
-from clreduce.oracle.failure import Failure, Signature
-from clreduce.report.hosts.piglit import write_piglit
+from clreduce.oracle.failure import Failure
+from clreduce.oracle.signature import Signature
+from clreduce.report.hosts.piglit import piglit_test
 from clreduce.syntax.source import Source
 
 CRASH = Failure(Signature("crash", "clBuildProgram"))
@@ -54,9 +55,9 @@ def every_argument():
     return replace(case, expectations=(Expectation("out", "float", right, ulps=3),))
 
 
-def test_a_build_crash_is_a_test_with_no_launch(tmp_path):
+def test_a_build_crash_is_a_test_with_no_launch():
     case = replace(case_of("kernel void k() {}\n"), steps=(Build("main", "-DX=1"),))
-    assert write_piglit(tmp_path, case, CRASH).read_text() == (
+    assert piglit_test(case, CRASH) == (
         "/*!\n[config]\nname: crash clBuildProgram\nbuild_options: -DX=1\n!*/\n\n"
         "kernel void k() {}\n"
     )
@@ -64,22 +65,22 @@ def test_a_build_crash_is_a_test_with_no_launch(tmp_path):
 
 def test_every_kind_of_argument_reads_back(tmp_path):
     case = every_argument()
-    again = import_case(write_piglit(tmp_path, case, WRONG))
+    (tmp_path / "piglit.cl").write_text(piglit_test(case, WRONG))
+    again = import_case(tmp_path / "piglit.cl")
     assert again.launches == case.launches
     assert [initial_bytes(m) for m in again.memory] == [initial_bytes(m) for m in case.memory]
     (expected,) = case.expectations
     assert again.expectations == (replace(expected, values=Data(expected.values.raw[:8])),)
 
 
-def test_the_values_that_were_right_come_from_the_failing_run(tmp_path):
+def test_the_values_that_were_right_come_from_the_failing_run():
     wrong = Expectation("o", "int", Data(np.int32(7).tobytes()), offset=4)
     case = case_of("kernel void k(global int *o) {}", Buffer("o", "int", 3))
     case = replace(case, expectations=(wrong,))
     seen = Observation("ok", outputs={"o": np.int32([-1, 0, 3]).tobytes()})
-    text = write_piglit(tmp_path, case, WRONG, seen).read_text()
+    text = piglit_test(case, WRONG, seen)
     assert "arg_in: 0 buffer int[3] repeat 0\narg_out: 0 buffer int[3] -1 7 3\n" in text
-    assert write_piglit(tmp_path, case, WRONG) is None
-    assert not list(tmp_path.iterdir())
+    assert piglit_test(case, WRONG) is None
 
 
 PLAIN = case_of("kernel void k() {}")
@@ -101,9 +102,9 @@ WHOLE = Buffer("whole", "int", 64)
         case_of("", WHOLE, SubBuffer("part", "whole", 0, 4)),
     ],
 )
-def test_what_piglit_cannot_say_is_not_written(tmp_path, case):
-    assert write_piglit(tmp_path, case, CRASH) is None
+def test_what_piglit_cannot_say_is_not_written(case):
+    assert piglit_test(case, CRASH) is None
 
 
-def test_piglit_cannot_judge_a_log(tmp_path):
-    assert write_piglit(tmp_path, PLAIN, Failure(Signature("log", detail="warning"))) is None
+def test_piglit_cannot_judge_a_log():
+    assert piglit_test(PLAIN, Failure(Signature("log", detail="warning"))) is None

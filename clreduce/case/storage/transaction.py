@@ -1,25 +1,31 @@
-"""Replaces several files of a folder as one step, whenever the process or the disk gives out.
+"""Replaces several files of a folder as one step, and never loses what someone else wrote there.
 
 New files are written to a draft folder. Renaming that folder is the moment of the change: from
 then on readers look there first, while its files are moved into place one by one.
 """
 
+import filecmp
 import hashlib
 import json
-import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
+from itertools import count
 from pathlib import Path
 
 from clreduce.case.memory import Data
 from clreduce.errors import InputError
+from clreduce.system.files import make_private_folder, write_private
 
+SET_ASIDE = "set-aside"
 _DRAFT = ".case-draft"
 _PENDING = ".case-pending"
 _MANIFEST = ".case-files.json"
-"""The digest of each file that we wrote, so that we remove no other."""
+"""The digest of each file that we wrote. Any other content is the user's."""
 
 _COMPARED_BYTES = 1 << 16
+
+Copies = dict[str, Path]
+"""Where the user's version of each replaced file now is."""
 
 
 def current(folder: Path, name: str) -> Path:
@@ -28,29 +34,55 @@ def current(folder: Path, name: str) -> Path:
     return pending if pending and pending.is_file() else _own(folder, name)
 
 
-def replace_files(folder: Path, files: Mapping[str, Data]) -> None:
-    """Makes `files` the folder's own files. Those of earlier calls that are not among them go."""
-    folder.mkdir(parents=True, exist_ok=True)
-    _finish(folder)
+def replace_files(
+    folder: Path, files: Mapping[str, Data], keep: Collection[str] | None = ()
+) -> Copies:
+    """Writes `files`. Those of earlier calls go, unless `keep` names them or is None."""
+    make_private_folder(folder)
+    copies = _finish(folder)
     draft, known = folder / _DRAFT, _manifest(folder / _MANIFEST)
-    digests = {name: data.digest for name, data in files.items()}
+    digests = {name: digest for name, digest in known.items() if keep is None or name in keep}
+    digests |= {name: data.digest for name, data in files.items()}
     changed = {
         name: data.raw
         for name, data in files.items()
-        if known.get(name) != data.digest or not _holds(_own(folder, name), data)
+        if known.get(name, data.digest) != data.digest
+        or not _holds(_own(folder, name), data, known)
     }
     if not changed and digests == known:
-        return
+        return copies
     shutil.rmtree(draft, ignore_errors=True)
-    draft.mkdir()
     try:
         for name, raw in {**changed, _MANIFEST: json.dumps(digests).encode()}.items():
-            _write_durably(draft / name, raw)
+            write_private(draft / name, raw)
         draft.rename(folder / _PENDING)
     except OSError:
         shutil.rmtree(draft, ignore_errors=True)
         raise
-    _finish(folder)
+    return copies | _finish(folder)
+
+
+def set_aside(folder: Path, names: Iterable[str]) -> Copies:
+    return _copy_aside(folder, {name: current(folder, name) for name in names})
+
+
+def _copy_aside(folder: Path, files: Mapping[str, Path]) -> Copies:
+    """Into the first `set-aside` folder where the copies replace nothing else."""
+    homes = (SET_ASIDE if number == 1 else f"{SET_ASIDE}-{number}" for number in count(1))
+    home = next(
+        home
+        for home in homes
+        if not (folder / home).is_file()
+        and all(_has_place(_own(folder, f"{home}/{name}"), file) for name, file in files.items())
+    )
+    for name, file in files.items():
+        if not (folder / home / name).exists():
+            write_private(folder / home / name, file)
+    return {name: folder / home / name for name in files}
+
+
+def _has_place(copy: Path, file: Path) -> bool:
+    return not copy.exists() or filecmp.cmp(copy, file, shallow=False)
 
 
 def _inside(folder: Path, name: str, within: str = "") -> Path | None:
@@ -72,52 +104,50 @@ def _own(folder: Path, name: str) -> Path:
     )
 
 
-def _holds(path: Path, data: Data) -> bool:
+def _holds(path: Path, data: Data, known: Mapping[str, str]) -> bool:
+    """A large file that we wrote with this content is not read again at each save."""
     if not path.is_file() or path.stat().st_size != len(data.raw):
         return False
-    return len(data.raw) > _COMPARED_BYTES or path.read_bytes() == data.raw
+    is_trusted = len(data.raw) > _COMPARED_BYTES and data.digest in known.values()
+    return is_trusted or path.read_bytes() == data.raw
 
 
-def _write_durably(path: Path, raw: bytes) -> None:
-    path.parent.mkdir(exist_ok=True)
-    with path.open("wb") as file:
-        file.write(raw)
-        file.flush()
-        os.fsync(file.fileno())
-
-
-def _finish(folder: Path) -> None:
+def _finish(folder: Path) -> Copies:
     """Moves a pending change into place. This can be cut short and repeated."""
     pending = _inside(folder, ".", _PENDING)
     if pending is None:
         raise InputError(f"{folder / _PENDING} is not the folder that clreduce made. Remove it.")
     if not pending.exists():
-        return
-    manifest = pending / _MANIFEST
-    for path in sorted(pending.rglob("*")):
-        if path.is_file() and path != manifest:
-            target = _own(folder, path.relative_to(pending).as_posix())
-            target.parent.mkdir(exist_ok=True)
-            path.replace(target)
+        return {}
+    manifest, known = pending / _MANIFEST, _manifest(folder / _MANIFEST)
+    paths = (path for path in sorted(pending.rglob("*")) if path.is_file() and path != manifest)
+    names = [path.relative_to(pending).as_posix() for path in paths]
+    present = (name for name in names if _own(folder, name).is_file())
+    copies = _copy_aside(
+        folder, {n: folder / n for n in present if _digest(folder / n) != known.get(n)}
+    )
+    for name in names:
+        make_private_folder(_own(folder, name).parent)
+        (pending / name).replace(folder / name)
     if manifest.exists():
-        kept = _manifest(manifest)
-        for name, digest in _manifest(folder / _MANIFEST).items():
-            if name not in kept:
-                _remove_if_untouched(folder, name, digest)
+        for name in known.keys() - _manifest(manifest).keys():
+            _remove_if_untouched(folder, name, known[name])
         manifest.replace(folder / _MANIFEST)
     shutil.rmtree(pending)
+    return copies
 
 
 def _remove_if_untouched(folder: Path, name: str, digest: str) -> None:
     path = _inside(folder, name)
-    if path is None or not path.is_file():
-        return
-    with path.open("rb") as file:
-        untouched = hashlib.file_digest(file, "sha256").hexdigest() == digest
-    if untouched:
+    if path and path.is_file() and _digest(path) == digest:
         path.unlink()
         if path.parent != folder and not any(path.parent.iterdir()):
             path.parent.rmdir()
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _manifest(path: Path) -> dict[str, str]:

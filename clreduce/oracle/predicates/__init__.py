@@ -7,25 +7,28 @@ from collections.abc import Callable
 from clreduce.errors import InputError
 from clreduce.oracle.predicates.crash import Crash
 from clreduce.oracle.predicates.error import Error
-from clreduce.oracle.predicates.excess import PassesLimit, Slow
+from clreduce.oracle.predicates.excess import Hang, Memory, Slow
 from clreduce.oracle.predicates.predicate import Predicate as Predicate
-from clreduce.oracle.predicates.text import Says
-from clreduce.oracle.predicates.user_code import Check, Function, Script
+from clreduce.oracle.predicates.text import Log, Output
+from clreduce.oracle.predicates.user_code import Check, Function, Script, UserCode
 from clreduce.oracle.predicates.wrong_output import WrongOutput
 from clreduce.syntax.options import user_path
 
 AUTO = "auto"
+_CLASSES = (Crash, Error, Hang, Memory, Slow, Log, Output, WrongOutput, UserCode)
+KINDS: dict[str, type[Predicate]] = {each.kind: each for each in _CLASSES}
+"""The class that knows about each kind of signature."""
 _PLAIN: dict[str, Callable[[], Predicate]] = {
     "segfault": lambda: Crash("segfault"),
     "crash": lambda: Crash("crash"),
-    "hang": lambda: PassesLimit("hang"),
-    "memory": lambda: PassesLimit("memory"),
+    "hang": Hang,
+    "memory": Memory,
     "wrong-output": WrongOutput,
 }
 _WITH_VALUE: dict[str, Callable[[str], Predicate]] = {
     "error": Error.parse,
-    "log": lambda pattern: Says("log", pattern),
-    "output": lambda pattern: Says("output", pattern),
+    "log": Log,
+    "output": Output,
     "slow": Slow.parse,
 }
 _FOUND_BY_AUTO = ("segfault", "crash", "hang", "memory", "error", "wrong-output")

@@ -2,21 +2,43 @@
 
 from dataclasses import dataclass
 
-from clreduce.driver.frames import driver_frames
-from clreduce.oracle.failure import Signature
-from clreduce.oracle.lab import Trial
-from clreduce.oracle.predicates.predicate import Predicate
-from clreduce.oracle.signatures import complaint
+from clreduce.oracle.failure import Failure
+from clreduce.oracle.predicates.predicate import HostEnding, Predicate, call_of
+from clreduce.oracle.run import Run
+from clreduce.oracle.signature import Signature, complaint, driver_frames
+from clreduce.system.processes import cause_of_death
+
+_DEATHS = {"SIGSEGV": "segfaults", "SIGABRT": "aborts"}
 
 
 @dataclass
 class Crash(Predicate):
     spec: str
+    kind = "crash"
+    ends_process = fits_piglit = True
 
-    def look(self, trial: Trial) -> Signature | None:
-        seen = trial.observation
+    def match(self, run: Run) -> Signature | None:
+        seen = run.observe()
         is_segfault = seen.signal == "SIGSEGV"
         if seen.outcome != "crash" or (self.spec == "segfault" and not is_segfault):
             return None
         message = "" if is_segfault else complaint(seen.messages, "assert|error|unreachable|what")
-        return Signature("crash", seen.call, seen.signal, driver_frames(seen.frames), message)
+        return Signature(self.kind, seen.call, seen.signal, driver_frames(seen.frames), message)
+
+    @classmethod
+    def is_shown_by_host(cls, pinned: Signature, ending: HostEnding) -> bool:
+        return not ending.verdict and pinned.detail in ("", cause_of_death(ending.returncode))
+
+    @classmethod
+    def symptom(cls, failure: Failure) -> str:
+        signal = failure.signature.detail
+        return f"{call_of(failure)} {_DEATHS.get(signal) or f'ends the process ({signal})'}"
+
+    @classmethod
+    def expectation(cls, failure: Failure) -> str:
+        return f"{call_of(failure)} returns, with success or with an error code."
+
+    @classmethod
+    def actual(cls, failure: Failure) -> str:
+        signal = failure.signature.detail
+        return cls.symptom(failure) + (f" ({signal})" if signal in _DEATHS else "")

@@ -3,18 +3,19 @@
 import re
 import warnings
 from dataclasses import dataclass
-from typing import Literal
+from typing import ClassVar
 
 from clreduce.errors import InputError
-from clreduce.oracle.failure import Signature
-from clreduce.oracle.lab import Trial
+from clreduce.oracle.failure import Failure
 from clreduce.oracle.predicates.predicate import Predicate
+from clreduce.oracle.run import Run
+from clreduce.oracle.signature import Signature
 
 
 @dataclass
-class Says(Predicate):
-    kind: Literal["log", "output"]
+class _Says(Predicate):
     pattern: str
+    where: ClassVar[str]
 
     def __post_init__(self) -> None:
         self.spec = f"{self.kind}:{self.pattern}"
@@ -33,17 +34,37 @@ class Says(Predicate):
         except (re.error, ValueError, OverflowError, RecursionError) as problem:
             raise InputError(f"'{self.pattern}' is not a regular expression: {problem}.") from None
 
-    def _matching_line(self, trial: Trial) -> str | None:
-        seen = trial.observation
-        for text in [seen.log] if self.kind == "log" else [seen.printed, seen.messages]:
+    def _matching_line(self, run: Run) -> str | None:
+        seen = run.observe()
+        for text in [seen.log] if self.searches == "log" else [seen.printed, seen.messages]:
             if found := self._regex.search(text):
                 return text[text.rfind("\n", 0, found.start()) + 1 :].partition("\n")[0]
         return None
 
-    def look(self, trial: Trial) -> Signature | None:
-        found = self._matching_line(trial) is not None
+    def match(self, run: Run) -> Signature | None:
+        found = self._matching_line(run) is not None
         return Signature(self.kind, detail=self.pattern) if found else None
 
-    def account(self, trial: Trial) -> str | None:
-        line, what = self._matching_line(trial), "build log" if self.kind == "log" else "output"
-        return f"the {what} " + ("does not match" if line is None else f"matches: {line[:200]}")
+    def describe(self, run: Run) -> str | None:
+        line = self._matching_line(run)
+        return f"the {self.where} " + (
+            "does not match" if line is None else f"matches: {line[:200]}"
+        )
+
+    @classmethod
+    def symptom(cls, failure: Failure) -> str:
+        return f"The {cls.where} matches '{failure.signature.detail}'"
+
+    @classmethod
+    def expectation(cls, failure: Failure) -> str:
+        return "The case builds and runs without that message."
+
+
+class Log(_Says):
+    kind = searches = "log"
+    where = "build log"
+    precedes_launch = True
+
+
+class Output(_Says):
+    kind = searches = where = "output"

@@ -9,54 +9,80 @@ from threading import Lock
 
 from clreduce.driver.observation import Observation
 from clreduce.errors import InputError
-from clreduce.oracle.failure import Signature
-from clreduce.oracle.lab import Trial
-from clreduce.oracle.predicates.predicate import Predicate
+from clreduce.oracle.failure import Failure
+from clreduce.oracle.messages import excerpt
+from clreduce.oracle.predicates.predicate import HostEnding, Predicate
+from clreduce.oracle.run import Run
+from clreduce.oracle.signature import Signature
 from clreduce.system import Finished, run_command, scratch_folder
+from clreduce.system.scripts import script_command
+from clreduce.text import encoded
 
 Check = Callable[[Observation], object]
 
 
+class UserCode(Predicate):
+    kind = "script"
+    runs_user_code = True
+
+    def signature(self) -> Signature:
+        return Signature(self.kind, detail=Path(self.spec).name)
+
+    @classmethod
+    def is_shown_by_host(cls, pinned: Signature, ending: HostEnding) -> bool:
+        return ending.returncode != 2
+
+    @classmethod
+    def symptom(cls, failure: Failure) -> str:
+        return "A test script finds a fault"
+
+    @classmethod
+    def expectation(cls, failure: Failure) -> str:
+        return "The case builds and runs without the fault."
+
+
 @dataclass
-class Script(Predicate):
+class Script(UserCode):
     path: Path
     uses_device = False
-    runs_user_code = True
 
     def __post_init__(self) -> None:
         self.spec = str(self.path)
         if not os.access(self.path, os.X_OK):
-            hint = "name its function, as in FILE.py:check, or " * (self.path.suffix == ".py")
+            hint = (
+                "name its function, as in FILE.py:check, or " if self.path.suffix == ".py" else ""
+            )
             raise InputError(f"{self.path} is not executable: {hint}run chmod +x on it.")
-        with self.path.open("rb") as file:
-            first = file.readline(256)
-        if first.startswith(b"#!") and first.endswith(b"\r\n"):
-            raise InputError(f"{self.path} has CRLF line ends, so it cannot run. Save it with LF.")
+        self._command = script_command(self.path)
 
-    def run(self, trial: Trial) -> Finished:
+    def _execute(self, run: Run) -> Finished:
         with scratch_folder() as folder:
-            files = [file for program in trial.case.programs for file in program.files]
+            files = [file for program in run.case.programs for file in program.files]
             for file in reversed(files):
-                (folder / file.name).write_bytes(file.text.encode(errors="surrogateescape"))
-            trial.lab.count_script_run()
-            command = [self.path, folder / files[0].name]
-            return run_command(command, folder, trial.limits.call, cancel=trial.cancel)
+                (folder / file.name).write_bytes(encoded(file.text))
+            run.runners.count_runs(1)
+            command = [*self._command, str(folder / files[0].name)]
+            return run_command(command, folder, run.limits.call, cancel=run.cancel)
 
-    def look(self, trial: Trial) -> Signature | None:
-        return (
-            Signature("script", detail=self.path.name) if self.run(trial).returncode == 0 else None
-        )
+    def match(self, run: Run) -> Signature | None:
+        return self.signature() if self._execute(run).returncode == 0 else None
+
+    def explain_miss(self, run: Run) -> str | None:
+        finished = self._execute(run)
+        code = finished.returncode
+        ending = "timed out" if code is None else f"exited with {code}"
+        return f"{self.path.name} {ending}{excerpt(finished.output)}"
 
 
 @dataclass
-class Function(Predicate):
+class Function(UserCode):
     spec: str
     check: Check
-    uses_outputs = runs_user_code = True
+    uses_outputs = True
 
     def __post_init__(self) -> None:
         self._lock = Lock()
-        self.last_error: Exception | None = None
+        self._last_error: Exception | None = None
 
     @staticmethod
     def load(path: Path, name: str) -> "Function":
@@ -68,12 +94,15 @@ class Function(Predicate):
             raise InputError(f"{path} has no function '{name}'.")
         return Function(f"{path}:{name}", check)
 
-    def look(self, trial: Trial) -> Signature | None:
-        observation = trial.observation
+    def match(self, run: Run) -> Signature | None:
+        observation = run.observe()
         # It was not written for threads, nor for candidates that lack a buffer which it reads.
         with self._lock:
             try:
                 holds = bool(self.check(observation))
             except Exception as problem:
-                holds, self.last_error = False, problem
-        return Signature("script", detail=Path(self.spec).name) if holds else None
+                holds, self._last_error = False, problem
+        return self.signature() if holds else None
+
+    def explain_miss(self, run: Run) -> str | None:
+        return f"the predicate raised {self._last_error!r}" if self._last_error else None

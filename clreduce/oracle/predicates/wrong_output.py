@@ -1,31 +1,55 @@
 """`wrong-output`: buffers, images or printed text differ from the reference's."""
 
-from clreduce.oracle.compare.comparison import differences
+from clreduce.case.model import Case
+from clreduce.oracle.compare.comparison import differences, expecting, unmet
 from clreduce.oracle.compare.tolerance import Difference
-from clreduce.oracle.failure import Signature
-from clreduce.oracle.lab import Trial
+from clreduce.oracle.failure import Failure
 from clreduce.oracle.predicates.predicate import Predicate
-from clreduce.oracle.signatures import LAUNCH
+from clreduce.oracle.run import Run
+from clreduce.oracle.signature import LAUNCH, Signature
 
 
-def seen_differences(trial: Trial) -> tuple[Difference, ...]:
-    if not trial.case.launches or trial.reference is None or trial.observation.outcome != "ok":
+def seen_differences(run: Run) -> tuple[Difference, ...]:
+    reference = run.run_reference() if run.case.launches else None
+    if reference is None or run.observe().outcome != "ok":
         return ()
-    return differences(trial.case, trial.reference, trial.observation, trial.lab.setup.tolerance)
+    return differences(run.case, reference, run.observe(), run.runners.setup.tolerance)
 
 
 class WrongOutput(Predicate):
-    spec = "wrong-output"
-    uses_outputs = uses_reference = True
+    spec = kind = "wrong-output"
+    uses_outputs = uses_reference = compares_values = fits_piglit = True
 
-    def look(self, trial: Trial) -> Signature | None:
-        return Signature("wrong-output", LAUNCH) if seen_differences(trial) else None
+    def match(self, run: Run) -> Signature | None:
+        return Signature(self.kind, LAUNCH) if seen_differences(run) else None
 
-    def excuse(self, trial: Trial) -> str | None:
-        judgement = trial.judgement
+    def match_elsewhere(self, run: Run, pinned: Signature) -> str | None:
+        """A result holds its right values, and so needs no reference."""
+        seen = run.observe()
+        return next(map(str, unmet(run.case, seen)), None) if seen.outcome == "ok" else None
+
+    def excuse(self, run: Run) -> str | None:
+        judgement = run.judge_differences()
         if judgement.forbidden:
             return None
         return f"the spec allows that difference, which comes from {judgement.excuse}"
 
-    def account(self, trial: Trial) -> str | None:
-        return next(map(str, seen_differences(trial)), None)
+    def describe(self, run: Run) -> str | None:
+        return next(map(str, seen_differences(run)), None)
+
+    def for_hosts(self, run: Run, case: Case, failure: Failure) -> tuple[Case, Failure]:
+        reference, wrong = run.run_reference(), run.judge_differences().forbidden
+        assert reference
+        return expecting(case, reference, wrong, run.runners.setup.tolerance), failure
+
+    @classmethod
+    def symptom(cls, failure: Failure) -> str:
+        return "Wrong results"
+
+    @classmethod
+    def expectation(cls, failure: Failure) -> str:
+        return "The kernel gives the results that OpenCL C defines."
+
+    @classmethod
+    def actual(cls, failure: Failure) -> str:
+        return "The results differ from the expected ones"

@@ -1,7 +1,7 @@
 """What a pass over source code is given: one parsed program, and what is known about it."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 
 from clreduce.case.edit import Change, Cut, Edit, Path
@@ -14,21 +14,19 @@ from clreduce.syntax.format.formatter import protected
 from clreduce.syntax.source import Excerpt, Piece, Splice
 from clreduce.syntax.tree import Function, N, Role, Symbol
 
-Tracer = Callable[[Case, str], Trace | None]
-"""Runs a case on the reference with probes in the named program."""
-
 _TO_NEXT_LINE = re.compile(r"[ \t]*\n\s*")
 
 KernelStep = Launch | CreateKernel | QueryKernel
 
 
 class Code:
-    def __init__(self, case: Case, program: str, tracer: Tracer | None = None) -> None:
+    def __init__(self, case: Case, program: str) -> None:
         self.case = case
         self.program = program
         self.unit = unit_of(case, program)
         self.texts = self.unit.view.texts
-        self._tracer = tracer
+        self.trace: Trace | None = None
+        """What one run showed. Only a pass whose entry says `needs_trace` can count on it."""
 
     def find(self, kind: type[N]) -> list[N]:
         """Last to first, so that what uses a value is tried before what computes it."""
@@ -36,10 +34,6 @@ class Code:
 
     def symbols(self, *roles: Role) -> list[Symbol]:
         return [s for s in reversed(self.unit.symbols) if s.role in roles and s.declarations]
-
-    @cached_property
-    def trace(self) -> Trace | None:
-        return self._tracer(self.case, self.program) if self._tracer else None
 
     @cached_property
     def kernel_steps(self) -> list[tuple[int, KernelStep]]:

@@ -10,14 +10,10 @@ from clreduce.case.model import Context
 from clreduce.driver.devices import Device, Platform, platform_of
 from clreduce.driver.environment import CACHES_OFF
 from clreduce.errors import InputError
-from clreduce.report.document.vendors import Command
+from clreduce.report.document.vendors import Command, Vendor
 from clreduce.report.privacy import scrubbed
 from clreduce.system import run_command, scratch_folder
 
-_SETTINGS = re.compile(
-    r"(POCL|OCLGRIND|RUSTICL|IGC|NEO|HSA|AMD_OCL|AMD_COMGR|CL_CONFIG)_\w+|OPENCL_LAYERS"
-    r"|(CUDA|ROCR)_VISIBLE_DEVICES|CUDA_DEVICE_ORDER|GPU_DEVICE_ORDINAL"
-)
 _COMMAND_SECONDS = 20.0
 
 
@@ -30,9 +26,10 @@ def installed(context: Context | None) -> tuple[Platform | None, list[Device]]:
     return None, []
 
 
-def exports() -> list[str]:
-    """Shell lines for the variables that change what a driver does."""
-    names = (name for name in sorted(os.environ) if _SETTINGS.fullmatch(name))
+def exports(vendor: Vendor | None) -> list[str]:
+    """Shell lines for the variables that change what this vendor's driver does."""
+    settings = f"OPENCL_LAYERS|{vendor.variables}" if vendor else "OPENCL_LAYERS"
+    names = (name for name in sorted(os.environ) if re.fullmatch(settings, name))
     return [
         f"export {name}={_shell_word(scrubbed(os.environ[name]))}"
         for name in names

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from clreduce.case.model import Case
 from clreduce.case.steps import Build, Compile, Link, ReloadBinaries
+from clreduce.report.literals import code_span
 from clreduce.syntax.lexer import token_texts
 
 _CONSTRUCTS = (
@@ -72,17 +73,16 @@ def _source(case: Case) -> str:
 
 def _parameters(declarations: list[str]) -> str:
     types = Counter(re.sub(r"(?<=.) \w+$", "", declaration) for declaration in declarations)
-    phrases = [f"{_number(count)} `{type}`" for type, count in types.items()]
-    return f"{_listed(phrases)} parameter{'s' * (len(declarations) > 1)}"
+    phrases = [f"{_number(count)} {code_span(type)}" for type, count in types.items()]
+    return f"{_listed(phrases)} parameter{'s' if declarations[1:] else ''}"
 
 
 def _context(case: Case, device_names: Sequence[str]) -> str:
     count = len(case.context.devices) if case.context else 1
     if count == 1:
         return ""
-    phrase = (
-        f"in a context of {_number(count)} {'different ' * (len(set(device_names)) > 1)}devices"
-    )
+    different = "different " if len(set(device_names)) > 1 else ""
+    phrase = f"in a context of {_number(count)} {different}devices"
     builds = (step for step in case.steps if isinstance(step, Build | Compile | Link))
     fewest = min((len(step.devices) or count for step in builds), default=count)
     return phrase + (f" when built for {_number(fewest)}" if fewest < count else "")
@@ -91,10 +91,13 @@ def _context(case: Case, device_names: Sequence[str]) -> str:
 def _host(case: Case) -> str:
     kinds = {type(step) for step in case.steps}
     options = dict.fromkeys(getattr(step, "options", "").strip() for step in case.steps)
-    phrases = [f"built with `{each}`" for each in options if 0 < len(each) <= 60]
-    phrases += ["compiled and linked separately"] * (Link in kinds)
-    phrases += ["reloaded from binaries"] * (ReloadBinaries in kinds)
-    phrases += [f"after {_number(len(case.launches))} launches"] * (len(case.launches) > 1)
+    phrases = [f"built with {code_span(each)}" for each in options if 0 < len(each) <= 60]
+    if Link in kinds:
+        phrases.append("compiled and linked separately")
+    if ReloadBinaries in kinds:
+        phrases.append("reloaded from binaries")
+    if len(case.launches) > 1:
+        phrases.append(f"after {_number(len(case.launches))} launches")
     return ", ".join(phrases)
 
 

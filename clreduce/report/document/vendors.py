@@ -21,6 +21,8 @@ class Vendor:
     platforms: str
     """Matches the names of the vendor's platforms."""
     tracker: str
+    variables: str
+    """Matches the environment variables that its drivers read."""
     commands: tuple[Command, ...] = ()
     version_parts: tuple[tuple[str, str], ...] = ()
     """Labels, with the patterns that find their values in the platform's version."""
@@ -33,14 +35,18 @@ VENDORS = {
         "PoCL",
         "Portable Computing Language",
         "https://github.com/pocl/pocl/issues",
+        r"POCL_\w+",
         version_parts=(("LLVM version", r"LLVM ([\w.]+)"),),
         debug_switch="POCL_DEBUG=all",
     ),
-    "oclgrind": Vendor("Oclgrind", "Oclgrind", "https://github.com/jrprice/Oclgrind/issues"),
+    "oclgrind": Vendor(
+        "Oclgrind", "Oclgrind", "https://github.com/jrprice/Oclgrind/issues", r"OCLGRIND_\w+"
+    ),
     "mesa": Vendor(
         "Mesa",
         "rusticl|Clover",
         "https://gitlab.freedesktop.org/mesa/mesa/-/issues",
+        r"RUSTICL_\w+",
         (Command("lspci -nn", "VGA|Display|3D"),),
         asks_regression=True,
         debug_switch="RUSTICL_DEBUG=program",
@@ -49,6 +55,7 @@ VENDORS = {
         "Intel",
         "Intel",
         "https://github.com/intel/compute-runtime/issues",
+        r"(IGC|NEO|CL_CONFIG)_\w+",
         (Command("lspci -nn", "VGA|Display|3D"),),
         asks_regression=True,
         debug_switch="IGC_ShaderDumpEnable=1",
@@ -57,6 +64,7 @@ VENDORS = {
         "AMD",
         "AMD",
         "https://github.com/ROCm/ROCm/issues",
+        r"(HSA|AMD_OCL|AMD_COMGR)_\w+|ROCR_VISIBLE_DEVICES|GPU_DEVICE_ORDINAL",
         (Command("hipconfig --version"), Command("rocminfo", "Version|Name:|Device Type")),
         debug_switch="AMD_COMGR_SAVE_TEMPS=1",
     ),
@@ -64,6 +72,7 @@ VENDORS = {
         "NVIDIA",
         "NVIDIA",
         "https://developer.nvidia.com/nvidia_bug/add",
+        "CUDA_VISIBLE_DEVICES|CUDA_DEVICE_ORDER",
         (Command("nvidia-smi -L"),),
     ),
 }

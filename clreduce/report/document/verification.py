@@ -1,53 +1,70 @@
-"""Adds to a report the table of the drivers that do and do not show the failure."""
+"""A report's table of the drivers that do and do not show the failure."""
 
 import re
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from itertools import groupby
 
-from clreduce.errors import InputError
-from clreduce.report.archive import replace_in_archive
-from clreduce.report.document.report import DRIVERS_END, DRIVERS_START, REPORT
-from clreduce.report.files import write_atomically
+from clreduce.report.document.report import DRIVERS_END, DRIVERS_START
 from clreduce.report.findings import Verdict
 from clreduce.report.literals import as_utf8
 from clreduce.report.rendering import render
+from clreduce.text import decoded, encoded
+
+_HISTORY = ", of the versions tested:"
+_KERNEL_SECTION = re.compile(r"^## Kernel$.*?^## Steps to reproduce$", re.MULTILINE | re.DOTALL)
 
 
-def add_verification(folder: Path, rows: Sequence[Verdict]) -> None:
-    """Replaces an earlier table, and keeps all else that the user has done to the report."""
-    try:
-        text = (folder / REPORT).read_text(encoding="utf-8", errors="surrogateescape")
-    except OSError as error:
-        raise InputError(
-            f"Cannot read {folder / REPORT}: {error.strerror}. Give a finished reduction's folder."
-        ) from None
-    # A kernel may quote the markers, but it comes earlier in the report.
-    start, end = text.rfind(DRIVERS_START), text.rfind(DRIVERS_END)
-    before, after = (
-        (text[:start], text[end + len(DRIVERS_END) :]) if 0 <= start < end else (text + "\n", "\n")
-    )
-    table = render("drivers.md", rows=rows, histories=list(_histories(rows)))
-    raw = as_utf8(f"{before}{DRIVERS_START}\n{table}{DRIVERS_END}{after}")
-    write_atomically(folder / REPORT, raw)
-    replace_in_archive(folder, REPORT, raw)
+def with_verdicts(report: bytes, verdicts: Sequence[Verdict]) -> tuple[bytes, bool]:
+    """The report with these rows in place of those for the same devices. All else is kept.
+
+    Also says whether a row that was replaced said something else.
+    """
+    before, section, after = _parts(decoded(report))
+    new = as_utf8(render("drivers.md", rows=verdicts)).decode().splitlines()
+    ours = {_cells(line)[:3] for line in new if line.startswith("|")}
+    old = [line for line in section.splitlines() if line not in new and _HISTORY not in line]
+    others = [line for line in old if _cells(line)[:3] not in ours]
+    rows = [*new, *(line for line in others if line.startswith("|"))]
+    remarks = [line for line in others if not line.startswith("|")]
+    paragraphs = ["\n".join(rows), *_histories(rows), *remarks]
+    text = f"{before}{DRIVERS_START}\n" + "\n\n".join(paragraphs) + f"\n{DRIVERS_END}{after}"
+    return encoded(text.replace("\n", "\r\n") if b"\r\n" in report else text), others != old
 
 
-def _histories(rows: Sequence[Verdict]) -> Iterator[tuple[str, dict[str, str]]]:
+def with_earlier_verdicts(report: str, earlier: str) -> str:
+    """A table holds for as long as the kernel is the same."""
+    if _KERNEL_SECTION.findall(report) != _KERNEL_SECTION.findall(earlier):
+        return report
+    before, _, after = _parts(report)
+    return f"{before}{DRIVERS_START}{_parts(earlier)[1] or chr(10)}{DRIVERS_END}{after}"
+
+
+def _parts(report: str) -> tuple[str, str, str]:
+    """Before, between and after the markers. A kernel may quote them, but it comes earlier."""
+    start, end = report.rfind(DRIVERS_START), report.rfind(DRIVERS_END)
+    if not 0 <= start < end:
+        return report + "\n", "", "\n"
+    inner = report[start + len(DRIVERS_START) : end]
+    return report[:start], inner, report[end + len(DRIVERS_END) :]
+
+
+def _cells(row: str) -> tuple[str, ...]:
+    return tuple(cell.strip() for cell in re.split(r"(?<!\\)\|", row)[1:])
+
+
+def _histories(rows: Sequence[str]) -> Iterator[str]:
     """For each driver with good and bad versions, where it changes from the one to the other."""
-    for platform in dict.fromkeys(row.platform for row in rows):
-        tested = [row for row in rows if row.platform == platform and row.result != "not tested"]
-        versions = sorted({row.driver_version for row in tested}, key=_age)
-        affected = {row.driver_version for row in tested if row.result == "affected"}
-        bad = [position for position, version in enumerate(versions) if version in affected]
-        if not bad or len(bad) == len(versions):
-            continue
-        marks = {"last good": bad[0] - 1, "first bad": bad[0], "good again from": bad[-1] + 1}
-        yield (
-            platform,
-            {label: versions[at] for label, at in marks.items() if 0 <= at < len(versions)},
-        )
+    tested = sorted(c for c in map(_cells, rows) if c[3:4] in (("affected",), ("unaffected",)))
+    for platform, group in groupby(tested, lambda cells: cells[0]):
+        results = [cells[2:4] for cells in group]
+        versions = sorted({version for version, _ in results}, key=_age)
+        bad = [at for at, version in enumerate(versions) if (version, "affected") in results]
+        if 0 < len(bad) < len(versions):
+            marks = {"last good": bad[0] - 1, "first bad": bad[0], "good again from": bad[-1] + 1}
+            known = (f"{k} {versions[at]}" for k, at in marks.items() if 0 <= at < len(versions))
+            yield f"{platform}{_HISTORY} {', '.join(known)}."
 
 
 def _age(version: str) -> tuple[list[int], str]:
-    numbers = re.search(r"\d+(\.\d+)*", version)
+    numbers = re.search(r"\d{1,9}(\.\d{1,9})*", version)
     return [int(number) for number in numbers[0].split(".")] if numbers else [], version

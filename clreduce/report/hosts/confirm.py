@@ -10,15 +10,16 @@ from pathlib import Path
 from typing import Literal
 
 from clreduce.case.model import Case
-from clreduce.driver.codes import error_code
 from clreduce.driver.devices import NO_DRIVER, Platform, platform_of, platforms, select
 from clreduce.driver.environment import driver_environment
 from clreduce.errors import InputError
 from clreduce.oracle.failure import Failure
+from clreduce.oracle.predicates import KINDS
+from clreduce.oracle.predicates.predicate import HostEnding
 from clreduce.report.hosts.patterns import posix_pattern
 from clreduce.report.hosts.programs import host_files
 from clreduce.system import Finished, run_command, scratch_folder
-from clreduce.system.processes import cause_of_death
+from clreduce.system.files import write_private
 from clreduce.system.toolchain import EXECUTABLE, OPENCL_LIBRARY, c_compiler
 
 _COMPILE_SECONDS = 120.0
@@ -46,33 +47,32 @@ class HostRun:
 
 
 def run_host(
-    folder: Path,
     case: Case,
     failure: Failure,
     selector: str | None = None,
     program: HostProgram = "repro.c",
 ) -> HostRun:
-    """Runs the folder's host program on the case's platform, or on the one that is selected."""
-    with _stage(folder, case, failure, selector, program) as stage:
+    """Runs a host program on the case's platform, or on the one that is selected."""
+    with _stage(case, failure, selector, program) as stage:
         finished = stage.run([], failure)
     failed = _shows(failure, finished)
     return HostRun(stage.program, failed, finished.output, finished.returncode, stage.why_python)
 
 
-def backtrace(folder: Path, case: Case, failure: Failure) -> str | None:
+def backtrace(case: Case, failure: Failure) -> str | None:
     """gdb's view of the crash. None without gdb, or if the host program does not crash under it."""
-    if failure.signature.kind != "crash" or not shutil.which("gdb"):
+    if not KINDS[failure.signature.kind].ends_process or not shutil.which("gdb"):
         return None
     commands = [
         "set debuginfod enabled off",
         "set print frame-arguments presence",
         # PoCL catches this signal itself, so that kernels may divide by zero.
-        *["handle SIGFPE nostop noprint pass"] * (failure.signature.detail != "SIGFPE"),
+        *([] if failure.signature.detail == "SIGFPE" else ["handle SIGFPE nostop noprint pass"]),
         "run",
         f"backtrace {_FRAMES}",
     ]
     debugger = ["gdb", "-nx", "-batch", *(word for c in commands for word in ("-ex", c)), "--args"]
-    with _stage(folder, case, failure, None, "repro.c") as stage:
+    with _stage(case, failure, None, "repro.c") as stage:
         output = stage.run(debugger, failure).output
     frames = re.findall(r"^#\d+ .*", re.sub(r" \[clone \S+\]", "", output), re.MULTILINE)
     # A file's folder says nothing about the bug, and much about the user's machine.
@@ -106,14 +106,12 @@ class _Stage:
 
 @contextmanager
 def _stage(
-    folder: Path, case: Case, failure: Failure, selector: str | None, program: HostProgram
+    case: Case, failure: Failure, selector: str | None, program: HostProgram
 ) -> Iterator[_Stage]:
     platform = _platform(case, selector)
-    # Drivers leave files in the current folder, so the user's is not it.
     with scratch_folder() as scratch:
-        for name in host_files(case, failure):
-            (scratch / name).parent.mkdir(exist_ok=True)
-            shutil.copyfile(folder / name, scratch / name)
+        for name, data in host_files(case, failure).items():
+            write_private(scratch / name, data.raw)
         why_python = "it was asked for" if program == "repro.py" else _compile(scratch, failure)
         yield _Stage(scratch, platform, why_python)
 
@@ -130,7 +128,7 @@ def _platform(case: Case, selector: str | None) -> Platform:
 def _compile(scratch: Path, failure: Failure) -> str:
     """Compiles repro.c, or says what stands in the way."""
     signature = failure.signature
-    if signature.kind in ("log", "output") and not posix_pattern(signature.detail):
+    if KINDS[signature.kind].searches and not posix_pattern(signature.detail):
         return "C has no regular expressions like this one"
     if not (compiler := c_compiler()):
         return "there is no C compiler"
@@ -144,27 +142,8 @@ def _compile(scratch: Path, failure: Failure) -> str:
 
 
 def _shows(failure: Failure, finished: Finished) -> bool:
-    signature, code, output = failure.signature, finished.returncode, finished.output
-    if not code:
+    if not finished.returncode:
         return False
-    verdicts = re.findall(r"^(?:FAIL.*|PASS|Timeout \(.*)$", output, re.MULTILINE)
-    verdict = verdicts[-1] if verdicts else ""
-    match signature.kind:
-        case "crash":
-            return not verdict and signature.detail in ("", cause_of_death(code))
-        case "error":
-            return _is_error(verdict, signature.call, signature.detail)
-        case "hang" | "slow" | "memory":
-            return verdict.startswith(("FAIL (watchdog)", "Timeout"))
-        case "script":
-            return code != 2
-        case _:
-            return verdict == "FAIL"
-
-
-def _is_error(verdict: str, call: str, name: str) -> bool:
-    found = re.fullmatch(r"FAIL: (\w+) returned (-?\d+)", verdict)
-    if not found or -abs(int(found[2])) != error_code(name):
-        return False
-    # A signature counts the wait for a command as a part of that command.
-    return call in ("", found[1]) or (found[1] == "clFinish" and call.startswith("clEnqueue"))
+    verdicts = re.findall(r"^(?:FAIL.*|PASS|Timeout \(.*)$", finished.output, re.MULTILINE)
+    ending = HostEnding(finished.returncode, verdicts[-1] if verdicts else "")
+    return KINDS[failure.signature.kind].is_shown_by_host(failure.signature, ending)

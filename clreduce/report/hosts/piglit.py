@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 
 import numpy as np
 
@@ -23,12 +22,11 @@ from clreduce.case.steps import (
 from clreduce.driver.observation import Observation
 from clreduce.oracle.compare.buffers import MAX_RIGHT_VALUES, MAX_STRETCHES
 from clreduce.oracle.failure import Failure
-from clreduce.report.files import write_atomically
+from clreduce.oracle.predicates import KINDS
 
 PIGLIT_FILE = "piglit.cl"
 _MOST_VALUES = 1024
 """In one line. piglit's regular expressions take seconds for more."""
-_KINDS = "crash", "error", "hang", "wrong-output"
 _ORDERS = "R", "A", "INTENSITY", "LUMINANCE", "RG", "RA", "RGBA", "ARGB", "BGRA"
 
 
@@ -36,25 +34,19 @@ class _DoesNotFit(Exception):
     """piglit has no way to say this."""
 
 
-def write_piglit(
-    folder: Path, case: Case, failure: Failure, observation: Observation | None = None
-) -> Path | None:
+def piglit_test(case: Case, failure: Failure, observation: Observation | None = None) -> str | None:
     """None where the failure or the host's steps are more than a piglit test can express.
 
     Wrong output needs the failing run with its outputs, unless the case expects whole buffers.
     """
-    file = folder / PIGLIT_FILE
     try:
         lines = [
             *_config(case, failure),
             *_test(case, failure, observation.outputs if observation else {}),
         ]
     except _DoesNotFit:
-        file.unlink(missing_ok=True)
         return None
-    text = "\n".join(["/*!", *lines, "!*/", "", case.programs[0].files[0].text])
-    write_atomically(file, text.encode(errors="surrogateescape"))
-    return file
+    return "\n".join(["/*!", *lines, "!*/", "", case.programs[0].files[0].text])
 
 
 def _require(condition: object) -> None:
@@ -64,7 +56,7 @@ def _require(condition: object) -> None:
 
 def _config(case: Case, failure: Failure) -> Iterator[str]:
     build, *rest = case.steps
-    _require(failure.signature.kind in _KINDS and len(case.programs) == 1)
+    _require(KINDS[failure.signature.kind].fits_piglit and len(case.programs) == 1)
     _require(not case.context or len(case.context.devices) == 1)
     _require(len(case.launches) <= 1 and all(isinstance(s, CreateKernel | Launch) for s in rest))
     source, *headers = case.programs[0].files
@@ -87,7 +79,7 @@ def _config(case: Case, failure: Failure) -> Iterator[str]:
 
 
 def _test(case: Case, failure: Failure, seen: Mapping[str, bytes]) -> Iterator[str]:
-    is_wrong_output = failure.signature.kind == "wrong-output"
+    is_wrong_output = KINDS[failure.signature.kind].compares_values
     _require(not is_wrong_output or (case.expectations and not case.expected_text))
     for launch in case.launches:
         names = [a.name for a in launch.arguments if isinstance(a, MemoryArgument) and a.name]
@@ -184,7 +176,7 @@ def _right_values(size: int, parts: list[Expectation], seen: bytes) -> tuple[byt
     ulps, absolute = max(p.ulps for p in parts), max(p.absolute for p in parts)
     dtype = dtype_of(parts[0].type)
     if dtype.kind != "f":
-        return right, f" tolerance {int(absolute)}" * (absolute >= 1)
+        return right, f" tolerance {int(absolute)}" if absolute >= 1 else ""
     # Where NaN or an infinity is expected, piglit accepts any number.
     _require(any(np.isfinite(np.frombuffer(part.values.raw, dtype)).any() for part in parts))
     # piglit has no absolute tolerance for floats, and a test must not fail a driver that is right.
@@ -192,7 +184,7 @@ def _right_values(size: int, parts: list[Expectation], seen: bytes) -> tuple[byt
     steps = np.spacing(values[np.isfinite(values) & (values > 0)]).astype(float)
     ulps = max(ulps, int(np.ceil(absolute / steps.min(initial=np.inf))))
     _require(ulps < 1 << (np.finfo(dtype).nmant // 2))
-    return right, f" tolerance {ulps} ulp" * (ulps > 0)
+    return right, f" tolerance {ulps} ulp" if ulps else ""
 
 
 def _values(raw: bytes, type: str, repeats: bool = True) -> str:
@@ -204,4 +196,4 @@ def _values(raw: bytes, type: str, repeats: bool = True) -> str:
     # piglit makes nonsense of a half that is subnormal or infinite.
     if scalar == "half":
         _require(not np.any((numbers != 0) & (abs(numbers) < 2**-14) | np.isinf(numbers)))
-    return "repeat " * repeated + " ".join(map(repr, numbers.tolist()))
+    return ("repeat " if repeated else "") + " ".join(map(repr, numbers.tolist()))

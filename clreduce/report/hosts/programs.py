@@ -1,10 +1,9 @@
-"""Writes repro.c and repro.py, the programs that show a failure without clreduce."""
+"""Makes repro.c and repro.py, the programs that show a failure without clreduce."""
 
 import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -29,8 +28,7 @@ from clreduce.case.steps import (
 from clreduce.case.storage import schema
 from clreduce.driver.environment import CACHES_OFF
 from clreduce.oracle.failure import Failure
-from clreduce.report.document.wording import symptom
-from clreduce.report.files import write_atomically
+from clreduce.oracle.predicates import KINDS
 from clreduce.report.hosts.arrays import Array, array_of, initial_array
 from clreduce.report.hosts.patterns import posix_pattern
 from clreduce.report.rendering import render
@@ -38,16 +36,16 @@ from clreduce.report.rendering import render
 HOSTS = ("repro.c", "repro.py")
 
 
-def write_hosts(folder: Path, case: Case, failure: Failure) -> None:
-    """Also writes the headers and data that the programs read, where the folder lacks them."""
-    for name, data in host_files(case, failure).items():
-        write_atomically(folder / name, data.raw)
-
-
 def host_files(case: Case, failure: Failure) -> dict[str, Data]:
     """The two programs and all that they read, by their paths in the folder."""
     host = _Host(case, failure)
-    values = {"host": host, "case": case, "failure": failure, "kind": failure.signature.kind}
+    values = {
+        "host": host,
+        "case": case,
+        "failure": failure,
+        "kind": failure.signature.kind,
+        "predicate": KINDS[failure.signature.kind],
+    }
     texts = {name: render(name, **values) for name in HOSTS}
     for program in case.programs:
         headers = (header.text for header in program.files[1:])
@@ -88,12 +86,10 @@ class _Host:
     def __init__(self, case: Case, failure: Failure) -> None:
         self._case = case
         self._taken: set[str] = set()
-        signature = failure.signature
-        self.symptom = symptom(failure)
+        signature, predicate = failure.signature, KINDS[failure.signature.kind]
+        self.symptom = predicate.symptom(failure)
         self.devices = case.context.devices if case.context else (0,)
-        self.pattern = (
-            posix_pattern(signature.detail) if signature.kind in ("log", "output") else None
-        )
+        self.pattern = posix_pattern(signature.detail) if predicate.searches else None
         self.arrays: list[Array] = []
 
         builds = [step for step in case.steps if isinstance(step, Build | Compile | Link)]
@@ -127,8 +123,8 @@ class _Host:
         samplers = list(dict.fromkeys(each for each in arguments if isinstance(each, Sampler)))
         self.samplers = {each: f"sampler{n or ''}" for n, each in enumerate(samplers)}
 
-        compares = signature.kind == "wrong-output"
-        self.counts_faults = compares or signature.kind == "log"
+        compares = predicate.compares_values
+        self.counts_faults = compares or predicate.searches == "log"
         self.expected_text = case.expected_text if compares else None
         self.prints_floats = bool(re.search(r"\d\.\d", self.expected_text or ""))
         self.comparisons = [self._comparison(each) for each in case.expectations if compares]

@@ -1,0 +1,1 @@
+"""Finds out what the report says of a result."""

@@ -1,0 +1,126 @@
+"""From the best case to all that the report says of it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from clreduce.case.model import Case, Program
+from clreduce.case.naming import plain_memory_names, with_memory_names, with_plain_program_names
+from clreduce.case.steps import Build
+from clreduce.case.units import options_of
+from clreduce.engine.repeats import measure_rate, runs_to_see
+from clreduce.explain.cross_checks import cross_checks
+from clreduce.explain.notes import about_result
+from clreduce.explain.own_data import own_data
+from clreduce.explain.workarounds import workarounds
+from clreduce.oracle.failure import Failure, Rate
+from clreduce.oracle.messages import device_name
+from clreduce.oracle.oracle import Oracle
+from clreduce.oracle.predicates import KINDS
+from clreduce.report.findings import Findings
+from clreduce.report.hosts.confirm import backtrace, run_host
+from clreduce.syntax.lexer import token_texts
+from clreduce.syntax.options import option_macros, split_options
+from clreduce.workdir.state import Job
+
+
+def failure_of(job: Job, rate: Rate | None = None) -> Failure:
+    """The host programs show the first failure that needs no code of the user's."""
+    criteria = job.criteria
+    signature = min(criteria.signatures, key=lambda each: KINDS[each.kind].runs_user_code)
+    # A measured rate may have been lucky, so take half of the lower one.
+    lowest = min(job.rate.chance, (rate or job.rate).chance)
+    repeats = 1 if lowest == 1 else runs_to_see(lowest / 2, miss=0.001)
+    repeats = max(repeats, criteria.repeats.fixed or 1)
+    return KINDS[signature.kind].failure(signature, repeats, criteria.strict_limits)
+
+
+def explain(
+    best: Case, start: Case, job: Job, oracle: Oracle, finished: bool, tick: Callable[[str], None]
+) -> tuple[Findings, list[str]]:
+    """Also gives doubts, for the user. A search that has not finished gets only what is quick."""
+    tick("writing the report")
+    run = oracle.failing(oracle.new_run(best)) or oracle.failing(oracle.new_run(best))
+    rate = _rate(best, oracle) if finished else None
+    case, failure = best, failure_of(job, rate)
+    for predicate in oracle.predicates:
+        case, failure = predicate.for_hosts(run, case, failure) if run else (case, failure)
+    checked, notes = about_result(run or oracle.new_run(best), oracle.criteria.validity)
+    compared = any(predicate.uses_reference for predicate in oracle.predicates)
+    findings = Findings(
+        case,
+        failure,
+        run.observation if run else None,
+        job.input_name,
+        job.tokens_before,
+        job.rate,
+        rate,
+        reference=_reference(job) if compared else None,
+        checked=checked,
+        notes=job.notes + notes,
+        warnings="\n".join(oracle.criteria.validity.compile(best, oracle.runners).warnings[:10]),
+        vendor=job.vendor,
+        interrupted=not finished,
+    )
+    if not finished:
+        return findings, []
+    findings = _with_plain_names(findings)
+    if not oracle.runners.driver:
+        return replace(findings, sent=_as_a_script_sees_it(findings.case)), []
+    tick("running the host program")
+    findings, doubts = _confirmed(findings, oracle)
+    if case.expectations or case.expected_text is not None:
+        tick("asking other drivers")
+        checked += cross_checks(findings.case, oracle.runners)
+    tick("looking for workarounds")
+    changes = workarounds(best, start, oracle)
+    own = () if job.guessed else own_data(findings.case, start)
+    return replace(findings, checked=checked, workarounds=changes, own_data=own), doubts
+
+
+def _rate(case: Case, oracle: Oracle) -> Rate:
+    run = oracle.new_run(case)
+    is_slow = any(predicate.waits_for_time_limit for predicate in oracle.predicates)
+    return Rate(*measure_rate(lambda: bool(oracle.showing(run.again())), least=2 if is_slow else 5))
+
+
+def _reference(job: Job) -> str:
+    name = device_name(job.setup.reference) if job.setup.reference else "Oclgrind"
+    return f"{name} with {job.setup.reference_options}" if job.setup.reference_options else name
+
+
+def _with_plain_names(findings: Findings) -> Findings:
+    """The user's names for buffers and programs are of no use to a vendor."""
+    names, seen = plain_memory_names(findings.case), findings.observation
+    return replace(
+        findings,
+        case=with_plain_program_names(with_memory_names(findings.case, names)),
+        observation=seen and replace(seen, outputs={names[n]: v for n, v in seen.outputs.items()}),
+    )
+
+
+def _as_a_script_sees_it(case: Case) -> Case:
+    """Options, launches and data never reach a script, so the search could not cut them down."""
+    words = {word for p in case.programs for file in p.files for word in token_texts(file.text)}
+
+    def build(program: Program) -> Build:
+        options = split_options(options_of(case, program.name))
+        used = (o for o in options if any(m.partition("(")[0] in words for m in option_macros(o)))
+        versions = (option for option in options if option.startswith("-cl-std="))
+        return Build(program.name, " ".join([*versions, *used]))
+
+    return Case(case.programs, tuple(map(build, case.programs)))
+
+
+def _confirmed(findings: Findings, oracle: Oracle) -> tuple[Findings, list[str]]:
+    case, failure = findings.case, findings.failure
+    if KINDS[failure.signature.kind].runs_user_code:
+        return replace(findings, confirmed="The result was confirmed in a fresh process."), []
+    host, trace = run_host(case, failure), backtrace(case, failure)
+    oracle.runners.count_runs(1 + bool(trace))
+    program = host.program + (f" (not repro.c, as {host.why_python})" if host.why_python else "")
+    if host.failed:
+        confirmed = f"The result was confirmed in a fresh process, and by running {program}."
+    else:
+        confirmed = f"The result fails in clreduce, but {program} did not show that."
+    doubts = [confirmed] if host.why_python or not host.failed else []
+    return replace(findings, confirmed=confirmed, backtrace=trace), doubts

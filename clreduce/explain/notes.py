@@ -1,0 +1,110 @@
+"""Sentences for the report: what was checked, and what is wrong with the kernel itself."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from clreduce.case.model import Case
+from clreduce.case.order import tokens_of
+from clreduce.case.steps import Build
+from clreduce.case.units import unit_of
+from clreduce.options import Options
+from clreduce.oracle.blame import is_compilers
+from clreduce.oracle.checkers.oclgrind.runner import Oclgrind, Simulation
+from clreduce.oracle.checkers.undefined import simulate
+from clreduce.oracle.checkers.validator import compile_on_oclgrind
+from clreduce.oracle.run import Run
+from clreduce.oracle.signature import LAUNCH
+from clreduce.oracle.validity import Validity
+from clreduce.reproduce.guessing import launches_of
+from clreduce.reproduce.reproduction import Reproduction
+
+_GUESS_SECONDS = 3.0
+_LARGEST_GUESSED = 50_000
+"""Tokens. Oclgrind would take longer than the limit just to build more."""
+_REGARDLESS = "A compiler must not fail on it all the same."
+_NEVER_ENDS = (
+    "never ends: on Oclgrind, with inferred arguments, it was still running after "
+    f"{_GUESS_SECONDS:g} s. {_REGARDLESS}"
+)
+
+
+@dataclass(frozen=True)
+class Note:
+    text: str
+    quotes: tuple[str, ...] = ()
+    """Lines that hold the input's text, which may be secret. They go to the terminal only."""
+
+
+def about_input(found: Reproduction, allowed: bool) -> list[Note]:
+    """What the user must not miss about the input."""
+    notes, run = list(_notes_on(found, allowed)), found.run
+    if notes:
+        warnings = compile_on_oclgrind(run.runners.oclgrind, run.case).warnings[:10]
+        notes[-1] = replace(notes[-1], quotes=notes[-1].quotes + warnings)
+    return notes
+
+
+def _notes_on(found: Reproduction, allowed: bool) -> Iterator[Note]:
+    run = found.run
+    if found.examination is None:
+        for name in _endless_kernels(run.case, run.runners.oclgrind):
+            yield Note(f"A kernel of the original {_NEVER_ENDS}", (f"That kernel is '{name}'.",))
+    elif found.faults and not found.attempt.guessed:
+        how = "with --allow-undefined" if allowed else "as the predicate asked"
+        is_early = run.observation and is_compilers(run.observation, run.runners.on_cpu)
+        why = _REGARDLESS if is_early else f"It was reduced {how}, so this may be no driver bug."
+        fault = found.faults[0]
+        yield Note(f"The original has undefined behaviour ({fault.kind}). {why}", (str(fault),))
+    elif not found.examination.ended:
+        yield Note(f"The original did not end on Oclgrind within {run.limits.reference:g} s.")
+
+
+def _endless_kernels(case: Case, oclgrind: Oclgrind) -> Iterator[str]:
+    """Where nothing is launched, we launch each kernel on Oclgrind to learn if it ends."""
+    builds = tuple(step for step in case.steps if isinstance(step, Build))
+    if len(builds) != 1 or tokens_of(case) > _LARGEST_GUESSED:
+        return
+    program = builds[0].program
+    unit, built = unit_of(case, program), replace(case, steps=builds)
+    for kernel in unit.kernels[:8]:
+        # One guess may just be data on which a sound kernel cannot end.
+        guesses = islice(launches_of(built, program, unit, kernel, Options()), 3)
+        runs = (simulate(oclgrind, launched, _GUESS_SECONDS) for launched in guesses)
+        if all(not run.ended and run.observation.call == LAUNCH for run in runs):
+            yield kernel.name
+
+
+def about_result(run: Run, validity: Validity) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """What was checked, and what the reader must not miss."""
+    valid = (
+        f"The kernel is valid OpenCL C: the front end of {validity.compiler} accepts it."
+        if validity.compiler
+        else "No compiler here accepts the input, so none has checked that the kernel is valid."
+    )
+    if run.case.launches:
+        return (valid, *_checks(run.examine())), tuple(_faults(run.examine()))
+    endless = _endless_kernels(run.case, run.runners.oclgrind)
+    notes = tuple(f"The kernel '{name}' {_NEVER_ENDS}" for name in endless)
+    return (valid, "No kernel runs, so undefined behaviour plays no part."), notes
+
+
+def _checks(examination: Simulation) -> Iterator[str]:
+    if examination.unchecked:
+        yield f"Undefined behaviour was not checked: {examination.unchecked}."
+    elif examination.clean_in_full:
+        yield (
+            "Oclgrind runs this launch and finds no data race, uninitialised value, access out of "
+            "bounds or barrier divergence. Instrumented guards find no signed overflow, broken "
+            "aliasing rule or other undefined operation."
+        )
+    elif examination.clean:
+        yield "Oclgrind runs this launch, and the checks that could be made find no fault."
+    yield from (f"Not checked: {gap}." for gap in examination.gaps)
+
+
+def _faults(examination: Simulation) -> Iterator[str]:
+    if not examination.ended:
+        yield "The kernel never ends on Oclgrind."
+    for fault in examination.faults[:3]:
+        yield f"The kernel has undefined behaviour ({fault.kind}: {fault.message})."

@@ -1,0 +1,36 @@
+"""Puts into words what a run did."""
+
+from clreduce.case.model import Context
+from clreduce.driver.codes import error_name
+from clreduce.driver.devices import platform_of
+from clreduce.driver.observation import Observation
+from clreduce.oracle.run import Limits
+
+SHOWN_LINES, SHOWN_CHARACTERS = 6, 200
+
+
+def device_name(context: Context | None) -> str:
+    if context is None:
+        return "The predicate"
+    platform = platform_of(context)
+    names = [platform.devices[i].name for i in context.devices if i < len(platform.devices)]
+    return f"{platform.name} ({', '.join(names)})"
+
+
+def excerpt(text: str) -> str:
+    """The first few lines, indented, to follow a sentence."""
+    lines = [line[:SHOWN_CHARACTERS] for line in text.splitlines() if line.strip()]
+    return "".join(f"\n    {line}" for line in lines[:SHOWN_LINES])
+
+
+def what_happened(seen: Observation, limits: Limits) -> str:
+    match seen.outcome:
+        case "crash":
+            return f"{seen.call} died by {seen.signal}{excerpt(seen.messages)}"
+        case "hang":
+            return f"{seen.call} did not return within {limits.call:g} s"
+        case "memory":
+            return f"{seen.call} passed the memory limit, at {seen.peak_memory >> 20:,} MB"
+        case "error":
+            return f"{seen.call} returned {error_name(seen.error)}{excerpt(seen.log)}"
+    return "every call succeeded"

@@ -1,0 +1,110 @@
+"""Decides whether a candidate still shows the input's bug, and is still the driver's fault.
+
+The checks go in order of cost, and stop at the first no.
+"""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from threading import Event, Semaphore
+
+from clreduce.case.model import Case
+from clreduce.engine.search import INTERESTING
+from clreduce.oracle.blame import objection_to
+from clreduce.oracle.criteria import Criteria
+from clreduce.oracle.predicates import Predicate
+from clreduce.oracle.run import Run
+from clreduce.oracle.runners import Runners
+from clreduce.oracle.signature import LAUNCH, same_bug, same_symptom
+from clreduce.system import Cancelled
+
+INVALID, BEHAVES, ALLOWED = "invalid", "does not fail", "allowed by the spec"
+STACK_TRIES = 3
+"""A driver that uses freed memory mostly dies in one place, and now and then elsewhere."""
+QUICK_TO_PARSE = 6000
+"""Characters. Below this, our own checks cost less than asking a compiler."""
+_PARSING = Semaphore(2)
+"""Threads that parse only slow each other down, and many that wait are cancelled meanwhile."""
+
+
+@dataclass(frozen=True)
+class Oracle:
+    runners: Runners
+    predicates: Sequence[Predicate]
+    criteria: Criteria
+    strict: bool = False
+    """Each case runs in a fresh process, as it will for a vendor."""
+
+    def stricter(self) -> "Oracle":
+        return replace(self, strict=True)
+
+    def new_run(self, case: Case, cancel: Event | None = None) -> Run:
+        limits = self.criteria.strict_limits if self.strict else self.criteria.limits
+        outputs = any(predicate.uses_outputs for predicate in self.predicates)
+        return Run(case, self.runners, limits, outputs, self.strict, cancel)
+
+    def verdict(self, case: Case, cancel: Event | None = None) -> str:
+        try:
+            return self.test(case, cancel)[0]
+        except Cancelled:
+            return "cancelled"
+
+    def accepts(self, case: Case) -> bool:
+        return self.verdict(case) == INTERESTING
+
+    def test(
+        self, case: Case, cancel: Event | None = None, thorough: bool = True
+    ) -> tuple[str, Run]:
+        """The verdict, and the run that showed the failure if one did.
+
+        Only a case that will not be kept may go without the thorough checks.
+        """
+        run, criteria = self.new_run(case, cancel), self.criteria
+        if not case.launches and any(pinned.call == LAUNCH for pinned in criteria.signatures):
+            return BEHAVES, run
+        small = sum(len(file.text) for p in case.programs for file in p.files) < QUICK_TO_PARSE
+        if small and not criteria.validity.passes_own_checks(case):
+            return INVALID, run
+        if not criteria.validity.compiles(case, self.runners, cancel):
+            return INVALID, run
+        if objection := objection_to(run, criteria, with_guards=False):
+            return objection, run
+        failing = self.failing(run)
+        if failing is None:
+            return BEHAVES, run
+        with nullcontext() if small else _PARSING:
+            return self._check_thoroughly(failing) if thorough else INTERESTING, failing
+
+    def _check_thoroughly(self, run: Run) -> str:
+        """The expensive checks, for a candidate that is about to be accepted."""
+        if run.cancel and run.cancel.is_set():
+            raise Cancelled
+        if not self.criteria.validity.passes_own_checks(run.case):
+            return INVALID
+        if objection := objection_to(run, self.criteria, with_guards=True):
+            return objection
+        return ALLOWED if any(p.excuse(run) for p in self.predicates) else INTERESTING
+
+    def showing(self, run: Run, tries: int = STACK_TRIES) -> Run | None:
+        """The run, if it fails as the input did. One that crashes elsewhere is repeated."""
+        for predicate, pinned in zip(self.predicates, self.criteria.signatures, strict=True):
+            seen = predicate.match(run)
+            if seen is None or not same_symptom(pinned, seen):
+                return None
+            if not any(same_bug(known, seen) for known in (pinned, *self.criteria.other_stacks)):
+                # Copies of one warm worker share its heap, and so all die in the same place.
+                return self.showing(run.again(fresh=True), tries - 1) if tries > 1 else None
+        return run
+
+    def failing(self, run: Run) -> Run | None:
+        """A failing run of this run's case, if it fails about as often as the input."""
+        failing = None
+
+        def fails() -> bool:
+            nonlocal run, failing
+            shown = self.showing(run, STACK_TRIES * (1 + self.strict))
+            failing, run = shown or failing, run.again()
+            return shown is not None
+
+        doubt = 0.005 if self.strict else 0.05
+        return failing if self.criteria.repeats.fails(fails, doubt) else None

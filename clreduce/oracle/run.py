@@ -1,0 +1,129 @@
+"""One run of a case on the device under test, and the reference's runs that go with it."""
+
+from dataclasses import dataclass, replace
+from threading import Event
+
+from clreduce.case.model import Case
+from clreduce.case.moves import on_one_device, with_options
+from clreduce.driver.observation import Observation
+from clreduce.instrument.trace import Trace
+from clreduce.oracle.checkers.device_choices import with_device_choices
+from clreduce.oracle.checkers.oclgrind.runner import Simulation
+from clreduce.oracle.checkers.tracer import trace_of
+from clreduce.oracle.checkers.undefined import examine, simulate
+from clreduce.oracle.compare.judgement import Judgement, judge_differences
+from clreduce.oracle.runners import Runners
+
+
+@dataclass(frozen=True)
+class Limits:
+    call: float
+    """Seconds for one call on the device under test, or for one run of a script."""
+    reference: float
+    memory: int | None = None
+
+    @property
+    def instrumented(self) -> float:
+        """Guards and probes slow the reference down."""
+        return 10 * self.reference
+
+
+@dataclass
+class Run:
+    """Each method does its work when it is first called, and remembers the answer."""
+
+    case: Case
+    runners: Runners
+    limits: Limits
+    outputs: bool = False
+    fresh: bool = False
+    cancel: Event | None = None
+    observation: Observation | None = None
+    """None until `observe` is called, which a script never does."""
+    _reference_case: Case | None = None
+    _simulation: Simulation | None = None
+    _examination: Simulation | None = None
+    _reference: Observation | None = None
+    _judged: tuple[object, Judgement] | None = None
+
+    def __post_init__(self) -> None:
+        self.cancel = self.cancel or self.runners.cancel
+
+    def again(self, fresh: bool | None = None) -> "Run":
+        """Another run on the device under test. What the reference did still holds."""
+        return replace(self, observation=None, fresh=self.fresh if fresh is None else fresh)
+
+    def observe(self) -> Observation:
+        if self.observation is None:
+            assert self.runners.driver
+            self.observation = self.runners.driver.run(
+                self.case,
+                timeout=self.limits.call,
+                memory=self.limits.memory,
+                outputs=self.outputs,
+                fresh=self.fresh,
+                cancel=self.cancel,
+            )
+        return self.observation
+
+    def reference_case(self) -> Case:
+        """The case with those of the device's choices that Oclgrind must make alike."""
+        if self._reference_case is None:
+            case, driver, seconds = self.case, self.runners.driver, self.limits.call
+            self._reference_case = (
+                with_device_choices(case, driver, seconds, self.cancel) if driver else case
+            )
+        return self._reference_case
+
+    def simulate(self) -> Simulation:
+        if self._simulation is None:
+            self._simulation = simulate(
+                self.runners.oclgrind, self.reference_case(), self.limits.reference, self.cancel
+            )
+        return self._simulation
+
+    def examine(self) -> Simulation:
+        """The simulation with the guards' findings, which are expensive."""
+        if self._examination is None:
+            case, seconds = self.reference_case(), self.limits.instrumented
+            oclgrind = self.runners.oclgrind
+            self._examination = examine(oclgrind, case, self.simulate(), seconds, self.cancel)
+        return self._examination
+
+    def trace(self, program: str) -> Trace | None:
+        case, seconds = self.reference_case(), self.limits.instrumented
+        return trace_of(self.runners.oclgrind, case, program, seconds, self.cancel)
+
+    def run_reference(self) -> Observation | None:
+        """The run that gives the right answers. None if there is no such run."""
+        driver = self.runners.reference
+        if driver is None:
+            simulation = self.simulate()
+            return simulation.observation if simulation.ended and not simulation.unchecked else None
+        if self._reference is None:
+            case = with_options(self.case, self.runners.setup.reference_options)
+            self._reference = driver.run(
+                on_one_device(case, driver.context),
+                timeout=self.limits.reference,
+                outputs=True,
+                cancel=self.cancel,
+            )
+        return self._reference if self._reference.outcome == "ok" else None
+
+    def judge_differences(self) -> Judgement:
+        """Which differences from the reference are forbidden. It holds for equal outputs too."""
+        reference, seen = self.run_reference(), self.observe()
+        assert reference
+        output = seen.outputs, sorted(seen.printed.splitlines())
+        if self._judged is None or self._judged[0] != output:
+            judgement = judge_differences(
+                self.runners.oclgrind,
+                self.reference_case(),
+                reference,
+                seen,
+                self.runners.setup.tolerance,
+                self.limits.instrumented,
+                self.cancel,
+            )
+            self._judged = output, judgement
+        return self._judged[1]

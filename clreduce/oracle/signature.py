@@ -1,0 +1,125 @@
+"""What identifies a failure, and when two failures are the same. No other module decides that."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from clreduce.driver.observation import Observation
+from clreduce.system.frame import Frame
+
+LAUNCH = "clEnqueueNDRangeKernel"
+IN_KERNEL = "the kernel"
+TOP_FRAMES = 3
+"""Deeper frames tell how the compiler got there, which changes as the case shrinks."""
+SYSTEM_LIBRARIES = ("libc.", "libc-", "libpthread", "libstdc++", "libgcc", "ld-linux", "linux-vdso")
+_FRAME = re.compile(r"(.+)\+(0x[0-9a-f]+)")
+_ONE_FUNCTION = 0x800
+"""Bytes. Code that reads freed memory trips at one of several instructions near each other."""
+
+
+@dataclass(frozen=True)
+class Signature:
+    """It is fixed from the input, and holds to the end."""
+
+    kind: str
+    """That of the predicate which found it."""
+    call: str = ""
+    detail: str = ""
+    """The signal, the error code's name, or the pattern that the log or output matches."""
+    frames: tuple[str, ...] = ()
+    """The top driver frames, as `library+0xoffset`."""
+    message: str = ""
+    """The driver's complaint, with numbers and names masked."""
+
+    def __str__(self) -> str:
+        what = " ".join(filter(None, (self.kind, self.detail)))
+        where = f" in {self.call}" if self.call else ""
+        at = f" at {' < '.join(self.frames)}" if self.frames else ""
+        return what + where + at + (f": {self.message}" if self.message else "")
+
+    @property
+    def symptom(self) -> "Signature":
+        """What fails and how, without the place in the driver."""
+        return replace(self, frames=())
+
+    @property
+    def has_driver_frames(self) -> bool:
+        return self.frames not in ((), (IN_KERNEL,))
+
+    @property
+    def names_place(self) -> bool:
+        """Whether it points into the driver, so that another bug would hardly share it."""
+        return bool(self.message) or self.has_driver_frames
+
+
+def masked(message: str) -> str:
+    """Without the places, names and numbers that differ from one candidate to the next."""
+    message = re.sub(r"\S*[:(]\d+[:,)]\S*|\S*/\S*", "", message)
+    message = re.sub(r"'[^']*'|\"[^\"]*\"|[%@][\w.]+", "_", message)
+    return " ".join(re.sub(r"\b\w*\d\w*", "N", message).split())[:160]
+
+
+def complaint(text: str, words: str) -> str:
+    """The first line that holds one of the words, masked."""
+    found = re.search(rf"^.*({words}).*$", text, re.IGNORECASE | re.MULTILINE)
+    return masked(found[0]) if found else ""
+
+
+def driver_frames(frames: Sequence[Frame]) -> tuple[str, ...]:
+    """The top frames that tell bugs apart. Those of `abort` and of recursion do not."""
+    if any(frame.in_kernel for frame in frames):
+        return (IN_KERNEL,)
+    own = (f for f in frames if f.library and not f.library.startswith(SYSTEM_LIBRARIES))
+    return tuple(dict.fromkeys(f"{f.library}+{f.offset:#x}" for f in own))[:TOP_FRAMES]
+
+
+def same_symptom(pinned: Signature, seen: Signature) -> bool:
+    return pinned.symptom == seen.symptom
+
+
+def same_bug(pinned: Signature, seen: Signature) -> bool:
+    return same_symptom(pinned, seen) and _same_place(pinned.frames, seen.frames)
+
+
+def same_bug_of_two_inputs(one: Signature, other: Signature) -> bool:
+    """An unsteady stack is pinned by fewer frames, so either signature may be the looser one."""
+    return one.names_place == other.names_place and (same_bug(one, other) or same_bug(other, one))
+
+
+def same_run(one: Observation, other: Observation) -> bool:
+    """Whether two runs of one case did the same. Outputs count if the first has them."""
+    same_outputs = not one.outputs or one.outputs == other.outputs
+    # A hang is sampled at a random moment, so its frames say nothing.
+    stacks = (driver_frames(seen.frames) for seen in (one, other))
+    same_crash = one.outcome != "crash" or _same_place(*stacks)
+    return _gist(one) == _gist(other) and same_outputs and same_crash
+
+
+def steadiest(signatures: Sequence[Signature]) -> Signature:
+    """The signature of most runs, with as many frames as more than half of them share."""
+    for frames in range(TOP_FRAMES, -1, -1):
+        cut = [replace(signature, frames=signature.frames[:frames]) for signature in signatures]
+        best = max(cut, key=lambda pinned: sum(same_bug(pinned, seen) for seen in signatures))
+        if 2 * sum(same_bug(best, seen) for seen in signatures) > len(signatures):
+            break
+    return best
+
+
+def _same_place(pinned: Sequence[str], seen: Sequence[str]) -> bool:
+    """Whether the second stack begins like the first, which may have fewer frames."""
+    if not pinned or not seen:
+        return not pinned
+    return seen[1 : len(pinned)] == pinned[1:] and _near(pinned[0], seen[0])
+
+
+def _near(one: str, other: str) -> bool:
+    a, b = _FRAME.fullmatch(one), _FRAME.fullmatch(other)
+    if not (a and b and a[1] == b[1]):
+        return one == other
+    return abs(int(a[2], 16) - int(b[2], 16)) < _ONE_FUNCTION
+
+
+def _gist(seen: Observation) -> tuple[object, ...]:
+    printed = sorted(seen.printed.splitlines()) if seen.outcome == "ok" else None
+    in_kernel = any(frame.in_kernel for frame in seen.frames)
+    return seen.outcome, seen.call, seen.step, seen.error, seen.signal, in_kernel, printed

@@ -1,0 +1,1 @@
+"""Has candidates tested on a Dask cluster."""

@@ -1,0 +1,129 @@
+"""The whole search: rounds until no edit is left, then a check in a fresh process."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+from clreduce.case.model import Case
+from clreduce.case.order import tokens_of
+from clreduce.engine.history import search_surely
+from clreduce.engine.repeats import Repeats, measure_rate
+from clreduce.oracle.controls import still_fails
+from clreduce.oracle.criteria import Criteria
+from clreduce.oracle.oracle import Oracle
+from clreduce.oracle.predicates import Predicate
+from clreduce.oracle.runners import Runners
+from clreduce.passes.table import PASSES
+from clreduce.reduction.checkpoints import Checkpoints
+from clreduce.reduction.cluster.pool import WorkerPool
+from clreduce.reduction.health import Health, Trouble
+from clreduce.reduction.rounds import Rounds
+from clreduce.result import Stop
+
+STEADY_RUNS = 6
+_EVERYTHING_FAILS = (
+    "Now even a trivial kernel fails in this way, so the device or the predicate has stopped "
+    "working. The last confirmed case is kept."
+)
+_NOTHING_FAILS = "The best case so far has stopped failing: has the device changed?"
+_NOT_WHEN_FRESH = "The failure no longer shows in a fresh process, even on the input."
+
+
+class CaseSearch:
+    def __init__(
+        self,
+        runners: Runners,
+        predicates: Sequence[Predicate],
+        pool: WorkerPool,
+        health: Health,
+        checkpoints: Checkpoints,
+        seconds: float | None,
+    ) -> None:
+        self._runners, self._predicates = runners, predicates
+        self._health, self._checkpoints = health, checkpoints
+        # A script sees only the source, so it would let the rest of the experiment be thrown away.
+        passes = [
+            entry
+            for entry in PASSES
+            if entry.name not in checkpoints.state.job.skipped
+            and (entry.reads != "experiment" or runners.driver)
+        ]
+        deadline = time.monotonic() + (seconds or float("inf"))
+        self._rounds = Rounds(passes, pool, health, checkpoints, deadline, self._report_broken_pass)
+        self._broken: set[str] = set()
+        self._smallest: Case | None = None
+        """Where the last search ended."""
+        self._faded: Case | None = None
+
+    def run(self) -> Case | Stop:
+        """The smallest case that holds up in a fresh process. It is also the best one saved."""
+        history = self._checkpoints.history
+        return search_surely(history, self._search, self._holds, tokens_of, self._is_flaky)
+
+    @property
+    def _oracle(self) -> Oracle:
+        return Oracle(self._runners, self._predicates, self._checkpoints.state.job.criteria)
+
+    def _search(self, case: Case, strict: bool) -> Case | Stop:
+        checkpoints = self._checkpoints
+        ending: Criteria | Trouble | Stop | None = self._back_up_to(case) if strict else None
+        while not isinstance(ending, Stop):
+            ending = self._rounds.run(self._oracle, strict, remember=self._smallest is None)
+            match ending:
+                case Criteria():
+                    checkpoints.revise(ending)
+                case Trouble.EVERYTHING_FAILS:
+                    checkpoints.keep(self._health.confirmed)
+                    ending = Stop("device", _EVERYTHING_FAILS)
+                case Trouble.NOTHING_FAILS:
+                    ending = Stop("device", _NOTHING_FAILS)
+                case Trouble.BAD_WORKER:
+                    checkpoints.forget_verdicts()
+                    if not still_fails(checkpoints.best, self._oracle):
+                        checkpoints.keep(self._health.confirmed)
+                case Trouble.FADED if strict:
+                    ending = self._back_up_to(checkpoints.history.back_up(self._holds))
+                # A case that has faded will not hold, so the search backs up from it.
+                case None | Trouble.FADED:
+                    self._smallest = checkpoints.best
+                    return self._smallest
+        return ending
+
+    def _back_up_to(self, case: Case) -> Stop | None:
+        checkpoints = self._checkpoints
+        if not self._holds(case):
+            checkpoints.keep(self._smallest or case)
+            return Stop("device", _NOT_WHEN_FRESH)
+        checkpoints.forget_verdicts()
+        checkpoints.keep(case)
+        checkpoints.say(
+            "The smallest case did not hold up in a fresh process. Going on more carefully "
+            f"from {tokens_of(case):,} tokens."
+        )
+        return None
+
+    def _holds(self, case: Case) -> bool:
+        self._checkpoints.tick("confirming")
+        return case is not self._faded and self._oracle.stricter().accepts(case)
+
+    def _is_flaky(self, case: Case) -> bool:
+        """If a steady input has led to an unsteady result, the input was lucky or the bug faded."""
+        oracle = self._oracle
+        is_slow = any(predicate.waits_for_time_limit for predicate in oracle.predicates)
+        if not (oracle.criteria.repeats.is_flaky or is_slow or _is_steady(case, oracle)):
+            run = oracle.new_run(self._checkpoints.history.first)
+            failures, runs = measure_rate(lambda: bool(oracle.showing(run.again())), STEADY_RUNS)
+            repeats = Repeats(failures / runs or 1)
+            self._checkpoints.revise(replace(oracle.criteria, repeats=repeats))
+            self._faded = None if repeats.is_flaky else case
+        return self._oracle.criteria.repeats.is_flaky
+
+    def _report_broken_pass(self, name: str, error: Exception) -> None:
+        if name not in self._broken:
+            self._broken.add(name)
+            self._checkpoints.say(f"The pass {name} raised {error!r} and was skipped.")
+
+
+def _is_steady(case: Case, oracle: Oracle) -> bool:
+    run = oracle.new_run(case)
+    return sum(bool(oracle.showing(run.again())) for _ in range(STEADY_RUNS)) >= STEADY_RUNS - 1

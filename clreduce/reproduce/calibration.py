@@ -1,0 +1,137 @@
+"""Measures the input's failure, to fix the criteria that every candidate must meet."""
+
+import time
+from dataclasses import dataclass, replace
+from statistics import median
+
+from clreduce.case.edit import apply, without_outcome
+from clreduce.case.model import Case
+from clreduce.case.order import tokens_of
+from clreduce.driver.observation import Observation
+from clreduce.engine.repeats import Repeats, needs_more_runs
+from clreduce.inputs.loading import Choices
+from clreduce.options import Options
+from clreduce.oracle.blame import policy_for
+from clreduce.oracle.criteria import Criteria
+from clreduce.oracle.failure import Rate
+from clreduce.oracle.oracle import Oracle
+from clreduce.oracle.predicates.excess import HANG_SECONDS
+from clreduce.oracle.run import Limits, Run
+from clreduce.oracle.signature import Signature, same_bug, same_symptom, steadiest
+from clreduce.oracle.validity import Validity
+from clreduce.reproduce.reproduction import Reproduction, reproduce
+
+RUNS = 5
+RESTARTS, LEAD = 2, 3
+"""How often the failure may give way to another, which must have shown this many times more."""
+QUICKER = 5
+"""Each success costs a whole time limit, so a hang is first searched for with a shorter one."""
+
+
+@dataclass(frozen=True)
+class Calibration:
+    reproduction: Reproduction
+    case: Case
+    """The input, without the steps after the one that fails."""
+    oracle: Oracle
+    rate: Rate
+    observation: Observation | None
+    """A run of the case that has the pinned signature."""
+
+
+@dataclass(frozen=True)
+class _Sample:
+    failures: list[tuple[Run, list[Signature]]]
+    """The run that found the failure, and each later one with its symptoms."""
+    seconds: list[float]
+    """For each later run."""
+
+    @property
+    def rate(self) -> Rate:
+        return Rate(len(self.failures) - 1, len(self.seconds))
+
+
+def calibrate(found: Reproduction, choices: Choices, options: Options) -> Calibration:
+    """A driver that spoils its memory fails in several ways, and the first may be a rare one."""
+    restarts = 0
+    while (sample := _sample(found, options, insist=restarts == RESTARTS)) is None:
+        again = reproduce(replace(found, run=found.run.again(fresh=True)), choices, options)
+        found, restarts = again if again.found else found, restarts + 1
+    case, runners = _up_to_failure(found.run), found.run.runners
+    columns = list(zip(*(seen for _, seen in sample.failures), strict=True))
+    signatures = tuple(map(steadiest, columns))
+    limits = _limits(found, options, median(sample.seconds))
+    policy, gaps = policy_for(found.examination)
+    criteria = Criteria(
+        signatures,
+        Validity.of(case, runners),
+        policy,
+        Repeats(sample.rate.chance, options.repeat),
+        limits,
+        replace(limits, call=found.run.limits.call) if _is_hang(found) else limits,
+        gaps,
+        tuple(
+            seen
+            for pinned, column in zip(signatures, columns, strict=True)
+            for seen in dict.fromkeys(column)
+            if seen.has_driver_frames and not same_bug(pinned, seen)
+        ),
+    )
+    typical = (run for run, seen in sample.failures if all(map(same_bug, signatures, seen)))
+    observation = next(filter(None, (run.observation for run in typical)), None)
+    oracle = Oracle(runners, [predicate for predicate, _ in found.found], criteria)
+    return Calibration(found, case, oracle, sample.rate, observation)
+
+
+def _sample(found: Reproduction, options: Options, insist: bool) -> _Sample | None:
+    """None if the case mostly crashes in another way."""
+    predicates, first = zip(*found.found, strict=True)
+    run = replace(found.run, outputs=any(predicate.uses_outputs for predicate in predicates))
+    if _is_hang(found):
+        run = replace(run, limits=replace(run.limits, call=_quick_limit(found, options)))
+    scripted = any(not predicate.uses_device for predicate in predicates)
+    sample, other_crashes = _Sample([(found.run, list(first))], []), 0
+    while needs_more_runs(sample.rate.failures, sample.rate.runs, 1 if _is_hang(found) else RUNS):
+        # A crash costs the process anyway, so the run may as well be like that of repro.c. But a
+        # failure that comes and goes takes many runs, which is too slow in fresh processes.
+        fresh = predicates[0].ends_process and sample.rate.failures == sample.rate.runs
+        again, started = run.again(fresh), time.monotonic()
+        seen = [predicate.match(again) for predicate in predicates]
+        # The limit is for one call, so a worker's start and the reference's run do not count.
+        steps = again.observation.step_seconds if again.observation else ()
+        sample.seconds.append(time.monotonic() - started if scripted else max(steps, default=0))
+        if all(b and same_symptom(a, b) for a, b in zip(first, seen, strict=True)):
+            sample.failures.append((again, seen))
+        elif again.observation and again.observation.outcome == "crash":
+            other_crashes += 1
+        if other_crashes >= sample.rate.failures + LEAD and not insist:
+            return None
+    return sample
+
+
+def _is_hang(found: Reproduction) -> bool:
+    return any(predicate.waits_for_time_limit for predicate, _ in found.found)
+
+
+def _up_to_failure(run: Run) -> Case:
+    case = without_outcome(run.case)
+    if run.observation and run.observation.outcome != "ok":
+        case = apply(replace(case, steps=case.steps[: run.observation.step + 1]), [])
+    return case
+
+
+def _quick_limit(found: Reproduction, options: Options) -> float:
+    """A large kernel may well take a few seconds to build."""
+    limit = options.timeout or HANG_SECONDS
+    return limit if tokens_of(found.run.case) > 5000 else min(limit, max(1, limit / QUICKER))
+
+
+def _limits(found: Reproduction, options: Options, typical: float) -> Limits:
+    call = options.timeout or max(10.0, 5 * typical)
+    call = _quick_limit(found, options) if _is_hang(found) else call
+    examination, reference = found.examination, found.run.limits.reference
+    if examination and examination.ended:
+        reference = max(1.0, 4 * examination.observation.seconds)
+    if found.run.runners.reference:
+        reference = max(reference, call)
+    return Limits(call, reference, found.run.limits.memory)

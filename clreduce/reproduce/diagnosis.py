@@ -1,0 +1,115 @@
+"""Tells the user what a survey found: a driver's failure, or what happened instead."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from clreduce.case.contents import scalar_type
+from clreduce.case.layout import dtype_of, lanes_of
+from clreduce.case.memory import Buffer, Image
+from clreduce.case.model import Case
+from clreduce.driver.observation import Observation
+from clreduce.oracle.compare.comparison import unmet
+from clreduce.oracle.messages import SHOWN_CHARACTERS, device_name, excerpt
+from clreduce.reproduce.reproduction import Reproduction
+from clreduce.reproduce.survey import Survey
+
+_SHOWN_VALUES = 8
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    kind: str | None
+    """A signature's kind, such as `crash` or `wrong-output`, or `undefined-behaviour`, or None."""
+    summary: str
+    details: str
+    observation: Observation | None
+    """Of the run that the summary is about. None where only a script ran."""
+
+
+def diagnose(survey: Survey) -> Diagnosis:
+    if found := survey.found:
+        signature = found.found[0][1]
+        return _diagnosis(signature.kind, headline(found), found, f"Signature: {signature}")
+    if survey.undefined:
+        return _diagnosis("undefined-behaviour", explanation(survey), survey.undefined)
+    tried = survey.visits[0].most_telling
+    lines = [*_suspicions(survey), *(headline(visit.most_telling) for visit in survey.visits)]
+    missed = tried.run.observation and unmet(tried.run.case, tried.run.observation)
+    return _diagnosis("unexpected-output" if missed else None, "\n".join(lines), tried)
+
+
+def headline(tried: Reproduction) -> str:
+    return f"{device_name(tried.run.runners.setup.context)}: {tried.description}"
+
+
+def explanation(survey: Survey) -> str:
+    """What happened instead of a driver's failure, and what to try next."""
+    if survey.undefined:
+        return "\n".join(
+            [
+                *map(str, survey.undefined.faults[:8]),
+                "The input has undefined behaviour, so a driver may do anything with it.",
+                "Fix that first, or go on with --allow-undefined.",
+            ]
+        )
+    wanted = (c[0].spec if len(c) == 1 else "any failure" for c in survey.given.choices)
+    lines = [*_suspicions(survey), f"The input does not show {' and '.join(wanted)}."]
+    for visit in survey.visits:
+        runs = f" ({len(visit.tried)} experiments, repeated {visit.repeats} times)"
+        lines.append(f"  {headline(visit.most_telling)}{runs if visit.repeats else ''}")
+    return "\n".join([*lines, *_advice(survey)])
+
+
+def _suspicions(survey: Survey) -> list[str]:
+    """For each kernel of which Oclgrind cleared no guessed launch, the first fault."""
+    tried = survey.visits[0].tried
+    if any(not each.attempt.guessed and each.examination for each in tried):
+        return []
+    faults = (each.faults[0] for each in tried if each.attempt.guessed and each.faults)
+    return [f"{fault} (no launch that we guessed is free of such faults)" for fault in faults]
+
+
+def _advice(survey: Survey) -> Iterator[str]:
+    tried = [each for visit in survey.visits for each in visit.tried]
+    if not survey.given.uses_device:
+        yield "The script runs in a scratch folder with the candidate, and must exit 0 on it."
+        return
+    if any(each.call_failed for each in tried) and len(survey.given.choices[0]) == 1:
+        yield "Leave out --predicate to reduce whichever failure the driver shows."
+    if guesses := [each for each in tried if each.attempt.guessed and not each.attempt.part]:
+        yield f"The launch was inferred, as in: {guesses[0].attempt}"
+        yield "Give the real one with those options, or record it with `clreduce capture`."
+    yield "Check the build options and --device, or try --repeat 500 for a very rare failure."
+
+
+def _diagnosis(kind: str | None, summary: str, tried: Reproduction, *first: str) -> Diagnosis:
+    return Diagnosis(kind, summary, "\n".join([*first, *_details(tried)]), tried.run.observation)
+
+
+def _details(tried: Reproduction) -> Iterator[str]:
+    case, seen = tried.run.case, tried.run.observation
+    if case.launches and tried.attempt.guessed:
+        yield f"Launch: {tried.attempt}"
+    if seen is None or seen.outcome != "ok":
+        return
+    if seen.log.strip():
+        yield f"Build log:{excerpt(seen.log)}"
+    yield from _outputs(case, seen)
+    if seen.printed.strip():
+        yield f"It printed:{excerpt(seen.printed)}"
+    if case.expectations or case.expected_text is not None:
+        missed = [f"Not as expected: {difference}" for difference in unmet(case, seen)]
+        yield from missed or ["The output has the expected values."]
+
+
+def _outputs(case: Case, seen: Observation) -> Iterator[str]:
+    """The beginning of each buffer and image."""
+    for memory in case.memory:
+        if isinstance(memory, Buffer | Image) and memory.name in seen.outputs:
+            kind = memory.type if isinstance(memory, Buffer) else scalar_type(memory)
+            values = np.frombuffer(seen.outputs[memory.name], dtype_of(kind))
+            shown = " ".join(", ".join(map(str, lanes_of(values[:_SHOWN_VALUES]))).split())
+            is_cut = len(values) > _SHOWN_VALUES or len(shown) > SHOWN_CHARACTERS
+            yield f"{memory.name} = {shown[:SHOWN_CHARACTERS]}{', ...' if is_cut else ''}"

@@ -1,0 +1,184 @@
+"""Looks for the input's failure: on each device, in each attempt, and then again and again."""
+
+import time
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from threading import Event
+
+from clreduce.case.model import Context
+from clreduce.driver.devices import NO_DRIVER, check_indexes, platform_of, platforms, select
+from clreduce.engine.repeats import RAREST, runs_to_see
+from clreduce.errors import InputError
+from clreduce.inputs.loading import Input, as_asked_for
+from clreduce.options import Options
+from clreduce.oracle.checkers.oclgrind.runner import Oclgrind
+from clreduce.oracle.compare.tolerance import Tolerance
+from clreduce.oracle.messages import device_name
+from clreduce.oracle.runners import Runners, Setup
+from clreduce.progress import Watcher
+from clreduce.reproduce.attempts import Attempt, attempts
+from clreduce.reproduce.macros import with_driver_macros
+from clreduce.reproduce.reproduction import Reproduction, prepare, reproduce
+
+RARE_RUNS = runs_to_see(RAREST, miss=0.02)
+RARE_SECONDS = 60.0
+"""For one device. Without `--repeat`, the look for a rare failure ends at either of these."""
+
+
+@dataclass(frozen=True)
+class Visit:
+    """What was tried on one device."""
+
+    runners: Runners
+    tried: tuple[Reproduction, ...]
+    repeats: int = 0
+
+    @property
+    def most_telling(self) -> Reproduction:
+        return min(self.tried, key=lambda each: (not each.eventful, not each.examination))
+
+    @property
+    def found(self) -> Reproduction | None:
+        return next((each for each in self.tried if each.found), None)
+
+
+@dataclass(frozen=True)
+class Survey:
+    given: Input
+    visits: tuple[Visit, ...]
+    undefined: Reproduction | None
+    """A launch of the user's own that has undefined behaviour, unless that is allowed."""
+
+    @property
+    def found(self) -> Reproduction | None:
+        return next(filter(None, (visit.found for visit in self.visits)), None)
+
+    @property
+    def runs(self) -> int:
+        return sum(visit.runners.runs for visit in self.visits)
+
+
+@contextmanager
+def surveyed(
+    given: Input, options: Options, watcher: Watcher, patient: bool, cancel: Event | None = None
+) -> Iterator[Survey]:
+    """Its drivers stay open for the caller. Without patience, each attempt runs once."""
+    with ExitStack() as stack:
+        oclgrind = stack.enter_context(Oclgrind(options.cores))
+        visits: list[Visit] = []
+        for context in _contexts(given, options):
+            runners = Runners(_setup(context, options), options.cores, oclgrind, cancel)
+            visits.append(Visit(runners, tuple(_try(given, stack.enter_context(runners), options))))
+            if visits[-1].found:
+                break
+        tried = (each for visit in visits for each in visit.tried)
+        undefined = next((each for each in tried if _is_undefined(each, options)), None)
+        if (patient or options.repeat) and not (undefined or visits[-1].found):
+            for index in _worth_repeating(visits):
+                visits[index] = _repeated(visits[index], given, options, watcher)
+                if visits[index].found:
+                    break
+        yield Survey(given, tuple(visits), undefined)
+
+
+def _is_undefined(tried: Reproduction, options: Options) -> bool:
+    return bool(tried.faults) and not (tried.attempt.guessed or options.allow_undefined)
+
+
+def _try(given: Input, runners: Runners, options: Options) -> Iterator[Reproduction]:
+    case = replace(given.case, context=runners.setup.context)
+    if runners.driver:
+        case = with_driver_macros(case, runners.driver, options.timeout or 60)
+    for prepared in _in_order(attempts(given, case, options), given, runners, options):
+        yield (tried := reproduce(prepared, given.choices, options))
+        if tried.found or (tried.call_failed and tried.run.observe().call == "clBuildProgram"):
+            return
+        # Unless a failure was named, that is the answer, and rare host calls need no trying.
+        if _is_undefined(tried, options) and not options.predicates:
+            return
+
+
+def _in_order(
+    offered: Iterable[Attempt], given: Input, runners: Runners, options: Options
+) -> Iterator[Reproduction]:
+    """A guess that Oclgrind does not clear waits, and only runs if its kernel has no better."""
+    doubtful: dict[str, Reproduction | None] = {}
+    for attempt in offered:
+        if attempt.extra:
+            yield from filter(None, doubtful.values())
+            doubtful.clear()
+        attempt = replace(attempt, case=as_asked_for(attempt.case, options.build_for))
+        prepared = prepare(attempt, runners, given.choices, options)
+        kernel = attempt.case.launches[-1].kernel if attempt.case.launches else ""
+        if attempt.guessed and prepared.examination and not prepared.examination.clean:
+            doubtful.setdefault(kernel, prepared)
+        else:
+            doubtful[kernel] = None
+            yield prepared
+    yield from filter(None, doubtful.values())
+
+
+def _worth_repeating(visits: list[Visit]) -> Iterable[int]:
+    """Oclgrind is a device to test only if there is no other, or the user says so."""
+    drivers = (visit.runners.driver for visit in visits)
+    real = [i for i, driver in enumerate(drivers) if not (driver and driver.platform.is_oclgrind)]
+    return real or range(len(visits))
+
+
+def _repeated(visit: Visit, given: Input, options: Options, watcher: Watcher) -> Visit:
+    """Repeats what ran without incident, in case the failure comes and goes."""
+    # What failed for a reason that does not count, such as a typo, would only do so again.
+    ended = [each for each in visit.tried if not each.call_failed]
+    launches = {e.run.case.launches[-1].kernel: e for e in ended[::-1] if _is_clean_launch(e)}
+    chosen, wanted = [*launches.values()] or ended[:1], (options.repeat or RARE_RUNS) - 1
+    if not (chosen and wanted):
+        return visit
+    context, jobs, repeats = visit.runners.setup.context, visit.runners.jobs, 0
+    watcher.say(
+        f"No such failure yet{f' on {device_name(context)}' if context else ''}. Running up to "
+        f"{wanted} more times in case it is rare (--repeat 1 skips this)."
+    )
+    deadline = time.monotonic() + (float("inf") if options.repeat else RARE_SECONDS)
+    again = partial(reproduce, choices=given.choices, options=options)
+    with ThreadPoolExecutor(jobs) as threads:
+        while repeats < wanted and time.monotonic() < deadline:
+            rounds = min(-(-jobs // len(chosen)), wanted - repeats)
+            repeats += rounds
+            if found := [each for each in threads.map(again, chosen * rounds) if each.found]:
+                return Visit(visit.runners, (*visit.tried, found[0]), repeats)
+    return replace(visit, repeats=repeats)
+
+
+def _is_clean_launch(tried: Reproduction) -> bool:
+    examination = tried.examination
+    is_sound = examination is not None and (examination.clean or not tried.attempt.guessed)
+    return is_sound and bool(tried.run.case.launches)
+
+
+def _contexts(given: Input, options: Options) -> list[Context | None]:
+    if not given.uses_device:
+        return [None]
+    if options.device:
+        return [select(options.device)]
+    if context := given.case.context:
+        platform = platform_of(context)
+        check_indexes(platform, context.devices)
+        return [replace(context, version=platform.version)]
+    if not platforms():
+        raise InputError(NO_DRIVER)
+    ordered = sorted(platforms(), key=lambda platform: platform.is_oclgrind)
+    return [Context(p.name, p.version, (i,)) for p in ordered for i in range(len(p.devices))]
+
+
+def _setup(context: Context | None, options: Options) -> Setup:
+    reference = select(options.reference) if options.reference else None
+    if reference and platform_of(reference).is_oclgrind and not options.reference_options:
+        reference = None
+    elif options.reference_options:
+        reference = reference or context
+    return Setup(
+        context, reference, options.reference_options, Tolerance(options.ulps, options.atol)
+    )

@@ -1,0 +1,110 @@
+"""Lets a folder run a script, or use a risky build option, only if this user chose it.
+
+The choice is remembered outside the folder, so a stranger's folder cannot claim it.
+"""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import platformdirs
+
+from clreduce.case.model import Case
+from clreduce.case.moves import with_options
+from clreduce.case.received import unsafe_options
+from clreduce.errors import InputError
+from clreduce.options import Options
+from clreduce.oracle import predicates
+from clreduce.oracle.predicates import Predicate
+from clreduce.oracle.predicates.user_code import UserCode
+from clreduce.syntax.options import split_options
+from clreduce.system.files import write_atomically
+from clreduce.workdir.folder import Workdir
+from clreduce.workdir.state import Job
+
+
+def _record(*words: str) -> Path:
+    digest = hashlib.sha256(ascii(words).encode()).hexdigest()
+    return platformdirs.user_state_path("clreduce") / "started-here" / digest
+
+
+def trust(*words: str) -> None:
+    with suppress(OSError):
+        write_atomically(_record(*words), b"")
+
+
+def is_trusted(*words: str) -> bool:
+    return _record(*words).exists()
+
+
+def owner_of(folder: Path) -> str:
+    """What a folder's options are remembered under. A reduction keeps them when it is moved."""
+    with suppress(InputError):
+        return Workdir(folder).read_state().job.identity
+    return str(folder.resolve())
+
+
+def trust_options(owner: str, case: Case) -> None:
+    for option in unsafe_options(case):
+        trust(owner, "option", option)
+
+
+def check_options(owner: str, case: Case, given: str) -> None:
+    """Refuses a stored option that could reach outside the folder, unless this user gave it."""
+    theirs = (option for option in unsafe_options(case) if option not in split_options(given))
+    if refused := [o for o in dict.fromkeys(theirs) if not is_trusted(owner, "option", o)]:
+        raise InputError(
+            f"The case has build options that are not known to be harmless: {' '.join(refused)}\n"
+            "A compiler's options can read and overwrite your files. If you trust these, give "
+            "them again with --options."
+        )
+
+
+def check_stored_options(job: Job, cases: Iterable[Case], given: str) -> None:
+    for case in cases:
+        check_options(job.identity, with_options(case, job.setup.reference_options), given)
+
+
+def predicates_of(job: Job, options: Options) -> list[Predicate]:
+    """The job's predicates. Code runs only if this user chose it, now or at the start."""
+    given = [p for spec in options.predicates for p in predicates.parse(spec) if p.runs_user_code]
+    chosen = []
+    for spec in job.predicates:
+        if known := predicates.built_in(spec):
+            chosen.append(known)
+        else:
+            chosen.append(given.pop(0) if given else _remembered(job, spec))
+    if given:
+        raise InputError(
+            f"This reduction is judged by {' and '.join(job.predicates)}, and cannot take on "
+            f"{given[0].spec}. For that, start a new one with its folder as INPUT."
+        )
+    return chosen
+
+
+def _remembered(job: Job, spec: str) -> Predicate:
+    if not is_trusted(job.identity, spec):
+        raise InputError(
+            f"This reduction runs the predicate '{spec}', which a folder may not start by "
+            "itself. If you trust it, give it again with --predicate."
+        )
+    try:
+        return predicates.parse(spec)[0]
+    except InputError:
+        raise InputError(
+            f"The predicate '{spec}' can no longer be loaded. Give it again with --predicate."
+        ) from None
+
+
+def trusting(job: Job, chosen: Sequence[Predicate], start: Case) -> Job:
+    """The job with the user's scripts under their present names, remembered for next time."""
+    trust_options(job.identity, with_options(start, job.setup.reference_options))
+    signatures = list(job.criteria.signatures)
+    for index, predicate in enumerate(chosen):
+        if isinstance(predicate, UserCode):
+            trust(job.identity, predicate.spec)
+            signatures[index] = predicate.signature()
+    criteria = replace(job.criteria, signatures=tuple(signatures))
+    return replace(job, predicates=tuple(predicate.spec for predicate in chosen), criteria=criteria)

@@ -74,7 +74,7 @@ def resume_batch(out: Path, options: Options, watcher: Watcher) -> Index:
         raise InputError(f"The batch in {out} was not started here. {advice}")
     names = ("jobs", "max_time", "scheduler")
     changes = {name: value for name in names if (value := getattr(options, name))}
-    options = Options(**asdict(request.options) | changes | {"out": out.absolute()})
+    options = replace(Options(**asdict(request.options)), out=out.absolute(), **changes)
     with chdir(request.directory):
         return batch(request.inputs, options, watcher, everything=request.everything)
 

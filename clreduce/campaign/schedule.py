@@ -108,7 +108,8 @@ class Campaign:
         folder = self._folder(name)
         if (folder / STATE).exists():
             state = Workdir(folder).read_state()
-            case = read_case(folder) if state.finished else None
+            # It is only shown and compared, so no driver reads what it names.
+            case = read_case(folder, own=True) if state.finished else None
             self._findings[name] = Finding(name, folder, state.job, case)
             self._others.pop(name, None)
         elif (folder / RESULT).exists():

@@ -12,6 +12,7 @@ import typer
 from clreduce.case.arguments.specs import parse_sizes
 from clreduce.errors import InputError
 from clreduce.options import Options
+from clreduce.syntax.options import define_option, include_option
 
 
 def _flag(panel: str, metavar: str | None, help: str, *names: str) -> Any:
@@ -169,8 +170,8 @@ def _options_from(flags: dict[str, Any]) -> Options:
         for name, value in flags.items()
         if value not in (None, (), [])
     }
-    words = [f"-I {_quoted(folder)}" for folder in given.pop("include", ())]
-    words += [f"-D {_quoted(macro)}" for macro in given.pop("define", ())]
+    words = [*map(include_option, given.pop("include", ()))]
+    words += map(define_option, given.pop("define", ()))
     given["options"] = " ".join([*words, *given.get("options", ())])
     for name in given.keys() & {"global_size", "local_size"}:
         given[name] = parse_sizes(given[name])
@@ -181,11 +182,3 @@ def _options_from(flags: dict[str, Any]) -> Options:
             )
         given["build_for"] = tuple(map(int, given["build_for"].split(",")))
     return Options(**given)
-
-
-def _quoted(value: str) -> str:
-    """Drivers split options at spaces, and know only double quotes."""
-    name, equals, rest = value.partition("=")
-    if not re.search(r"\s", value):
-        return value
-    return f'{name}="{rest}"' if equals and name.isidentifier() else f'"{value}"'

@@ -15,7 +15,7 @@ from clreduce.errors import InputError
 from clreduce.reproduce.recorded import Choice, chosen_case
 from clreduce.reproduce.recorded_output import reference_context
 from clreduce.workdir.claiming import Say, made
-from clreduce.workdir.trust import check_options, owner_of, trust_options
+from clreduce.workdir.trust import check_options, owner_of, trust_case
 
 RECORDING = "recording"
 
@@ -42,11 +42,10 @@ def capture(
         _summarise(recording, say)
         for build in _builds(recording):
             if command:
-                trust_options(owner_of(out), build)
+                trust_case(owner_of(out), build, out)
             check_options(owner_of(out), build, options)
         case = chosen_case(recording, choice, say) if recording.calls else None
         if case:
-            trust_options(owner_of(out), case)
             workdir.write(case_files(case), keep=())
             say(f"Wrote {out / CASE_FILE}.")
     return case is not None

@@ -28,7 +28,12 @@ from clreduce.text import read_text
 from clreduce.workdir.claiming import opened
 from clreduce.workdir.folder import SavedCases
 from clreduce.workdir.state import State, result_of, source_digest
-from clreduce.workdir.trust import check_stored_options, predicates_of, trusting
+from clreduce.workdir.trust import (
+    check_stored_options,
+    may_name_other_files,
+    predicates_of,
+    trusting,
+)
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -50,14 +55,15 @@ def resume(
 def resume_with(client: Client | None, folder: Path, options: Options, watcher: Watcher) -> Result:
     began = time.monotonic()
     with opened(folder, watcher.say) as workdir:
-        state, saved = workdir.read_state(), workdir.read_cases()
+        state = workdir.read_state()
+        saved = workdir.read_cases(own=may_name_other_files(state.job.identity))
         if state.finished and state.settled == source_digest(saved.best):
             return result_of(folder, state, saved.best, "This reduction had already finished.")
         has_report = state.finished and (folder / REPORT).is_file()
         report = read_text(folder / REPORT) if has_report else ""
         check_stored_options(state.job, vars(saved).values(), options.options)
         predicates = predicates_of(state.job, options)
-        state.job, state.finished = trusting(state.job, predicates, saved.start), False
+        state.job, state.finished = trusting(state.job, predicates), False
         with (
             Oclgrind(options.cores) as oclgrind,
             Runners(state.job.setup, options.cores, oclgrind) as runners,

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Event
 
+from clreduce.case.moves import with_options
 from clreduce.case.order import tokens_of
 from clreduce.commands.finishing import Start
 from clreduce.explain.notes import about_input
@@ -23,7 +24,7 @@ from clreduce.result import Result
 from clreduce.workdir.claiming import claimed
 from clreduce.workdir.folder import Workdir
 from clreduce.workdir.state import Job, State
-from clreduce.workdir.trust import trusting
+from clreduce.workdir.trust import trust_case, trusting
 
 
 @contextmanager
@@ -49,6 +50,7 @@ def started(
         _warn(survey.found, calibration, job, watcher)
         case, oracle = calibration.case, calibration.oracle
         checkpoints = Checkpoints(workdir, State(job), case, watcher, lambda: survey.runs, began)
+        trust_case(job.identity, with_options(case, options.reference_options), workdir.path)
         # Until the state is written the folder counts as empty. From then on it can be resumed.
         workdir.save_start(case, original_files(given, workdir.path))
         workdir.save_state(checkpoints.state)
@@ -105,7 +107,7 @@ def _job(given: Input, calibration: Calibration, notes: tuple[str, ...], options
         vendor=options.vendor,
         control_fails=control_fails(calibration.case, oracle),
     )
-    return trusting(job, oracle.predicates, calibration.case)
+    return trusting(job, oracle.predicates)
 
 
 def _warn(found: Reproduction, calibration: Calibration, job: Job, watcher: Watcher) -> None:

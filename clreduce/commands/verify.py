@@ -12,7 +12,7 @@ from clreduce.report.document.report import REPORT
 from clreduce.report.document.verification import with_verdicts
 from clreduce.report.findings import Verdict
 from clreduce.workdir.claiming import opened
-from clreduce.workdir.trust import check_stored_options, predicates_of
+from clreduce.workdir.trust import check_stored_options, may_name_other_files, predicates_of
 
 
 def verify(folder: str | Path, options: Options | None = None) -> list[Verdict]:
@@ -25,7 +25,7 @@ def verify(folder: str | Path, options: Options | None = None) -> list[Verdict]:
             raise InputError(
                 "A script judged this reduction, and chooses its own device. Run it instead."
             )
-        case = read_case(workdir.path)
+        case = read_case(workdir.path, own=may_name_other_files(job.identity))
         check_stored_options(job, [case], options.options)
         if not report.is_file():
             raise InputError(f"There is no {report}. Give a finished reduction's folder.")

@@ -20,7 +20,7 @@ from clreduce.oracle.predicates import Predicate
 from clreduce.syntax.lexer import count_tokens
 from clreduce.syntax.options import split_options
 from clreduce.syntax.preprocess.includes import gather, read_source
-from clreduce.workdir.trust import check_options, owner_of
+from clreduce.workdir.trust import check_options, may_name_other_files, owner_of
 
 Choices = Sequence[Sequence[Predicate]]
 """For each `--predicate`, the predicates of which one must hold. Only `auto` has several."""
@@ -74,8 +74,9 @@ def _read(path: Path, choices: Choices, options: Options) -> Input:
             f"There is no file or folder '{path}'. See `clreduce --help` for commands."
         )
     if path.suffix.lower() == ".toml" or (path / CASE_FILE).exists():
-        stored, files = read_case_and_files(path)
-        check_options(owner_of(path if path.is_dir() else path.parent), stored, options.options)
+        owner = owner_of(path if path.is_dir() else path.parent)
+        stored, files = read_case_and_files(path, own=may_name_other_files(owner))
+        check_options(owner, stored, options.options)
         # An option that is given to show that it is trusted need not reach the driver twice.
         more = (o for o in split_options(options.options) if o not in unsafe_options(stored))
         return Input(with_options(stored, " ".join(more)), choices, path, False, files)

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
+from clreduce.system.folders import writing
+
 
 def make_private_folder(folder: Path) -> None:
     """Also makes the folders above it that are missing. Those that exist keep their modes."""
@@ -17,14 +19,12 @@ def make_private_folder(folder: Path) -> None:
 
 @contextmanager
 def open_private(path: Path, mode: str) -> Iterator[IO[bytes]]:
-    """Errors name the path, which those of `write` and `close` would not."""
     make_private_folder(path.parent)
-    try:
-        with open(path, mode, opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            yield file
-    except OSError as problem:
-        problem.filename = problem.filename or str(path)
-        raise
+    with (
+        writing(path),
+        open(path, mode, opener=lambda name, flags: os.open(name, flags, 0o600)) as file,
+    ):
+        yield file
 
 
 def write_private(path: Path, content: bytes | Path) -> None:

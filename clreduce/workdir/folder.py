@@ -76,7 +76,7 @@ class Workdir:
 
     def set_case_aside(self) -> Path:
         """Copies the best case's files as they are, and says where."""
-        return self.set_aside(read_case_and_files(self.path)[1])[CASE_FILE].parent
+        return self.set_aside(read_case_and_files(self.path, own=True)[1])[CASE_FILE].parent
 
     def save_result(self, result: Result) -> None:
         text = json.dumps(fields_of(result, schema.Result), indent=2)
@@ -139,11 +139,11 @@ class Workdir:
                     raise InputError(f"{path} is a link, which clreduce did not make. Remove it.")
             folders[:] = [name for name in folders if name != ORIGINAL]
 
-    def read_cases(self) -> SavedCases:
+    def read_cases(self, own: bool = False) -> SavedCases:
         """A case that is not yet written is the one before it."""
-        cases = [without_outcome(read_case(self.path / START))]
+        cases = [without_outcome(read_case(self.path / START, own=own))]
         for home in (self.path / _CONFIRMED, self.path):
             is_written = home.is_dir() and current(home, CASE_FILE).exists()
-            cases.append(without_outcome(read_case(home)) if is_written else cases[-1])
+            cases.append(without_outcome(read_case(home, own=own)) if is_written else cases[-1])
         start, confirmed, best = cases
         return SavedCases(start, confirmed, named_like(confirmed, best))

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import platformdirs
 
+from clreduce.case.confinement import confined
 from clreduce.case.model import Case
 from clreduce.case.moves import with_options
 from clreduce.case.received import unsafe_options
@@ -46,9 +47,19 @@ def owner_of(folder: Path) -> str:
     return str(folder.resolve())
 
 
-def trust_options(owner: str, case: Case) -> None:
+def trust_case(owner: str, case: Case, folder: Path) -> None:
+    """For a case that this user has made. Only what a stranger's would be refused is remembered."""
     for option in unsafe_options(case):
         trust(owner, "option", option)
+    with suppress(InputError):
+        if confined(case, folder) == case:
+            return
+    trust(owner, "sources")
+
+
+def may_name_other_files(owner: str) -> bool:
+    """Whether the folder's sources may refer to files outside it, as this user's input did."""
+    return is_trusted(owner, "sources")
 
 
 def check_options(owner: str, case: Case, given: str) -> None:
@@ -60,6 +71,8 @@ def check_options(owner: str, case: Case, given: str) -> None:
             "A compiler's options can read and overwrite your files. If you trust these, give "
             "them again with --options."
         )
+    for option in set(unsafe_options(case)).intersection(split_options(given)):
+        trust(owner, "option", option)
 
 
 def check_stored_options(job: Job, cases: Iterable[Case], given: str) -> None:
@@ -98,9 +111,11 @@ def _remembered(job: Job, spec: str) -> Predicate:
         ) from None
 
 
-def trusting(job: Job, chosen: Sequence[Predicate], start: Case) -> Job:
+def trusting(
+    job: Job,
+    chosen: Sequence[Predicate],
+) -> Job:
     """The job with the user's scripts under their present names, remembered for next time."""
-    trust_options(job.identity, with_options(start, job.setup.reference_options))
     signatures = list(job.criteria.signatures)
     for index, predicate in enumerate(chosen):
         if isinstance(predicate, UserCode):

@@ -75,4 +75,6 @@ def test_a_write_that_fails_before_the_first_save_names_its_file(tmp_path):
         text=True,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 16, 1 << 16)),
     )
-    assert done.returncode == 2 and "File too large: out/.resume/original/in.bin" in done.stderr
+    assert (
+        done.returncode == 2 and f"too large: {tmp_path}/out/.resume/original/in.bin" in done.stderr
+    )

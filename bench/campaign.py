@@ -11,8 +11,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from clreduce import Options, Watcher
-from clreduce import batch
+from clreduce import Options, Watcher, batch
 
 RESULTS = Path(__file__).with_name("results") / "campaign.json"
 BODIES = {

@@ -7,8 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from clreduce import InputError, Options, Watcher
-from clreduce import batch
+from clreduce import InputError, Options, Watcher, batch
 from clreduce.campaign.command import resume_batch
 from clreduce.campaign.grouping import Finding, grouped
 from clreduce.case.model import Case, Program

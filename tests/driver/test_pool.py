@@ -12,7 +12,7 @@ from clreduce.driver.pool import Cancelled, Driver
 from clreduce.errors import DeviceError, InputError
 from clreduce.oracle.signature import same_run
 from clreduce.reduction.modes import try_faster_modes
-from tests.driver.examples import built, example, launched, numbers, quick_driver
+from tests.driver.examples import built, example, launched, numbers
 from tests.faults import environment
 
 FINE = launched("o[0] = 1;", 1)

@@ -9,8 +9,7 @@ from contextlib import ExitStack
 import pytest
 from distributed import Client, LocalCluster
 
-from clreduce import InputError, Options, resume
-from clreduce import batch
+from clreduce import InputError, Options, batch, resume
 from clreduce.oracle.controls import TRIES
 from clreduce.reduction.cluster.worker import WorkerSettings, check_worker
 from clreduce.workdir.folder import Workdir

@@ -15,7 +15,7 @@ from clreduce.oracle.predicates.predicate import HostEnding, Predicate
 from clreduce.oracle.run import Run
 from clreduce.oracle.signature import Signature
 from clreduce.system import Finished, run_command, scratch_folder
-from clreduce.system.commands import script_command
+from clreduce.system.scripts import script_command
 from clreduce.text import encoded
 
 Check = Callable[[Observation], object]
@@ -61,7 +61,7 @@ class Script(UserCode):
             for file in reversed(files):
                 (folder / file.name).write_bytes(encoded(file.text))
             run.runners.count_runs(1)
-            command = [*self._command, folder / files[0].name]
+            command = [*self._command, str(folder / files[0].name)]
             return run_command(command, folder, run.limits.call, cancel=run.cancel)
 
     def match(self, run: Run) -> Signature | None:

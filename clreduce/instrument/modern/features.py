@@ -7,12 +7,13 @@ from clreduce.case.choices import Shape
 from clreduce.case.model import Case
 from clreduce.case.steps import Build, Compile, Launch
 from clreduce.case.units import kernel_of
+from clreduce.instrument.roles import is_pointer, parts_of
 from clreduce.syntax.language import Builtin, is_builtin
-from clreduce.syntax.operands import called_builtin
+from clreduce.syntax.operands import called_builtin, is_null
 from clreduce.syntax.options import language_version
-from clreduce.syntax.tree import Call, Declarator, Name, Node
+from clreduce.syntax.tree import Call, Declarator, Designated, InitializerList, Name, Node
 from clreduce.syntax.typecheck.conversions import promoted
-from clreduce.syntax.types import Handle, Scalar
+from clreduce.syntax.types import Handle, Pointer, Scalar
 from clreduce.syntax.unit import Unit
 
 _TRUTHFUL = re.compile(r"_(all|any|all_equal|elect|inverse_ballot|bit_extract|logical_\w+)$")
@@ -76,6 +77,8 @@ def unsupported(unit: Unit) -> str | None:
 def _unsupported(node: Node) -> str | None:
     if isinstance(node, Declarator) and node.type in (Handle("pipe"), Handle("atomic_half")):
         return "a pipe" if node.type == Handle("pipe") else "an atomic_half"
+    if isinstance(node, Declarator) and _starts_with_an_address(node):
+        return "an address as the initial value of a global variable"
     function = called_builtin(node)
     if not (function and isinstance(node, Call)):
         return None
@@ -83,6 +86,23 @@ def _unsupported(node: Node) -> str | None:
         return function.name
     on_image = node.arguments and isinstance(node.arguments[0].type, Handle)
     return f"{function.name} on an image" if "_block_" in function.name and on_image else None
+
+
+def _starts_with_an_address(variable: Declarator) -> bool:
+    """Oclgrind takes one only for a lone pointer, and leaves garbage in a struct or an array."""
+    type, value = variable.type, variable.initializer
+    if not (type and value and type.space == "global"):
+        return False
+    if isinstance(type, Pointer):
+        return type.target.space in ("", "generic") and not is_null(value)
+    lists = value.find(InitializerList)
+    items = (
+        item.value if isinstance(item, Designated) else item for n in lists for item in n.items
+    )
+    return any(isinstance(part, Pointer) for part in parts_of(type)) and any(
+        is_pointer(item) and not (isinstance(item, InitializerList) or is_null(item))
+        for item in items
+    )
 
 
 def attribute_of(case: Case, launch: Launch, name: str) -> tuple[int, ...]:

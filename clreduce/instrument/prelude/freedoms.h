@@ -33,11 +33,26 @@ static int __is_in_pointer(ulong address) {
     return number < 0x10000 && (uint)word < 1 << 20;
 }
 
+#ifdef __ORDER
 static size_t __local_id(uint d) { return __ORDER(get_local_id(d), get_local_size(d)); }
-static size_t __group_id(uint d) { return __ORDER(get_group_id(d), get_num_groups(d)); }
-static size_t __global_id(uint d) {
-    return get_global_offset(d) + __group_id(d) * get_local_size(d) + __local_id(d);
+#if __OPENCL_C_VERSION__ >= 200
+/* The last work-group may be smaller, and so keeps its place. */
+#define __FULL_SIZE(d) get_enqueued_local_size(d)
+#else
+#define __FULL_SIZE(d) get_local_size(d)
+#endif
+static size_t __group_id(uint d) {
+    size_t full = get_global_size(d) / __FULL_SIZE(d);
+    return get_group_id(d) < full ? __ORDER(get_group_id(d), full) : get_group_id(d);
 }
+static size_t __position(uint d) { return __group_id(d) * __FULL_SIZE(d) + __local_id(d); }
+#define __LINEAR(id, size) (id(0) + size(0) * (id(1) + size(1) * id(2)))
+static size_t __local_linear_id(void) { return __LINEAR(__local_id, get_local_size); }
+static size_t __global_linear_id(void) { return __LINEAR(__position, get_global_size); }
+static size_t __global_id(uint d) { return get_global_offset(d) + __position(d); }
 #define get_local_id __local_id
 #define get_group_id __group_id
 #define get_global_id __global_id
+#define get_local_linear_id __local_linear_id
+#define get_global_linear_id __global_linear_id
+#endif

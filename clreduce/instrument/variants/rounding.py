@@ -1,134 +1,115 @@
-"""Programs whose inexact float operations err as far as the spec and the build options allow."""
+"""Programs whose inexact float operations err as far as the specification allows."""
 
+import re
 from collections.abc import Iterator
 
-from clreduce.instrument.guards.arguments import with_named_arguments
 from clreduce.instrument.rewrite import Rewrite, preceded, prelude
-from clreduce.instrument.roles import element, is_lvalue, is_value
-from clreduce.syntax.language import Builtin
+from clreduce.instrument.roles import context, outermost, use_of
+from clreduce.instrument.variants.helpers import Helpers, words_of
+from clreduce.instrument.variants.operations import Operation, Operations, is_float
+from clreduce.instrument.variants.samplers import LINEAR, Samplers
+from clreduce.instrument.variants.table import ACCURACIES, Accuracy, Modes
 from clreduce.syntax.operands import bare, called_builtin
 from clreduce.syntax.source import Source
-from clreduce.syntax.spelling import name_of
-from clreduce.syntax.tree import Assignment, Binary, Call, Expression, Literal, Node
+from clreduce.syntax.tree import (
+    Assignment,
+    Binary,
+    Expression,
+    Index,
+    Name,
+    Node,
+    Pragma,
+    Unary,
+)
 from clreduce.syntax.typecheck.conversions import common
-from clreduce.syntax.types import Scalar, Type, Vector
 from clreduce.syntax.unit import Unit
-
-_OPERATIONS = {"+": "add", "-": "subtract", "*": "multiply", "/": "divide"}
-
-_HALF_PRECISION = 8192
-_ANY_ACCURACY = 1 << 22, "1 + fabs(__r)"
-_ERRORS = {
-    "mad": (2, "fabs(__0 * __1) + fabs(__r)"),
-    "dot": (7, "dot(fabs(__0), fabs(__1))"),
-    "cross": (3, "length(__0) * length(__1)"),
-    "mix": (_HALF_PRECISION, "1 + fabs(__0) + fabs(__1)"),
-    "smoothstep": (128, "1"),
-}
-"""So many ULPs of what, for the functions whose error is not relative to their result."""
-_PERIODIC = ("sin", "cos", "tan", "sincos", "sinpi", "cospi", "tanpi")
 
 # Each gives the sign of the nth error. Errors that would cancel under one add up under another.
 _SIGNS = ("0", "n", "n >> 1", "n >> 2", "n * 0x9E3779B1 >> 19", "n * n * 0x85EBCA6B >> 23")
+_CONTRACT = re.compile(r"OPENCL\s+FP_CONTRACT\s+(\w+)")
 
 
 class Rounding:
-    """Takes the build options, and whether images may be read with interpolation."""
+    def __init__(self, unit: Unit, modes: Modes, samplers: Samplers) -> None:
+        self._unit, self._modes, self._samplers = unit, modes, samplers
+        self._helpers = Helpers()
+        self._sums = any(map(_is_sum, unit.find(Expression)))
+        self._switches = [p for p in unit.find(Pragma) if _CONTRACT.search(unit.text(p))]
+        operations = Operations(unit, self._moved)
+        self._source = Rewrite(unit).source(
+            [operations.compute, operations.convert, samplers.shift]
+        )
+        self.rounds = "__next_sign" in self._source.text or bool(self._helpers)
+        """Whether any operation may give a result other than the reference's."""
 
-    def __init__(self, unit: Unit, options: set[str], filters: bool) -> None:
-        relaxed = "-cl-fast-relaxed-math" in options
-        self._unsafe = relaxed or "-cl-unsafe-math-optimizations" in options
-        self._filters = filters
-        self._settings = {
-            "UNSAFE": self._unsafe,
-            "FINITE_ONLY": relaxed or "-cl-finite-math-only" in options,
-            "NO_SIGNED_ZEROS": self._unsafe or "-cl-no-signed-zeros" in options,
-            "NO_DOUBLE_DENORMALS": "-cl-denorms-are-zero" in options,
-            "EXACT_DIVISION": "-cl-fp32-correctly-rounded-divide-sqrt" in options,
-        }
-        self._types: set[Scalar | Vector] = set()
-        self.rounds = False
-        """Whether any operation may give a result other than the correctly rounded one."""
-        self._source = Rewrite(unit).source([self._operator, self._call, self._operand])
-
-    def _name(self, type: Type | None) -> str | None:
-        scalar = element(type)
-        if not (
-            scalar and scalar.name in ("float", "double") and isinstance(type, Scalar | Vector)
-        ):
+    def _moved(self, operation: Operation) -> str | None:
+        accuracy = self._accuracy(operation) if operation.lane.is_float else None
+        if accuracy is None or accuracy.ulps == "0":
             return None
-        self._types.add(type)
-        return name_of(type)
+        words = words_of(operation)
+        error = f"({accuracy.ulps}) * (double){{epsilon}}, {accuracy.of}"
+        statements = f"__MOVE({{T}}, {{E}}, {{tiny}}, {error})".format(**words)
+        if "sincos" in operation.names and len(operation.operands) == 2:
+            statements += f" {words['T']} sine = r; r = *p1; {statements} *p1 = r; r = sine;"
+        return self._helpers.call(operation, statements)
 
-    def _operator(self, rewrite: Rewrite, node: Node, text: str) -> str:
-        if isinstance(node, Binary):
-            operator, left, right = node.operator, node.left, node.right
-        elif isinstance(node, Assignment):
-            operator, left, right = node.operator[:-1], node.target, node.value
-        else:
-            return text
-        type = self._name(common(left.type, right.type)) if operator in _OPERATIONS else None
-        if type is None:
-            return text
-        self.rounds |= self._unsafe or operator in "*/"
-        function = f"__{_OPERATIONS[operator]}_{type}"
-        if isinstance(node, Binary):
-            return f"{function}(({rewrite[left]}), ({rewrite[right]}))"
-        place = rewrite.place(left)
-        if place is None:
-            return text
-        value = f"__auto_type __b = ({rewrite[right]});"
-        return f"({{ {value} {place[0]} {place[1]} = {function}({place[1]}, __b); }})"
-
-    def _call(self, rewrite: Rewrite, node: Node, text: str) -> str:
+    def _accuracy(self, operation: Operation) -> Accuracy | None:
+        names, node = operation.names, operation.node
+        if names == ("*",) and self._may_fuse(node):
+            names += ("fusable product",)
         function = called_builtin(node)
-        type = self._name(node.type) if function and isinstance(node, Call) else None
-        if not (function and type and isinstance(node, Call)):
-            return text
-        if function.ulps == 0:
-            return f"__settle_{type}({text})"
-        self.rounds = True
-        ulps, scale = self._error(function)
-        declarations, call = with_named_arguments(rewrite, node)
-        cosine = f"*__1 = __move_{type}(*__1, 1, {ulps});" if function.name == "sincos" else ""
-        moved = f"__move_{type}(__r, {scale}, {ulps})"
-        return f"({{ {declarations} {type} __r = {call}; {cosine} {moved}; }})"
+        if function is None or function.name not in names:
+            function = None
+        elif LINEAR in self._samplers.flags(node):
+            names += ("filtered read",)
+        fitting = (a for a in reversed(ACCURACIES) if a.fits(names, operation.lane, self._modes))
+        if (found := next(fitting, None)) or function is None:
+            return found
+        ulps = function.half_ulps if operation.lane.name == "half" else function.ulps
+        # Where neither table has a bound, only a gross error counts.
+        if ulps is None:
+            return Accuracy(section="", ulps="0.5f / {epsilon}", of="1 + fabs(r)")
+        return Accuracy(section="", ulps=f"{float(ulps)}f") if ulps else None
 
-    def _error(self, function: Builtin) -> tuple[float, str]:
-        if function.group == "image":
-            # Texture units interpolate with weights of eight bits.
-            return (1 << 16, "1 + fabs(__r)") if self._filters else (3, "__r")
-        if function.name in _ERRORS or function.ulps is None:
-            return _ERRORS.get(function.name, _ANY_ACCURACY)
-        if not self._unsafe:
-            return function.ulps, "__r"
-        if function.name in _PERIODIC:
-            return _HALF_PRECISION, "1 + fabs(__r) + fabs(__0)"
-        absolute = function.name.startswith("log") or function.name in ("expm1", "tanh", "sinh")
-        return max(function.ulps, _HALF_PRECISION), "1 + fabs(__r)" if absolute else "__r"
+    def _may_fuse(self, product: Expression) -> bool:
+        """Compilers also contract across statements, so this asks where the value cannot go."""
+        if not self._sums or (self._is_switched_off(product) and "mad" not in self._modes):
+            return False
+        if isinstance(product, Assignment):
+            return True
+        user, child = context(product)
+        if isinstance(user, Assignment) and user.operator == "=" and user.value is child:
+            return not _is_only_written(user.target)
+        return not (isinstance(user, Binary) and user.operator in ("/", "<", ">", "<=", ">="))
 
-    def _operand(self, _: Rewrite, node: Node, text: str) -> str:
-        if not (isinstance(node, Expression) and node is bare(node)):
-            return text
-        tiny = isinstance(node, Literal) and isinstance(node.value, float) and node.value < 2**-126
-        type = self._name(node.type) if tiny or is_lvalue(node) else None
-        return f"__settle_{type}({text})" if type and is_value(node) else text
+    def _is_switched_off(self, node: Node) -> bool:
+        before = (p for p in reversed(self._switches) if p.end <= node.first)
+        last = next((p for p in before if p.parent and p.parent.contains(node)), None)
+        return last is not None and _CONTRACT.findall(self._unit.text(last)) == ["OFF"]
 
-    @property
-    def matters(self) -> bool:
-        return bool(self._types)
+    def sources(self) -> Iterator[Source]:
+        for signs in _SIGNS:
+            for first, second in ((-1, 1), (1, -1)):
+                text = f"#define __SIGN(n) (({signs}) & 1 ? {first} : {second})\n"
+                text += prelude("state", "rounding") + self._helpers.definitions()
+                yield preceded(self._source, text)
 
-    def sources(self, rounds: bool) -> Iterator[Source]:
-        """First without denormals and with other NaNs. If it `rounds`, with errors of each sign."""
-        yield self._variant("0", flush=True)
-        for signs in _SIGNS if rounds else ():
-            yield self._variant(f"(({signs}) & 1 ? -1 : 1)", flush=False)
-            yield self._variant(f"(({signs}) & 1 ? 1 : -1)", flush=False)
 
-    def _variant(self, sign: str, flush: bool) -> Source:
-        settings = self._settings | {"FLUSH": flush}
-        text = "".join(f"#define __{name} {int(value)}\n" for name, value in settings.items())
-        text += f"#define __SIGN(n) {sign}\n" + prelude("state", "rounding")
-        for name in sorted(map(name_of, self._types)):
-            text += f"__{name.rstrip('0123456789').upper()}_OPERATIONS({name})\n"
-        return preceded(self._source, text)
+def _is_sum(node: Expression) -> bool:
+    if isinstance(node, Unary):
+        return node.operator in ("++", "--") and is_float(node.type)
+    if isinstance(node, Assignment):
+        return node.operator in ("+=", "-=") and is_float(common(node.target.type, node.value.type))
+    return isinstance(node, Binary) and node.operator in ("+", "-") and is_float(node.type)
+
+
+def _is_only_written(target: Expression) -> bool:
+    """Whether this is `o[i]`, for a parameter in global memory through which nothing is read."""
+    whole = outermost(target)
+    base = bare(whole.base) if isinstance(whole, Index) else None
+    if not (isinstance(base, Name) and base.symbol and whole.type and whole.type.space == "global"):
+        return False
+    users = (context(use)[0] for use in base.symbol.uses)
+    return base.symbol.role == "parameter" and all(
+        isinstance(user, Index) and use_of(user) == "write" for user in users
+    )

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clreduce.case.layout import scalar_name, scalar_views
-from clreduce.case.memory import Data
+from clreduce.case.memory import Data, Image, Memory
 from clreduce.case.model import Expectation
-from clreduce.oracle.compare.elements import Element
+from clreduce.oracle.compare.elements import Element, element_name
 from clreduce.oracle.compare.tolerance import Difference, Tolerance
 
 _SLICE_BYTES = 1 << 20
@@ -46,40 +46,56 @@ def _distance(a: Array, b: Array) -> Array:
     return distance
 
 
-class Spread:
-    """How far each scalar of a buffer has moved in runs that the spec allows."""
+def _channel_distance(a: Array, b: Array, fields: Sequence[int]) -> Array:
+    """The largest among the channels that are packed into each integer."""
+    shifts, masks = np.cumsum([0, *fields[:-1]]), (1 << np.array(fields)) - 1
+    first, second = ((each.astype(np.int64)[..., None] >> shifts) & masks for each in (a, b))
+    return np.asarray(np.abs(first - second).max(axis=-1))
 
-    def __init__(self, type: Element, baseline: bytes) -> None:
+
+class Spread:
+    """How far each scalar of a buffer may be off, by what other allowed runs have shown."""
+
+    def __init__(self, type: Element, raw: bytes) -> None:
         self._type = type
-        self._baseline = _elements(baseline, type)
         self.views = [
-            np.zeros(view.shape, view.dtype if view.dtype.kind == "f" else np.float16)
-            for view in scalar_views(self._baseline)
+            np.zeros(
+                view.shape, np.promote_types(view.dtype, "f4") if view.dtype.kind == "f" else "f4"
+            )
+            for view in scalar_views(_elements(raw, type))
         ]
 
-    def add(self, raw: bytes) -> None:
-        """An integer that moves at all has no right value, and so an infinite spread."""
-        other = _elements(raw, self._type)
-        for part in _slices(other):
-            pairs = zip(scalar_views(self._baseline[part]), scalar_views(other[part]), strict=True)
+    def add(self, before: bytes, after: bytes, factor: float, are_levels: bool) -> None:
+        """An integer that moves at all has no right value, unless it is a level of a channel."""
+        old, new = _elements(before, self._type), _elements(after, self._type)
+        for part in _slices(new):
+            pairs = zip(scalar_views(old[part]), scalar_views(new[part]), strict=True)
             for spread, (a, b) in zip(self.views, pairs, strict=True):
-                moved = _distance(a, b) if a.dtype.kind == "f" else np.where(a == b, 0, np.inf)
-                with np.errstate(over="ignore"):
-                    spread[part] = np.maximum(spread[part], moved)
+                is_gradual = a.dtype.kind == "f" or are_levels
+                moved = _distance(a, b) if is_gradual else np.where(a == b, 0, np.inf)
+                with np.errstate(all="ignore"):
+                    spread[part] = np.fmax(spread[part], factor * moved)
 
 
 @dataclass(frozen=True)
 class Comparison:
     """How one buffer or image is compared."""
 
-    memory: str
+    memory: Memory
     type: Element
     tolerance: Tolerance
     integer_slack: float = 0
     finite_only: bool = False
     """Where an infinity or NaN is expected, anything goes."""
+    fields: tuple[int, ...] = ()
+    """How many bits each channel has, lowest first, where they share an integer."""
     spread: Spread | None = None
-    spread_factor: float = 1
+
+    def widened(self, before: bytes, after: bytes, factor: float) -> "Comparison":
+        """Also allows so many times the change between two runs."""
+        spread = self.spread or Spread(self.type, before)
+        spread.add(before, after, factor, self.integer_slack > 0 and not self.fields)
+        return replace(self, spread=spread)
 
     def __call__(self, expected: bytes, actual: bytes) -> Difference | None:
         if expected == actual:
@@ -95,7 +111,7 @@ class Comparison:
             pairs = zip(scalar_views(right[part]), scalar_views(found[part]), strict=True)
             for number, (a, b) in enumerate(pairs):
                 spread = self.spread.views[number][part] if self.spread else np.zeros(a.shape)
-                mask, allowed = self._judge(a, b, spread.astype(np.float64))
+                mask, allowed = self._wrong(a, b, spread.astype(np.float64))
                 differing |= mask.reshape(len(mask), -1).any(axis=1)
                 if wanted:
                     wrong += _first_wrong(right, a, b, mask, allowed)
@@ -104,13 +120,19 @@ class Comparison:
             return None
         wrong = sorted(wrong, key=lambda each: each.offset)[:MAX_RIGHT_VALUES]
         offset, should, was, _ = wrong[0]
-        index = offset // right.itemsize
-        return Difference(self.memory, index, count, str(should), str(was), self._stretches(wrong))
+        element = element_name(self.memory, offset, scalar_name(should.dtype) or "uchar")
+        unit = "pixels" if isinstance(self.memory, Image) else "elements"
+        found_at = self.memory.name, offset // right.itemsize, count
+        return Difference(*found_at, str(should), str(was), self._stretches(wrong), element, unit)
 
-    def _judge(self, a: Array, b: Array, spread: Array) -> tuple[Array, Array]:
+    def _wrong(self, a: Array, b: Array, spread: Array) -> tuple[Array, Array]:
         """Which scalars are wrong, and the absolute error that each was allowed."""
         if a.dtype.kind != "f":
             allowed = spread + self.integer_slack
+            if self.fields:
+                # An expectation has one slack for the whole word, so it checks the top channel.
+                top = 1 << sum(self.fields[:-1])
+                return _channel_distance(a, b, self.fields) > allowed, allowed * (2 * top - 1)
             # Unsigned, so that the distance between any two integers fits.
             distance = (np.maximum(a, b) - np.minimum(a, b)).view(f"u{a.itemsize}")
             return distance > allowed, allowed
@@ -118,7 +140,7 @@ class Comparison:
         with np.errstate(all="ignore"):
             ulp = np.nan_to_num(np.spacing(np.abs(a)).astype(np.float64), posinf=0)
             ulps = self.tolerance.steps * ulp
-            allowed = np.where(spread > 0, ulps + self.spread_factor * spread, 0)
+            allowed = np.where(spread > 0, ulps + spread, 0)
             # Only doubles must have denormals.
             if a.dtype != np.float64:
                 allowed = np.where(np.abs(a) < tiny, np.maximum(allowed, tiny), allowed)
@@ -128,10 +150,11 @@ class Comparison:
 
     def _stretches(self, wrong: Sequence[_Wrong]) -> tuple[Expectation, ...]:
         stretches: list[Expectation] = []
+        name = self.memory.name
         for offset, value, _, allowed in wrong:
             type = scalar_name(value.dtype) or ""
             ulps = self.tolerance.steps if value.dtype.kind == "f" else 0
-            new = Expectation(self.memory, type, Data(value.tobytes()), offset, ulps, allowed)
+            new = Expectation(name, type, Data(value.tobytes()), offset, ulps, allowed)
             last = stretches[-1] if stretches else None
             if last and last.type == type and last.offset + len(last.values.raw) == offset:
                 values = Data(last.values.raw + new.values.raw)

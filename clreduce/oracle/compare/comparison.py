@@ -5,23 +5,19 @@ from dataclasses import replace
 
 from clreduce.case.layout import dtype_of
 from clreduce.case.memory import Buffer, Image, SubBuffer
-from clreduce.case.model import Case
-from clreduce.case.steps import Build, Compile, Link
+from clreduce.case.model import Case, Expectation
 from clreduce.driver.observation import Observation
 from clreduce.oracle.compare.buffers import Comparison
-from clreduce.oracle.compare.elements import RAW_BYTES, declared_element, pixel_of
+from clreduce.oracle.compare.elements import (
+    PACKED_FIELDS,
+    RAW_BYTES,
+    declared_element,
+    element_name,
+    pixel_of,
+)
+from clreduce.oracle.compare.modes import option_modes
 from clreduce.oracle.compare.printed import compare_lines
 from clreduce.oracle.compare.tolerance import Difference, Tolerance
-from clreduce.syntax.options import split_options
-
-
-def options_in(case: Case) -> set[str]:
-    steps = (step for step in case.steps if isinstance(step, Build | Compile | Link))
-    return {option for step in steps for option in split_options(step.options)}
-
-
-def assumes_finite(case: Case) -> bool:
-    return not options_in(case).isdisjoint(["-cl-finite-math-only", "-cl-fast-relaxed-math"])
 
 
 def differences(
@@ -29,7 +25,7 @@ def differences(
 ) -> tuple[Difference, ...]:
     """Where the runs differ by more than the tolerance. The spec may still allow it."""
     found = [
-        comparison(expected.outputs[comparison.memory], actual.outputs[comparison.memory])
+        comparison(expected.outputs[comparison.memory.name], actual.outputs[comparison.memory.name])
         for comparison in comparisons(case, expected, actual, tolerance, by_signature=False)
     ]
     found.append(_text_difference(expected.printed, actual.printed, tolerance))
@@ -54,7 +50,8 @@ def comparisons(
             type, slack = declared_element(case, memory, len(right)), 0
         else:
             type, slack = dtype_of(memory.type), 0
-        yield Comparison(memory.name, type, tolerance, slack, assumes_finite(case))
+        fields = PACKED_FIELDS.get(memory.channel, ()) if isinstance(memory, Image) else ()
+        yield Comparison(memory, type, tolerance, slack, "finite" in option_modes(case), fields)
 
 
 def expecting(
@@ -78,24 +75,34 @@ def expecting(
 
 def unmet(case: Case, observation: Observation) -> tuple[Difference, ...]:
     """Where the run contradicts the case's own expectations."""
-    found = []
-    for right in case.expectations:
-        memory, start = case.memory_object(right.memory), right.offset
-        if isinstance(memory, SubBuffer):
-            start += memory.offset
-            memory = case.memory_object(memory.parent)
-        raw = observation.outputs.get(memory.name, b"")[start : start + len(right.values.raw)]
-        element = dtype_of(memory.type if isinstance(memory, Buffer) else right.type).itemsize
-        if len(raw) < len(right.values.raw):
-            found.append(Difference(right.memory, right.offset // element, 1, "a value", "missing"))
-            continue
-        tolerance = Tolerance(right.ulps, right.absolute)
-        compare = Comparison(right.memory, dtype_of(right.type), tolerance, right.absolute)
-        if difference := compare(right.values.raw, raw):
-            offset = right.offset + difference.index * dtype_of(right.type).itemsize
-            found.append(replace(difference, index=offset // element, right_values=(right,)))
+    found = [each for right in case.expectations if (each := _unmet(case, right, observation))]
     if case.expected_text is not None and (
         difference := _text_difference(case.expected_text, observation.printed, Tolerance())
     ):
         found.append(difference)
     return tuple(found)
+
+
+def _unmet(case: Case, right: Expectation, observation: Observation) -> Difference | None:
+    memory = whole = case.memory_object(right.memory)
+    start, scalar = right.offset, dtype_of(right.type)
+    if isinstance(memory, SubBuffer):
+        whole, start = case.memory_object(memory.parent), start + memory.offset
+    raw = observation.outputs.get(whole.name, b"")[start : start + len(right.values.raw)]
+    if len(raw) < len(right.values.raw):
+        difference: Difference | None = Difference(right.memory, 0, 1, "a value", "missing")
+    else:
+        scalars = Buffer(right.memory, right.type, len(raw) // scalar.itemsize)
+        compare = Comparison(scalars, scalar, Tolerance(right.ulps, right.absolute), right.absolute)
+        difference = compare(right.values.raw, raw)
+    if difference is None:
+        return None
+    offset = right.offset + difference.index * scalar.itemsize
+    element = dtype_of(whole.type) if isinstance(whole, Buffer) else scalar
+    return replace(
+        difference,
+        index=offset // element.itemsize,
+        right_values=(right,) if len(raw) == len(right.values.raw) else (),
+        element=element_name(memory, offset, right.type),
+        unit="values",
+    )

@@ -1,28 +1,55 @@
 """Which bytes of a memory object hold values, and of what type."""
 
+import re
 from typing import Any
 
 import numpy as np
 
 from clreduce.case.contents import CHANNEL_COUNTS, scalar_type
-from clreduce.case.layout import dtype_of
-from clreduce.case.memory import Buffer, Image, SubBuffer
+from clreduce.case.layout import built_in, dtype_of
+from clreduce.case.memory import Buffer, Image, Memory, SubBuffer
 from clreduce.case.model import Case
 from clreduce.case.steps import MemoryArgument
 from clreduce.case.units import kernel_of
+from clreduce.instrument.variants.table import LIMITS
 from clreduce.syntax.spelling import alignment_of, layout, size_of
 from clreduce.syntax.types import Array, Pointer, Scalar, Struct, Type
 
 Element = np.dtype[Any]
 RAW_BYTES = ("char", "uchar")
+PACKED_FIELDS = {
+    "UNORM_SHORT_565": (5, 6, 5),
+    "UNORM_SHORT_555": (5, 5, 5),
+    "UNORM_INT_101010": (10, 10, 10),
+    "UNORM_INT_101010_2": (2, 10, 10, 10),
+}
+"""The bits of each channel, lowest first, in the formats that pack a pixel into one integer."""
 
 
 def pixel_of(image: Image) -> tuple[Element, float]:
-    """Its type, and its slack: a device may round either way to a normalised channel."""
-    scalar = scalar_type(image)
-    if image.channel.startswith(("UNORM_SHORT_", "UNORM_INT_")):
-        return dtype_of(scalar), float("inf")  # One slack cannot serve channels that share a word.
-    return dtype_of(f"{{{scalar}[{CHANNEL_COUNTS[image.order]}]}}"), int("NORM" in image.channel)
+    """Its type, and by how many steps a channel may be off."""
+    scalar, slack = scalar_type(image), LIMITS["normalised_steps"] if "NORM" in image.channel else 0
+    is_packed = image.channel in PACKED_FIELDS
+    return dtype_of(scalar if is_packed else f"{{{scalar}[{CHANNEL_COUNTS[image.order]}]}}"), slack
+
+
+def element_name(memory: Memory, offset: int, type: str) -> str:
+    """Names the scalar of this type at this byte: `o[3]`, `o[0].s3` or `dst[x=1, y=0].g`."""
+    size = dtype_of(type).itemsize
+    if isinstance(memory, Image):
+        pixel, rest = divmod(offset, pixel_of(memory)[0].itemsize)
+        axes = [*"xyz"[: len(memory.shape) - 1], "layer"] if "array" in memory.kind else "xyz"
+        place = np.unravel_index(pixel, memory.shape, order="F")
+        position = ", ".join(f"{axis}={at}" for axis, at in zip(axes, place, strict=False))
+        channels = re.fullmatch(r"s?([RGBAx]+)", memory.order)
+        has_channels = channels and memory.channel not in PACKED_FIELDS
+        channel = f".{channels[1][rest // size].lower()}" if channels and has_channels else ""
+        return f"{memory.name}[{position}]{channel}"
+    if isinstance(memory, SubBuffer) or dtype_of(memory.type).names is None:
+        return f"{memory.name}[{offset // size}]"
+    index, rest = divmod(offset, dtype_of(memory.type).itemsize)
+    part = f".s{rest // size:x}" if built_in(memory.type) else f" at byte {rest}"
+    return f"{memory.name}[{index}]{part}"
 
 
 def declared_element(case: Case, buffer: Buffer, size: int) -> Element:

@@ -66,11 +66,15 @@ def _distance(a: float, b: float) -> float:
     return abs(a - b) if math.isfinite(a) and math.isfinite(b) else math.inf
 
 
-def widened(line: Line, other: Line, factor: float) -> Line:
-    """Allows for the same line of another run, which must have the same shape."""
+def widened(line: Line, before: Line, after: Line, factor: float) -> Line | None:
+    """Allows for the line's change between two runs. None if more than its numbers changed."""
+    if not line.shape == before.shape == after.shape:
+        return None
     moved = (
-        math.inf if isinstance(a, int) and a != b else factor * _distance(a, b)
-        for a, b in zip(line.numbers, other.numbers, strict=True)
+        (math.inf if isinstance(a, int) else factor * distance) if distance else 0.0
+        for a, distance in zip(
+            before.numbers, map(_distance, before.numbers, after.numbers), strict=True
+        )
     )
     return replace(line, slack=tuple(map(max, line.slack, moved)))
 
@@ -119,6 +123,7 @@ def compare_lines(
     found: Sequence[str],
     tolerance: Tolerance,
     allowances: Sequence[Line] | None = None,
+    allows_more: bool = False,
 ) -> Difference | None:
     """`allowances` has the right lines once more, each with its slack."""
     spare = Counter(found)
@@ -129,7 +134,7 @@ def compare_lines(
         else:
             open_lines.append(allowances[index] if allowances else read_line(text))
     missing, extra = _unmatched(open_lines, map(read_line, spare.elements()), tolerance)
-    if not missing and not extra:
+    if not missing and (allows_more or not extra):
         return None
     absent = {line.text for line in missing}
     index = next((i for i, text in enumerate(right) if text in absent), len(right))

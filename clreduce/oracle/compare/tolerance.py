@@ -32,11 +32,12 @@ class Difference:
     actual: str
     right_values: tuple[Expectation, ...] = field(default=(), repr=False)
     """What the first few wrong values should have been, and how nearly."""
+    element: str = ""
+    """The first wrong scalar's name, as in `o[3].s1` or `dst[x=1, y=0].g`."""
+    unit: str = "lines"
+    """What `count` counts."""
 
     def __str__(self) -> str:
-        if self.memory is None:
-            what, unit = f"printed {self.actual}, expected {self.expected}", "lines"
-        else:
-            what = f"{self.memory}[{self.index}] is {self.actual}, expected {self.expected}"
-            unit = "elements"
-        return what + (f" ({self.count:,} {unit} differ)" if self.count > 1 else "")
+        what = "printed" if self.memory is None else f"{self.element} is"
+        count = f" ({self.count:,} {self.unit} differ)" if self.count > 1 else ""
+        return f"{what} {self.actual}, expected {self.expected}{count}"

@@ -69,7 +69,7 @@ ALLOWED = {
     ),
     "size of a pointer": ("o[0] = <<sizeof(int *)|4>>;", {"type": "int"}),
     "order of operands": ("o[0] = <<next(o) - next(o)|(next(o), next(o), 1)>>;", {"type": "int"}),
-    "order in assignment": ("o[0] = 1; <<o[0] += next(o)|o[0] = 2>>;", {"type": "int"}),
+    "order in assignment": ("o[0] = 1; <<o[0] += next(o)|next(o), o[0] = 2>>;", {"type": "int"}),
 }  # fmt: skip
 
 FORBIDDEN = {
@@ -126,10 +126,10 @@ def test_any_other_is_forbidden_and_can_be_expected(oclgrind, name):
 
 
 def test_a_branch_on_the_device_s_macros_is_no_miscompile(oclgrind):
-    body = "\n#ifdef __NV_CL_C_VERSION\n o[0] = 1;\n#endif\n o[1] = <<1|2>>;"
-    case, expected, actual = runs(oclgrind, body.replace("<<1|2>>", "0; <<|o[0] = 1>>"), {})
-    case = replace(case, driver_macros=(("__NV_CL_C_VERSION", "120"),))
-    assert judge_differences(oclgrind, case, expected, actual, Tolerance(), SECONDS).forbidden == ()
+    answers = (("__NV_CL_C_VERSION", "120"), ("defined(__NV_CL_C_VERSION)", "1"))
+    case = replace(kernel("\n#ifdef __NV_CL_C_VERSION\n o[0] = 1;\n#endif"), driver_macros=answers)
+    expected, actual = (oclgrind.outputs(each, SECONDS, None) for each in (case, kernel("*o = 1;")))
+    assert differences(case, expected, actual, Tolerance()) == ()
 
 
 def test_expectations_allow_for_the_rounding_that_was_seen(oclgrind):

@@ -87,13 +87,15 @@ def _with_vectors(spec: str, memory: Memory | None, element: str | None) -> Memo
 def with_expectations(case: Case, options: Options) -> Case:
     """Adds each `NAME=VALUES`, where NAME is a buffer's parameter or `stdout`."""
     tolerance = Tolerance(options.ulps, options.atol)
+    printed = ""
     for spec in options.expect:
         name, equals, values = (part.strip() for part in spec.partition("="))
         outputs = {m.name: m for m in case.memory if isinstance(m, Buffer | Image)}
         if not equals and len(outputs) == 1:
             name, values = next(iter(outputs)), name
         if name.lower() == PRINTED:
-            case = replace(case, expected_text=_text(values))
+            printed += _text(values)
+            case = replace(case, expected_text=printed)
         elif name in outputs:
             right = _expectations(outputs[name], values, tolerance)
             case = replace(case, expectations=(*case.expectations, *right))
@@ -106,7 +108,8 @@ def with_expectations(case: Case, options: Options) -> Case:
 
 
 def _text(values: str) -> str:
-    return read_text(user_path(values[1:])) if values.startswith("@") else values + "\n"
+    text = read_text(user_path(values[1:])) if values.startswith("@") else values + "\n"
+    return text + "\n" if text and not text.endswith("\n") else text
 
 
 def _expectations(

@@ -10,7 +10,7 @@ from clreduce.case.moves import on_one_device
 from clreduce.case.steps import Build, Launch, MemoryArgument
 from clreduce.case.units import options_of
 from clreduce.driver.pool import Driver
-from clreduce.syntax.language import default_macros, is_builtin
+from clreduce.syntax.language import is_builtin
 from clreduce.syntax.lexer import directives
 from clreduce.syntax.preprocess.answers import (
     BUILT_WITH,
@@ -52,11 +52,8 @@ def with_driver_macros(case: Case, driver: Driver, timeout: float) -> Case:
     def ask(questions: set[str], given: list[str]) -> _Answers | None:
         return _ask(sorted(questions), " ".join(given), driver, timeout)
 
-    def known() -> _Answers:
-        return default_macros(" ".join(options)) | answers | {BUILT_WITH: " ".join(options)}
-
     for _ in range(_ROUNDS):
-        new = _questions(case, known()) - asked
+        new = _questions(case, answers) - asked
         if not new or (more := ask(new, options)) is None:
             break
         asked |= new
@@ -64,7 +61,8 @@ def with_driver_macros(case: Case, driver: Driver, timeout: float) -> Case:
     if not answers:
         return case
     answers |= _with_fewer_options(answers, options, lambda fewer: ask(asked, fewer))
-    return replace(case, driver_macros=tuple(sorted(known().items())))
+    answers[BUILT_WITH] = " ".join(options)
+    return replace(case, driver_macros=tuple(sorted(answers.items())))
 
 
 def _with_fewer_options(
@@ -89,7 +87,7 @@ def _questions(case: Case, known: _Answers) -> set[str]:
             conditions = (d for d in directives(file.text) if d.keyword.startswith(("if", "elif")))
             found |= {t.text for line in conditions for t in line.tokens[2:] if t.kind == "name"}
             found |= {f"{query}({name})" for query, name in _PLAIN_QUERY.findall(file.text)}
-        view = preprocess(program.files, options_of(case, program.name), known)
+        view = preprocess(program.files, options_of(case, program.name), known or None)
         found |= view.tested_macros
         found |= {n for n in set(view.texts) if looks_like_a_macro(n) and not is_builtin(n)}
     return {question for question in found - _NEVER_ASKED if question.isascii()}

@@ -180,3 +180,10 @@ def test_no_padding_is_expected_and_a_structs_floats_have_their_tolerance(tmp_pa
 def test_right_values_have_their_buffers_type(tmp_path, more):
     with pytest.raises(InputError, match=r"does not fit the buffer 'p'.*float"):
         from_file(tmp_path, source("global float *"), "float p[4]", more)
+
+
+def test_each_expected_text_counts_however_it_was_saved(tmp_path):
+    (tmp_path / "right.txt").write_bytes(b"\xef\xbb\xbfa\r\nb")
+    case = launching("global int *", Buffer("p", "int", 1))
+    options = Options(expect=["stdout=@right.txt", "stdout=c"])
+    assert with_expectations(case, options).expected_text == "a\nb\nc\n"

@@ -87,7 +87,8 @@ class Branches:
         scan = group.cursor.reading.scan
         words = words_of(scan.tokens[stop.first + 2 : stop.end])
         if stop.keyword.endswith("def"):
-            words = [Word("!")] * stop.keyword.endswith("ndef") + [Word("defined"), *words[:1]]
+            negation = [Word("!")] if stop.keyword.endswith("ndef") else []
+            words = [*negation, Word("defined"), *words[:1]]
         texts, asked = self._expanded(words)
         open_names = {n for n in asked if n not in self._expander.macros or n in self.from_driver}
         self.tested |= open_names - _operands(texts)

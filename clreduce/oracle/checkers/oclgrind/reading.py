@@ -66,12 +66,9 @@ def _preprocessed(
 @lru_cache(maxsize=4)
 def _may_differ(answers: _Answers) -> frozenset[str]:
     """The names that the device was asked about, but for those that neither compiler defines."""
-    asked = (
-        (match[1], value)
-        for key, value in answers or ()
-        if (match := re.search(r"\bdefined\((\w+)\)$", key))
-    )
-    return frozenset(name for name, value in asked if value != "0" or _is_reserved(name))
+    keys = [key.rpartition(": ")[2] for key, _ in answers or ()]
+    asked = (key[len("defined(") : -1] for key in keys if key.startswith("defined("))
+    return frozenset([*filter(str.isidentifier, keys), *filter(_is_reserved, asked)])
 
 
 def _is_reserved(name: str) -> bool:
@@ -98,7 +95,7 @@ def _doubts(unit: Unit, answers: Mapping[str, str]) -> Iterator[str]:
     }
     if files := sorted(questions & FILE_MACROS):
         yield f"each driver has its own value for {files[0]}"
-    unanswered = [q for q in sorted(questions - FILE_MACROS) if key_of(q) not in answers]
+    unanswered = [q for q in sorted(questions - FILE_MACROS) if not {q, key_of(q)} & answers.keys()]
     if unanswered:
         yield f"the device gave no answer about {', '.join(unanswered[:3])}"
     added = set(options_that_matter(unit.options)) - set(split_options(answers.get(BUILT_WITH, "")))

@@ -8,7 +8,8 @@ from clreduce.syntax.language import CONSTANT_TYPES, constant_value
 from clreduce.syntax.lexer import kind_of, token_texts
 from clreduce.syntax.preprocess.conditions import holds
 from clreduce.syntax.preprocess.cursor import Cursor
-from clreduce.syntax.preprocess.macros import Expander, Word, words_of
+from clreduce.syntax.preprocess.definitions import Word, words_of
+from clreduce.syntax.preprocess.macros import Expander
 from clreduce.syntax.preprocess.scan import BRANCHES, OPENERS, Stop
 from clreduce.syntax.source import Excerpt
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 from clreduce.syntax.lexer import line_end
-from clreduce.syntax.preprocess.macros import Word, Written
+from clreduce.syntax.preprocess.definitions import Word, Written
 from clreduce.syntax.preprocess.scan import Stop
 from clreduce.syntax.preprocess.view import Reading
 from clreduce.syntax.source import Source

@@ -8,7 +8,8 @@ from functools import partial
 from clreduce.syntax.lexer import lex
 from clreduce.syntax.preprocess.answers import EXPANDING_PRAGMAS, QUERIES, key_of
 from clreduce.syntax.preprocess.cursor import Cursor
-from clreduce.syntax.preprocess.macros import Expander, Macro, Word, joined, words_of
+from clreduce.syntax.preprocess.definitions import Macro, Word, joined, words_of
+from clreduce.syntax.preprocess.macros import Expander
 from clreduce.syntax.preprocess.view import View
 
 

@@ -17,7 +17,8 @@ from clreduce.syntax.preprocess.answers import (
 )
 from clreduce.syntax.preprocess.branches import HEADER_QUERIES, Branches
 from clreduce.syntax.preprocess.cursor import Cursor
-from clreduce.syntax.preprocess.macros import Expander, Macro, joined, read_macro, words_of
+from clreduce.syntax.preprocess.definitions import Macro, joined, read_macro, words_of
+from clreduce.syntax.preprocess.macros import Expander
 from clreduce.syntax.preprocess.predefined import computed_macros, pragma
 from clreduce.syntax.preprocess.scan import BRANCHES, END_KEEP, KEEP, OPENERS, Stop, scanned
 from clreduce.syntax.preprocess.view import Expansion, Include, Kept, Reading, View

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from clreduce.syntax.draft import Draft
 from clreduce.syntax.lexer import gap_before, is_pragma
-from clreduce.syntax.preprocess.macros import Written
+from clreduce.syntax.preprocess.definitions import Written
 from clreduce.syntax.preprocess.scan import BRANCHES, OPENERS, Scan
 from clreduce.syntax.source import Excerpt, Source
 

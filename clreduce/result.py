@@ -5,9 +5,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-Status = Literal["reduced", "not-reproduced", "undefined-behaviour", "interrupted"]
+Status = Literal["reduced", "unconfirmed", "not-reproduced", "undefined-behaviour", "interrupted"]
 Cause = Literal["signal", "max-time", "device", "disk"]
-_EXIT_CODES = {"reduced": 0, "not-reproduced": 1, "undefined-behaviour": 1, "interrupted": 130}
+_EXIT_CODES = {
+    "reduced": 0,
+    "unconfirmed": 3,
+    "not-reproduced": 1,
+    "undefined-behaviour": 1,
+    "interrupted": 130,
+}
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,8 @@ class Result:
     device: str | None = None
     passes: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
     """For each pass, how many of its candidates got each verdict."""
+    evidence: tuple[str, ...] = ()
+    """The checks and witnesses that back the verdict, and what was not checked."""
     out: Path
     kernel: str = field(default="", repr=False)
     """The text of `kernel.cl`."""

@@ -9,7 +9,7 @@ from pathlib import Path
 import networkx as nx
 
 from clreduce.case.model import Case
-from clreduce.oracle.signature import Signature, same_bug_of_two_inputs
+from clreduce.oracle.signature import Signature, differ_in_optimiser, same_bug_of_two_inputs
 from clreduce.syntax.language import TYPES, builtin, is_builtin
 from clreduce.syntax.lexer import token_texts
 from clreduce.workdir.state import Job
@@ -51,6 +51,7 @@ class Finding:
     folder: Path
     job: Job
     reduced: Case | None = None
+    is_unconfirmed: bool = False
 
     @cached_property
     def shape(self) -> Shape | None:
@@ -99,6 +100,9 @@ def _same_failure(one: Finding, other: Finding) -> bool:
     if one.is_telling and _same_signature(one, other):
         return True
     if not (one.shape and other.shape and _symptoms(one) == _symptoms(other)):
+        return False
+    pairs = zip(one.job.criteria.signatures, other.job.criteria.signatures, strict=True)
+    if any(differ_in_optimiser(*pair) for pair in pairs):
         return False
     # Stacks that differ speak for two bugs, and only a near copy outweighs that.
     if not one.shape.constructs or (one.is_telling and other.is_telling):

@@ -22,11 +22,18 @@ class Bug:
     """None, like `kernel`, until one of the inputs is reduced."""
     kernel: str | None
     inputs: tuple[str, ...]
+    title: str
+    """The signature without offsets."""
+    unconfirmed: bool
 
     @staticmethod
     def of(group: Sequence[Finding], out: Path) -> "Bug":
         results = [(each.reduced, each) for each in group if each.reduced]
-        case, best = min(results, key=lambda pair: rank(pair[0]), default=(None, group[0]))
+        case, best = min(
+            results,
+            key=lambda pair: (pair[1].is_unconfirmed, rank(pair[0])),
+            default=(None, group[0]),
+        )
         return Bug(
             " and ".join(map(str, best.job.criteria.signatures)),
             best.job.setup.context.platform if best.job.setup.context else None,
@@ -34,6 +41,8 @@ class Bug:
             tokens_of(case) if case else None,
             case.programs[0].files[0].text if case else None,
             tuple(each.input for each in group),
+            " and ".join(signature.title for signature in best.job.criteria.signatures),
+            best.is_unconfirmed,
         )
 
 
@@ -69,7 +78,8 @@ class Index:
         fields = {"version": 1, "bugs": bugs, "others": self.others, "finished": self.finished}
         blocks = [f"# {self.summary}"]
         for number, bug in enumerate(self.bugs, 1):
-            blocks += [f"## {number}. {code_span(bug.signature)}", *_described(bug)]
+            doubt = " (unconfirmed)" if bug.unconfirmed else ""
+            blocks += [f"## {number}. {code_span(bug.title)}{doubt}", *_described(bug)]
         if self.others:
             lines = (f"- {code_span(name)}: {code_span(why)}" for name, why in self.others.items())
             blocks += ["## Other inputs", "\n".join(lines)]

@@ -110,7 +110,9 @@ class Campaign:
             state = Workdir(folder).read_state()
             # It is only shown and compared, so no driver reads what it names.
             case = read_case(folder, own=True) if state.finished else None
-            self._findings[name] = Finding(name, folder, state.job, case)
+            self._findings[name] = Finding(
+                name, folder, state.job, case, bool(case and state.doubts)
+            )
             self._others.pop(name, None)
         elif (folder / RESULT).exists():
             result = msgspec.convert(json.loads((folder / RESULT).read_bytes()), schema.Outcome)
@@ -157,7 +159,7 @@ class Campaign:
         result = resume_with(client, finding.folder, self._options, self._watcher)
         if result.status == "not-reproduced":
             self._leave_out(finding.input, "not-reproduced: it no longer fails as it did at first.")
-        elif result.status == "reduced":
+        elif result.status in ("reduced", "unconfirmed"):
             self._read(finding.input)
         else:
             self._finished = False

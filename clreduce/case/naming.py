@@ -14,7 +14,7 @@ from clreduce.syntax.source import Mark, Source
 T = TypeVar("T")
 
 
-def plain_memory_names(case: Case) -> dict[str, str]:
+def _plain_memory_names(case: Case) -> dict[str, str]:
     """A report that speaks of the buffer `a` means the parameter `a`. Others are numbered."""
     names: dict[str, str] = {}
     for launch in case.launches:
@@ -30,7 +30,7 @@ def plain_memory_names(case: Case) -> dict[str, str]:
     return {memory.name: names.get(memory.name) or next(spare) for memory in case.memory}
 
 
-def with_memory_names(case: Case, names: Mapping[str, str]) -> Case:
+def _with_memory_names(case: Case, names: Mapping[str, str]) -> Case:
     def renamed(launch: Launch) -> Launch:
         return replace(launch, arguments=_renamed(launch.arguments, names, "name"))
 
@@ -42,7 +42,8 @@ def with_memory_names(case: Case, names: Mapping[str, str]) -> Case:
     )
 
 
-def with_plain_program_names(case: Case) -> Case:
+def with_plain_names(case: Case) -> Case:
+    case = _with_memory_names(case, _plain_memory_names(case))
     linked = (step.program for step in case.steps if isinstance(step, Link))
     names = {name: f"linked{n if n > 1 else ''}" for n, name in enumerate(linked, 1)}
     for number, program in enumerate(case.programs, 1):
@@ -66,9 +67,9 @@ def named_like(searched: Case, case: Case) -> Case:
     A result's memory objects get plain names. A kernel.cl that the user has edited has lost the
     input's name, which scripts rely on.
     """
-    plain = plain_memory_names(searched)
+    plain = _plain_memory_names(searched)
     if [memory.name for memory in case.memory] == list(plain.values()):
-        case = with_memory_names(case, {new: old for old, new in plain.items()})
+        case = _with_memory_names(case, {new: old for old, new in plain.items()})
     program, name = case.programs[0], searched.programs[0].files[0].name
     main, *headers = program.files
     if main.name == name or len(case.programs) != len(searched.programs):

@@ -19,11 +19,14 @@ from clreduce.options import Options
 def run(options: Options, input: flags.Input) -> None:
     """Run INPUT once and say what happened.
 
-    Exits with 1 for undefined behaviour, or if a --predicate is given and does not hold.
+    Exits with 1 for undefined behaviour, or if a --predicate is given and does not hold, and
+    with 3 if the outputs differ but that is unconfirmed.
     """
     diagnosis = api.run(input, options)
     typer.echo(f"{diagnosis.summary}\n{diagnosis.details}".rstrip())
     misses = bool(options.predicates) and diagnosis.kind in (None, "unexpected-output")
+    if diagnosis.kind == "unconfirmed":
+        raise typer.Exit(3)
     raise typer.Exit(int(misses or diagnosis.kind == "undefined-behaviour"))
 
 

@@ -120,8 +120,11 @@ def _write_report(start: Start, finished: bool) -> list[str]:
     """Returns what the user should be told."""
     checkpoints, job = start.checkpoints, start.checkpoints.state.job
     first, tick = checkpoints.history.first, checkpoints.tick
-    findings, doubts = explain(checkpoints.best, first, job, start.oracle, finished, tick)
+    findings, remarks = explain(checkpoints.best, first, job, start.oracle, finished, tick)
     files = report_files(findings, start.earlier_report)
     checkpoints.workdir.save_case(findings.case, job, files)
+    checkpoints.state.doubts = findings.doubts
+    checkpoints.state.evidence = tuple(filter(None, (*findings.checked, findings.confirmed)))
+    cause = [f"This is not the driver's fault: {findings.cause}."] if findings.cause else []
     listing = describe_archive(files[ARCHIVE], findings.own_data) if ARCHIVE in files else ()
-    return [*findings.notes, *doubts, *listing]
+    return [*cause, *findings.notes, *remarks, *listing]

@@ -17,7 +17,7 @@ from clreduce.oracle.controls import accepts_empty_file, control_fails
 from clreduce.progress import Watcher
 from clreduce.reduction.checkpoints import Checkpoints
 from clreduce.reproduce.calibration import Calibration, calibrate
-from clreduce.reproduce.diagnosis import explanation, headline
+from clreduce.reproduce.diagnosis import explanation, other_verdicts, verdict_on
 from clreduce.reproduce.reproduction import Reproduction
 from clreduce.reproduce.survey import Survey, surveyed
 from clreduce.result import Result
@@ -44,6 +44,8 @@ def started(
         if survey.found is None:
             yield _no_failure(survey, workdir, time.monotonic() - began)
             return
+        for line in other_verdicts(survey):
+            watcher.say(line)
         notes = _announce(survey.found, options, watcher)
         calibration = calibrate(survey.found, given.choices, options)
         job = _job(given, calibration, notes, options)
@@ -82,10 +84,10 @@ def _announce(found: Reproduction, options: Options, watcher: Watcher) -> tuple[
     notes = about_input(found, options.allow_undefined)
     for note in notes:
         watcher.say("\n  ".join([note.text, *note.quotes]))
-    watcher.say(headline(found))
+    watcher.say("\n".join(verdict_on(found)))
     if found.attempt.guessed and found.attempt.case.launches:
         watcher.say(f"The launch: {found.attempt}")
-    if found.examination and found.examination.unchecked:
+    if found.examination and found.examination.unchecked and not found.blame.doubts:
         watcher.say(f"Undefined behaviour is not checked for now: {found.examination.unchecked}.")
     return tuple(dict.fromkeys(note.text for note in notes))
 

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from clreduce.case.model import Case, Program
-from clreduce.case.naming import plain_memory_names, with_memory_names, with_plain_program_names
+from clreduce.case.naming import with_plain_names
 from clreduce.case.steps import Build
 from clreduce.case.units import options_of
 from clreduce.engine.repeats import measure_rate, runs_to_see
-from clreduce.explain.cross_checks import cross_checks
+from clreduce.explain.evidence import evidence_for
 from clreduce.explain.notes import about_result
 from clreduce.explain.own_data import own_data
 from clreduce.explain.workarounds import workarounds
@@ -16,11 +16,14 @@ from clreduce.oracle.failure import Failure, Rate
 from clreduce.oracle.messages import device_name
 from clreduce.oracle.oracle import Oracle
 from clreduce.oracle.predicates import KINDS
+from clreduce.oracle.run import UNOPTIMISED, Run
 from clreduce.report.findings import Findings
 from clreduce.report.hosts.confirm import backtrace, run_host
 from clreduce.syntax.lexer import token_texts
 from clreduce.syntax.options import option_macros, split_options
 from clreduce.workdir.state import Job
+
+_NOT_SHOWN = "The last runs did not show the difference. Try again with `clreduce run`."
 
 
 def failure_of(job: Job, rate: Rate | None = None) -> Failure:
@@ -37,14 +40,16 @@ def failure_of(job: Job, rate: Rate | None = None) -> Failure:
 def explain(
     best: Case, start: Case, job: Job, oracle: Oracle, finished: bool, tick: Callable[[str], None]
 ) -> tuple[Findings, list[str]]:
-    """Also gives doubts, for the user. A search that has not finished gets only what is quick."""
+    """Also gives remarks for the user. A search that has not finished gets only what is quick."""
     tick("writing the report")
-    run = oracle.failing(oracle.new_run(best)) or oracle.failing(oracle.new_run(best))
-    rate = _rate(best, oracle) if finished else None
-    case, failure = best, failure_of(job, rate)
+    # The user's names for buffers and programs are of no use to a vendor.
+    case = with_plain_names(best) if finished else best
+    run = oracle.failing(oracle.new_run(case)) or oracle.failing(oracle.new_run(case))
+    rate = _rate(case, oracle) if finished else None
+    shown, failure = run or oracle.new_run(case), failure_of(job, rate)
     for predicate in oracle.predicates:
         case, failure = predicate.for_hosts(run, case, failure) if run else (case, failure)
-    checked, notes = about_result(run or oracle.new_run(best), oracle.criteria.validity)
+    evidence = evidence_for(shown, oracle, ask_all=finished)
     compared = any(predicate.uses_reference for predicate in oracle.predicates)
     findings = Findings(
         case,
@@ -54,27 +59,25 @@ def explain(
         job.tokens_before,
         job.rate,
         rate,
-        reference=_reference(job) if compared else None,
-        checked=checked,
-        notes=job.notes + notes,
+        reference=_reference(shown) if compared else None,
+        checked=evidence.checked,
+        doubts=evidence.doubts if run or not compared else (_NOT_SHOWN,),
+        cause=evidence.cause,
+        notes=job.notes + about_result(shown),
         warnings="\n".join(oracle.criteria.validity.compile(best, oracle.runners).warnings[:10]),
         vendor=job.vendor,
         interrupted=not finished,
     )
     if not finished:
         return findings, []
-    findings = _with_plain_names(findings)
     if not oracle.runners.driver:
         return replace(findings, sent=_as_a_script_sees_it(findings.case)), []
     tick("running the host program")
-    findings, doubts = _confirmed(findings, oracle)
-    if case.expectations or case.expected_text is not None:
-        tick("asking other drivers")
-        checked += cross_checks(findings.case, oracle.runners)
+    findings, remarks = _confirmed(findings, oracle)
     tick("looking for workarounds")
     changes = workarounds(best, start, oracle)
     own = () if job.guessed else own_data(findings.case, start)
-    return replace(findings, checked=checked, workarounds=changes, own_data=own), doubts
+    return replace(findings, workarounds=changes, own_data=own), remarks
 
 
 def _rate(case: Case, oracle: Oracle) -> Rate:
@@ -83,19 +86,12 @@ def _rate(case: Case, oracle: Oracle) -> Rate:
     return Rate(*measure_rate(lambda: bool(oracle.showing(run.again())), least=2 if is_slow else 5))
 
 
-def _reference(job: Job) -> str:
-    name = device_name(job.setup.reference) if job.setup.reference else "Oclgrind"
-    return f"{name} with {job.setup.reference_options}" if job.setup.reference_options else name
-
-
-def _with_plain_names(findings: Findings) -> Findings:
-    """The user's names for buffers and programs are of no use to a vendor."""
-    names, seen = plain_memory_names(findings.case), findings.observation
-    return replace(
-        findings,
-        case=with_plain_program_names(with_memory_names(findings.case, names)),
-        observation=seen and replace(seen, outputs={names[n]: v for n, v in seen.outputs.items()}),
-    )
+def _reference(run: Run) -> str:
+    setup = run.runners.setup
+    if run.is_own_reference():
+        return f"the device under test with {UNOPTIMISED}"
+    name = device_name(setup.reference) if setup.reference else "Oclgrind"
+    return f"{name} with {setup.reference_options}" if setup.reference_options else name
 
 
 def _as_a_script_sees_it(case: Case) -> Case:
@@ -122,5 +118,5 @@ def _confirmed(findings: Findings, oracle: Oracle) -> tuple[Findings, list[str]]
         confirmed = f"The result was confirmed in a fresh process, and by running {program}."
     else:
         confirmed = f"The result fails in clreduce, but {program} did not show that."
-    doubts = [confirmed] if host.why_python or not host.failed else []
-    return replace(findings, confirmed=confirmed, backtrace=trace), doubts
+    remarks = [confirmed] if host.why_python or not host.failed else []
+    return replace(findings, confirmed=confirmed, backtrace=trace), remarks

@@ -1,4 +1,4 @@
-"""Sentences for the report: what was checked, and what is wrong with the kernel itself."""
+"""Sentences for the report: what is wrong with the kernel itself."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -15,7 +15,7 @@ from clreduce.oracle.checkers.undefined import simulate
 from clreduce.oracle.checkers.validator import compile_on_oclgrind
 from clreduce.oracle.run import Run
 from clreduce.oracle.signature import LAUNCH
-from clreduce.oracle.validity import Validity
+from clreduce.oracle.validity import forbidden_constructs
 from clreduce.reproduce.guessing import launches_of
 from clreduce.reproduce.reproduction import Reproduction
 
@@ -47,7 +47,9 @@ def about_input(found: Reproduction, allowed: bool) -> list[Note]:
 
 def _notes_on(found: Reproduction, allowed: bool) -> Iterator[Note]:
     run = found.run
-    if found.examination is None:
+    if invalid := forbidden_constructs(run.case):
+        yield Note(f"The original is not valid OpenCL C ({invalid[0].kind}).", (str(invalid[0]),))
+    elif found.examination is None:
         for name in _endless_kernels(run.case, run.runners.oclgrind):
             yield Note(f"A kernel of the original {_NEVER_ENDS}", (f"That kernel is '{name}'.",))
     elif found.faults and not found.attempt.guessed:
@@ -75,32 +77,16 @@ def _endless_kernels(case: Case, oclgrind: Oclgrind) -> Iterator[str]:
             yield kernel.name
 
 
-def about_result(run: Run, validity: Validity) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """What was checked, and what the reader must not miss."""
-    valid = (
-        f"The kernel is valid OpenCL C: the front end of {validity.compiler} accepts it."
-        if validity.compiler
-        else "No compiler here accepts the input, so none has checked that the kernel is valid."
-    )
-    if run.case.launches:
-        return (valid, *_checks(run.examine())), tuple(_faults(run.examine()))
-    endless = _endless_kernels(run.case, run.runners.oclgrind)
-    notes = tuple(f"The kernel '{name}' {_NEVER_ENDS}" for name in endless)
-    return (valid, "No kernel runs, so undefined behaviour plays no part."), notes
-
-
-def _checks(examination: Simulation) -> Iterator[str]:
-    if examination.unchecked:
-        yield f"Undefined behaviour was not checked: {examination.unchecked}."
-    elif examination.clean_in_full:
-        yield (
-            "Oclgrind runs this launch and finds no data race, uninitialised value, access out of "
-            "bounds or barrier divergence. Instrumented guards find no signed overflow, broken "
-            "aliasing rule or other undefined operation."
+def about_result(run: Run) -> tuple[str, ...]:
+    """What the reader must not miss."""
+    if forbidden_constructs(run.case):
+        return (
+            "The kernel is not valid OpenCL C, so a driver may refuse it, but should not fail.",
         )
-    elif examination.clean:
-        yield "Oclgrind runs this launch, and the checks that could be made find no fault."
-    yield from (f"Not checked: {gap}." for gap in examination.gaps)
+    if run.case.launches:
+        return tuple(_faults(run.examine()))
+    endless = _endless_kernels(run.case, run.runners.oclgrind)
+    return tuple(f"The kernel '{name}' {_NEVER_ENDS}" for name in endless)
 
 
 def _faults(examination: Simulation) -> Iterator[str]:

@@ -26,3 +26,8 @@ class Criteria:
     """If the policy is `clean where checked`: what may go unchecked. None is everything."""
     other_stacks: tuple[Signature, ...] = ()
     """Where else the input crashed, as a driver that uses freed memory now and then does."""
+    allow_undefined: bool = False
+    is_in_doubt: bool = False
+    """The input's wrong output is unconfirmed, so that of a candidate may be too."""
+    has_other_cause: bool = False
+    """The user asked for a failure that is not the driver's fault."""

@@ -10,7 +10,7 @@ from threading import Event, Semaphore
 
 from clreduce.case.model import Case
 from clreduce.engine.search import INTERESTING
-from clreduce.oracle.blame import objection_to
+from clreduce.oracle.blame import objection_to, objection_to_failure
 from clreduce.oracle.criteria import Criteria
 from clreduce.oracle.predicates import Predicate
 from clreduce.oracle.run import Run
@@ -19,6 +19,7 @@ from clreduce.oracle.signature import LAUNCH, same_bug, same_symptom
 from clreduce.system import Cancelled
 
 INVALID, BEHAVES, ALLOWED = "invalid", "does not fail", "allowed by the spec"
+OTHER_BUG = "another bug"
 STACK_TRIES = 3
 """A driver that uses freed memory mostly dies in one place, and now and then elsewhere."""
 QUICK_TO_PARSE = 6000
@@ -83,7 +84,12 @@ class Oracle:
             return INVALID
         if objection := objection_to(run, self.criteria, with_guards=True):
             return objection
-        return ALLOWED if any(p.excuse(run) for p in self.predicates) else INTERESTING
+        if any(predicate.excuse(run) for predicate in self.predicates):
+            return ALLOWED
+        if objection := objection_to_failure(run, self.predicates, self.criteria):
+            return objection
+        pins = zip(self.predicates, self.criteria.signatures, strict=True)
+        return INTERESTING if all(p.is_pinned_bug(run, pinned) for p, pinned in pins) else OTHER_BUG
 
     def showing(self, run: Run, tries: int = STACK_TRIES) -> Run | None:
         """The run, if it fails as the input did. One that crashes elsewhere is repeated."""

@@ -14,6 +14,8 @@ from clreduce.oracle.checkers.undefined import examine, simulate
 from clreduce.oracle.compare.judgement import Judgement, judge_differences
 from clreduce.oracle.runners import Runners
 
+UNOPTIMISED = "-cl-opt-disable"
+
 
 @dataclass(frozen=True)
 class Limits:
@@ -53,6 +55,10 @@ class Run:
         """Another run on the device under test. What the reference did still holds."""
         return replace(self, observation=None, fresh=self.fresh if fresh is None else fresh)
 
+    def unoptimised(self) -> "Run":
+        """The same with the device's optimiser off. Call it once the reference has run."""
+        return replace(self.again(), case=with_options(self.case, UNOPTIMISED))
+
     def observe(self) -> Observation:
         if self.observation is None:
             assert self.runners.driver
@@ -82,29 +88,46 @@ class Run:
             )
         return self._simulation
 
-    def examine(self) -> Simulation:
-        """The simulation with the guards' findings, which are expensive."""
+    def examine(self, origins: bool = True) -> Simulation:
+        """The simulation with the guards' findings, which are expensive.
+
+        `origins` also finds where an unset value began, which only a reader needs.
+        """
         if self._examination is None:
             case, seconds = self.reference_case(), self.limits.instrumented
             oclgrind = self.runners.oclgrind
-            self._examination = examine(oclgrind, case, self.simulate(), seconds, self.cancel)
+            self._examination = examine(
+                oclgrind, case, self.simulate(), seconds, self.cancel, origins
+            )
         return self._examination
 
     def trace(self, program: str) -> Trace | None:
         case, seconds = self.reference_case(), self.limits.instrumented
         return trace_of(self.runners.oclgrind, case, program, seconds, self.cancel)
 
+    def is_own_reference(self) -> bool:
+        """Whether the right answers come from the device under test, without optimisation.
+
+        They do where the user says so, and where Oclgrind is there but cannot run the case.
+        """
+        runners, setup = self.runners, self.runners.setup
+        if setup.reference:
+            return (setup.reference, setup.reference_options) == (setup.context, UNOPTIMISED)
+        return bool(runners.driver and runners.oclgrind.context and self.simulate().unchecked)
+
     def run_reference(self) -> Observation | None:
         """The run that gives the right answers. None if there is no such run."""
-        driver = self.runners.reference
+        driver, options = self.runners.reference, self.runners.setup.reference_options
+        if driver is None and self.is_own_reference():
+            driver, options = self.runners.driver, UNOPTIMISED
         if driver is None:
             simulation = self.simulate()
             return simulation.observation if simulation.ended and not simulation.unchecked else None
         if self._reference is None:
-            case = with_options(self.case, self.runners.setup.reference_options)
+            case = with_options(self.case, options)
             self._reference = driver.run(
                 on_one_device(case, driver.context),
-                timeout=self.limits.reference,
+                timeout=max(self.limits.reference, self.limits.call),
                 outputs=True,
                 cancel=self.cancel,
             )

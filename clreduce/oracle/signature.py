@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 
 from clreduce.driver.observation import Observation
 from clreduce.system.frame import Frame
@@ -13,8 +14,22 @@ TOP_FRAMES = 3
 """Deeper frames tell how the compiler got there, which changes as the case shrinks."""
 SYSTEM_LIBRARIES = ("libc.", "libc-", "libpthread", "libstdc++", "libgcc", "ld-linux", "linux-vdso")
 _FRAME = re.compile(r"(.+)\+(0x[0-9a-f]+)")
+_NOISE = re.compile(r"warning|\(\): |corrupt|double free|^\s", re.IGNORECASE)
+"""The C library words one case of heap corruption in many ways."""
+_TELLING_WORDS = 4
+"""A message that is shorter, such as "UNREACHABLE executed", could be that of any bug."""
 _ONE_FUNCTION = 0x800
 """Bytes. Code that reads freed memory trips at one of several instructions near each other."""
+
+
+@dataclass(frozen=True)
+class Miscompile:
+    """What tells one case of wrong output from another, and survives shrinking."""
+
+    output: str | None
+    """The buffer or image that is wrong. None is the printed text."""
+    needs_optimiser: bool | None
+    """Whether `-cl-opt-disable` makes that right. None where that cannot be told."""
 
 
 @dataclass(frozen=True)
@@ -30,17 +45,29 @@ class Signature:
     """The top driver frames, as `library+0xoffset`."""
     message: str = ""
     """The driver's complaint, with numbers and names masked."""
+    miscompile: Miscompile | None = None
+    symbols: tuple[str, ...] = field(default=(), compare=False)
+    """Of the frames, for readers. Empty where a frame has none."""
 
     def __str__(self) -> str:
+        pairs = zip_longest(self.frames, self.symbols[: len(self.frames)])
+        return self._text([symbol or frame for frame, symbol in pairs])
+
+    @property
+    def title(self) -> str:
+        """Without offsets, which mean nothing to a reader."""
+        return self._text([*filter(None, self.symbols[: len(self.frames)])][:1])
+
+    def _text(self, places: Sequence[str]) -> str:
         what = " ".join(filter(None, (self.kind, self.detail)))
         where = f" in {self.call}" if self.call else ""
-        at = f" at {' < '.join(self.frames)}" if self.frames else ""
+        at = f" at {' < '.join(places)}" if places else ""
         return what + where + at + (f": {self.message}" if self.message else "")
 
     @property
     def symptom(self) -> "Signature":
         """What fails and how, without the place in the driver."""
-        return replace(self, frames=())
+        return replace(self, frames=(), miscompile=None, symbols=())
 
     @property
     def has_driver_frames(self) -> bool:
@@ -73,8 +100,21 @@ def driver_frames(frames: Sequence[Frame]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(f"{f.library}+{f.offset:#x}" for f in own))[:TOP_FRAMES]
 
 
+def symbols_of(places: Sequence[str], frames: Sequence[Frame]) -> tuple[str, ...]:
+    known = {f"{frame.library}+{frame.offset:#x}": frame.symbol for frame in frames}
+    return tuple(known.get(place, "") for place in places)
+
+
+def last_words(messages: str) -> str:
+    """What a driver says as it aborts: its assertion, or else its last line, masked."""
+    lines = [line for line in messages.splitlines() if line.strip() and not _NOISE.search(line)]
+    return complaint(messages, "assert|error|unreachable|what") or masked("".join(lines[-1:]))
+
+
 def same_symptom(pinned: Signature, seen: Signature) -> bool:
-    return pinned.symptom == seen.symptom
+    # Where a stack was pinned with no message, the stack decides.
+    message = pinned.message if pinned.frames and not pinned.message else seen.message
+    return pinned.symptom == replace(seen.symptom, message=message)
 
 
 def same_bug(pinned: Signature, seen: Signature) -> bool:
@@ -83,7 +123,14 @@ def same_bug(pinned: Signature, seen: Signature) -> bool:
 
 def same_bug_of_two_inputs(one: Signature, other: Signature) -> bool:
     """An unsteady stack is pinned by fewer frames, so either signature may be the looser one."""
-    return one.names_place == other.names_place and (same_bug(one, other) or same_bug(other, one))
+    is_alike = one.names_place == other.names_place and not differ_in_optimiser(one, other)
+    return is_alike and (same_bug(one, other) or same_bug(other, one))
+
+
+def differ_in_optimiser(one: Signature, other: Signature) -> bool:
+    """Whether one miscompile needs the optimiser, and the other does not."""
+    answers = {each.miscompile.needs_optimiser for each in (one, other) if each.miscompile}
+    return answers == {True, False}
 
 
 def same_run(one: Observation, other: Observation) -> bool:
@@ -96,7 +143,12 @@ def same_run(one: Observation, other: Observation) -> bool:
 
 
 def steadiest(signatures: Sequence[Signature]) -> Signature:
-    """The signature of most runs, with as many frames as more than half of them share."""
+    """The signature of most runs, with as many frames as more than half of them share.
+
+    An assertion names its place itself, however the compiler got there.
+    """
+    if len(signatures[0].message.split()) >= _TELLING_WORDS:
+        return signatures[0].symptom
     for frames in range(TOP_FRAMES, -1, -1):
         cut = [replace(signature, frames=signature.frames[:frames]) for signature in signatures]
         best = max(cut, key=lambda pinned: sum(same_bug(pinned, seen) for seen in signatures))

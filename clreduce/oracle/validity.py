@@ -9,12 +9,19 @@ from clreduce.case.steps import CreateKernel, Launch, QueryKernel
 from clreduce.case.units import kernel_of, sources_of, unit_of
 from clreduce.errors import InputError
 from clreduce.oracle.checkers.compiler import Compilation, compile_on
+from clreduce.oracle.checkers.oclgrind.faults import Fault
+from clreduce.oracle.checkers.static import faults_in_text
 from clreduce.oracle.checkers.validator import compile_on_oclgrind
 from clreduce.oracle.runners import Runners
 from clreduce.passes.support.removal import returns_value
 from clreduce.syntax.tree import Function, InitializerList, Record, Return
 
 _UNREAD = "cannot parse"
+
+
+def forbidden_constructs(case: Case) -> tuple[Fault, ...]:
+    """What OpenCL C does not support, and compilers take without a word."""
+    return tuple(fault for fault in faults_in_text(case) if fault.kind == "recursion")
 
 
 def own_problems(case: Case) -> list[str]:
@@ -26,6 +33,7 @@ def own_problems(case: Case) -> list[str]:
         problems += ["a struct is empty" for record in unit.find(Record) if not record.fields]
         problems += ["a list is empty" for items in unit.find(InitializerList) if not items.items]
         problems += ["a function gives no value" for f in unit.find(Function) if _is_mute(f)]
+    problems += [fault.kind for fault in forbidden_constructs(case)]
     if not any(unit.kernels for unit in units):
         problems.append("there is no kernel")
     for step in case.steps:

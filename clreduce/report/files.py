@@ -19,13 +19,13 @@ from clreduce.text import encoded
 
 
 def report_files(findings: Findings, earlier_report: str = "") -> dict[str, Data]:
-    """Only a finished reduction gets an archive. The report is pasted, and so is not in it."""
+    """Only a finished, confirmed result gets an archive. The report is pasted, not archived."""
     files, case = _hosts(findings.case, findings), findings.sent or findings.case
     sent = case_files(case) | (_hosts(case, findings) if findings.sent else files)
     del sent[ORIGINS_FILE]  # It names the user's files.
     text = with_earlier_verdicts(report_text(findings, case, sent), earlier_report)
     files = files | {REPORT: Data(as_utf8(text))}
-    if not findings.interrupted:
+    if not (findings.interrupted or findings.doubts):
         files[ARCHIVE] = archive_of(sent)
     platform, _ = installed(case.context)
     if platform and platform.library:

@@ -33,6 +33,10 @@ class Findings:
     """The device that gave the right answers."""
     checked: tuple[str, ...] = ()
     """Sentences on what was checked for undefined behaviour and validity."""
+    doubts: tuple[str, ...] = ()
+    """Why a difference in the outputs is unconfirmed. The report then asks, and does not accuse."""
+    cause: str = ""
+    """What is at fault in place of the driver, as a clause."""
     notes: tuple[str, ...] = ()
     """Sentences that the reader must not miss, such as that the kernel never ends."""
     warnings: str = ""

@@ -62,11 +62,13 @@ def calibrate(found: Reproduction, choices: Choices, options: Options) -> Calibr
     signatures = tuple(map(steadiest, columns))
     limits = _limits(found, options, median(sample.seconds))
     policy, gaps = policy_for(found.examination)
+    repeats = Repeats(sample.rate.chance, options.repeat)
+    pins = zip(found.found, signatures, strict=True)
     criteria = Criteria(
-        signatures,
+        tuple(predicate.pin(found.run, each, repeats.is_flaky) for (predicate, _), each in pins),
         Validity.of(case, runners),
         policy,
-        Repeats(sample.rate.chance, options.repeat),
+        repeats,
         limits,
         replace(limits, call=found.run.limits.call) if _is_hang(found) else limits,
         gaps,
@@ -76,6 +78,9 @@ def calibrate(found: Reproduction, choices: Choices, options: Options) -> Calibr
             for seen in dict.fromkeys(column)
             if seen.has_driver_frames and not same_bug(pinned, seen)
         ),
+        options.allow_undefined,
+        is_in_doubt=bool(found.blame.doubts),
+        has_other_cause=bool(found.blame.cause),
     )
     typical = (run for run, seen in sample.failures if all(map(same_bug, signatures, seen)))
     observation = next(filter(None, (run.observation for run in typical)), None)
@@ -132,6 +137,6 @@ def _limits(found: Reproduction, options: Options, typical: float) -> Limits:
     examination, reference = found.examination, found.run.limits.reference
     if examination and examination.ended:
         reference = max(1.0, 4 * examination.observation.seconds)
-    if found.run.runners.reference:
+    if found.run.runners.reference or (examination and examination.unchecked):
         reference = max(reference, call)
     return Limits(call, reference, found.run.limits.memory)

@@ -12,8 +12,9 @@ from clreduce.case.model import Case
 from clreduce.driver.observation import Observation
 from clreduce.oracle.compare.comparison import unmet
 from clreduce.oracle.messages import SHOWN_CHARACTERS, device_name, excerpt
+from clreduce.reproduce.coverage import Coverage, coverage
 from clreduce.reproduce.reproduction import Reproduction
-from clreduce.reproduce.survey import Survey
+from clreduce.reproduce.survey import Survey, Visit
 
 _SHOWN_VALUES = 8
 
@@ -21,7 +22,8 @@ _SHOWN_VALUES = 8
 @dataclass(frozen=True)
 class Diagnosis:
     kind: str | None
-    """A signature's kind, such as `crash` or `wrong-output`, or `undefined-behaviour`, or None."""
+    """A signature's kind, such as `crash` or `wrong-output`, or what was found instead:
+    `unconfirmed`, `undefined-behaviour`, `unexpected-output` or None."""
     summary: str
     details: str
     observation: Observation | None
@@ -31,13 +33,62 @@ class Diagnosis:
 def diagnose(survey: Survey) -> Diagnosis:
     if found := survey.found:
         signature = found.found[0][1]
-        return _diagnosis(signature.kind, headline(found), found, f"Signature: {signature}")
+        kind = "unconfirmed" if found.blame.doubts else signature.kind
+        details = f"Signature: {signature}", *other_verdicts(survey)
+        return _diagnosis(kind, "\n".join(verdict_on(found)), found, *details)
     if survey.undefined:
         return _diagnosis("undefined-behaviour", explanation(survey), survey.undefined)
-    tried = survey.visits[0].most_telling
-    lines = [*_suspicions(survey), *(headline(visit.most_telling) for visit in survey.visits)]
+    answers = [_answer(visit) for visit in survey.visits]
+    tried = answers[0][0]
     missed = tried.run.observation and unmet(tried.run.case, tried.run.observation)
-    return _diagnosis("unexpected-output" if missed else None, "\n".join(lines), tried)
+    summary = "\n".join([*_suspicions(survey), *(text for _, text in answers)])
+    return _diagnosis("unexpected-output" if missed else None, summary, tried)
+
+
+def verdict_on(found: Reproduction) -> Iterator[str]:
+    yield from (f"Unconfirmed. {doubt}" for doubt in found.blame.doubts)
+    yield headline(found)
+    if found.blame.cause:
+        yield f"This is not the driver's fault: {found.blame.cause}."
+
+
+def other_verdicts(survey: Survey) -> list[str]:
+    """For the devices that were tried in vain, where something happened all the same."""
+    others = (visit.most_telling for visit in survey.visits if not visit.found)
+    return [headline(tried) for tried in others if tried.eventful]
+
+
+def _answer(visit: Visit) -> tuple[Reproduction, str]:
+    """The run that says most about a device with no failure. Under a guess, how much code ran."""
+    tried = visit.most_telling
+    if not tried.eventful:
+        tried = next(filter(_is_users, visit.tried), tried)
+    guesses = [
+        e for e in visit.tried if e.attempt.guessed and e.examination and e.examination.clean
+    ]
+    if tried.eventful or not tried.attempt.guessed:
+        return tried, headline(tried)
+    best: dict[str, tuple[Reproduction, Coverage]] = {}
+    for guess in guesses:
+        run, kernel = guess.run, guess.run.case.launches[-1].kernel
+        if kernel not in best or best[kernel][1].first_missed:
+            found = coverage(run.runners.oclgrind, run.reference_case(), run.limits.instrumented)
+            if found and (kernel not in best or found.ran > best[kernel][1].ran):
+                best[kernel] = guess, found
+    tried = next((guess for guess, _ in best.values()), tried)
+    lines = [
+        f"  In {kernel}, {found}"
+        + (f", but not {found.first_missed}." if found.first_missed else ".")
+        for kernel, (_, found) in best.items()
+    ]
+    launched = (each.run.case.launches[-1].kernel for each in visit.tried if each.run.case.launches)
+    lines += [f"  How much of {name} ran is not known." for name in set(launched) - best.keys()]
+    what = "for some of its work-groups" if tried.attempt.part else "for inferred arguments"
+    return tried, "\n".join([f"{headline(tried)} (only {what})", *lines])
+
+
+def _is_users(tried: Reproduction) -> bool:
+    return bool(tried.examination) and not tried.attempt.guessed
 
 
 def headline(tried: Reproduction) -> str:
@@ -58,14 +109,15 @@ def explanation(survey: Survey) -> str:
     lines = [*_suspicions(survey), f"The input does not show {' and '.join(wanted)}."]
     for visit in survey.visits:
         runs = f" ({len(visit.tried)} experiments, repeated {visit.repeats} times)"
-        lines.append(f"  {headline(visit.most_telling)}{runs if visit.repeats else ''}")
+        first, *rest = _answer(visit)[1].splitlines()
+        lines += [f"  {first}{runs if visit.repeats else ''}", *(f"  {line}" for line in rest)]
     return "\n".join([*lines, *_advice(survey)])
 
 
 def _suspicions(survey: Survey) -> list[str]:
     """For each kernel of which Oclgrind cleared no guessed launch, the first fault."""
     tried = survey.visits[0].tried
-    if any(not each.attempt.guessed and each.examination for each in tried):
+    if any(map(_is_users, tried)):
         return []
     faults = (each.faults[0] for each in tried if each.attempt.guessed and each.faults)
     return [f"{fault} (no launch that we guessed is free of such faults)" for fault in faults]
@@ -75,6 +127,8 @@ def _advice(survey: Survey) -> Iterator[str]:
     tried = [each for visit in survey.visits for each in visit.tried]
     if not survey.given.uses_device:
         yield "The script runs in a scratch folder with the candidate, and must exit 0 on it."
+        return
+    if all(visit.most_telling.blame.cause for visit in survey.visits):
         return
     if any(each.call_failed for each in tried) and len(survey.given.choices[0]) == 1:
         yield "Leave out --predicate to reduce whichever failure the driver shows."

@@ -29,8 +29,9 @@ def reference_context(selector: str | None) -> Context:
 def find_wrong_output(
     recording: Recording, calls: Sequence[Call], reference: str | None, say: Callable[[str], None]
 ) -> Case | None:
-    """Failing that, the first launch that differs because of its own undefined behaviour."""
-    undefined, options = None, Options(predicates=["wrong-output"], reference=reference)
+    """Failing that, the first launch that is unconfirmed, or else has undefined behaviour."""
+    undefined = unconfirmed = None
+    options = Options(predicates=["wrong-output"], reference=reference)
     for call, replay in _differing(recording, calls, reference, say):
         for case in _showing(recording, call, replay):
             try:
@@ -42,13 +43,18 @@ def find_wrong_output(
             if diagnosis.kind == "undefined-behaviour":
                 say(f"Passing over {call}: {diagnosis.summary}")
                 undefined = undefined or case
+            elif diagnosis.kind == "unconfirmed":
+                say(f"Passing over {call} for now: {diagnosis.summary}")
+                unconfirmed = unconfirmed or replace(case, predicates=("wrong-output",))
             elif diagnosis.kind == "wrong-output":
                 say(f"The case is {call}: {diagnosis.summary}")
                 return replace(case, predicates=("wrong-output",))
     say("Found no launch with wrong output that is the driver's fault.")
-    if undefined:
+    if unconfirmed:
+        say("The case is the first launch whose wrong output is unconfirmed.")
+    elif undefined:
         say("The case is the first launch with undefined behaviour.")
-    return undefined
+    return unconfirmed or undefined
 
 
 def _differing(

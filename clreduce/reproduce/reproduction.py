@@ -1,18 +1,18 @@
 """Runs one attempt, and says whether it shows a failure that is the driver's fault."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from clreduce.case.steps import Launch
 from clreduce.inputs.loading import Choices
 from clreduce.options import Options
-from clreduce.oracle.blame import contradiction, excuse_for
+from clreduce.oracle.blame import Blame, blame_for, contradiction, other_cause
 from clreduce.oracle.checkers.oclgrind.faults import Fault
 from clreduce.oracle.checkers.oclgrind.runner import Simulation
 from clreduce.oracle.messages import what_happened
 from clreduce.oracle.predicates import Predicate
 from clreduce.oracle.predicates.excess import HANG_FACTOR, HANG_SECONDS
 from clreduce.oracle.predicates.wrong_output import seen_differences
-from clreduce.oracle.run import Limits, Run
+from clreduce.oracle.run import UNOPTIMISED, Limits, Run
 from clreduce.oracle.runners import Runners
 from clreduce.oracle.signature import Signature
 from clreduce.reproduce.attempts import Attempt
@@ -31,15 +31,16 @@ class Reproduction:
     description: str = ""
     """What happened, as a clause."""
     found: tuple[tuple[Predicate, Signature], ...] = ()
-    """Empty unless all predicates hold, and the driver is to blame."""
+    """Empty unless all predicates hold, and the failure counts."""
     examination: Simulation | None = None
     """What Oclgrind and the guards found. None where nothing is launched."""
     eventful: bool = False
     """Whether a call failed, the output differed, or a predicate held."""
+    blame: Blame = field(default_factory=Blame)
 
     @property
     def faults(self) -> tuple[Fault, ...]:
-        return self.examination.faults if self.examination else ()
+        return self.blame.faults or (self.examination.faults if self.examination else ())
 
     @property
     def call_failed(self) -> bool:
@@ -70,7 +71,7 @@ def _first_limits(choices: Choices, options: Options, guessed: bool) -> Limits:
 def reproduce(earlier: Reproduction, choices: Choices, options: Options) -> Reproduction:
     """One more run on the device under test."""
     run = earlier.run.again()
-    now = replace(earlier, run=run, found=(), eventful=True)
+    now = replace(earlier, run=run, found=(), eventful=True, blame=Blame())
     found: list[tuple[Predicate, Signature]] = []
     for choice in choices:
         matches = ((predicate, predicate.match(run)) for predicate in choice)
@@ -80,21 +81,27 @@ def reproduce(earlier: Reproduction, choices: Choices, options: Options) -> Repr
             description = choice[0].explain_miss(run) or _instead(choice[0], run)
             if run.case.steps != earlier.attempt.case.steps:
                 description += _NOT_LAUNCHED.format(run.limits.reference)
+            if now.call_failed and (cause := other_cause(run)):
+                description = _but(description, f"that is not the driver's fault: {cause}")
+                now = replace(now, blame=Blame(cause=cause))
             return replace(now, description=description, eventful=eventful)
         found.append(match)
-    excuse = excuse_for(
+    blame = blame_for(
         run,
-        [predicate for predicate, _ in found],
+        found,
         earlier.examination,
         asked_for=all(len(choice) == 1 for choice in choices),
         guessed=earlier.attempt.guessed,
         allow_undefined=options.allow_undefined,
     )
     symptom = _symptom(found[0][0], run)
-    if excuse:
-        link = "\n  But" if "\n" in symptom else ", but"
-        return replace(now, description=f"{symptom}{link} {excuse}")
-    return replace(now, found=tuple(found), description=symptom)
+    if blame.excuse:
+        return replace(now, description=_but(symptom, blame.excuse), blame=blame)
+    return replace(now, found=tuple(found), description=symptom, blame=blame)
+
+
+def _but(symptom: str, excuse: str) -> str:
+    return f"{symptom}\n  But {excuse}" if "\n" in symptom else f"{symptom}, but {excuse}"
 
 
 def _failure(run: Run) -> str | None:
@@ -123,6 +130,11 @@ def _instead(predicate: Predicate, run: Run) -> str:
             f"{symptom}, {'but' if run.observation else 'as'} the reference gave nothing to "
             f"compare with: {why or 'it did not finish'}. "
             "Name another with --reference SEL or --reference-options=-cl-opt-disable"
+        )
+    if run.is_own_reference() and not run.runners.reference:
+        return (
+            f"{symptom}, and the output is the same with {UNOPTIMISED}. Whether it is right was "
+            f"not checked: {run.simulate().unchecked}. Name another driver with --reference SEL"
         )
     if wrong := contradiction(run):
         return f"{symptom} and the output is the reference's, but {wrong}"

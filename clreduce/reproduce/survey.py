@@ -15,6 +15,7 @@ from clreduce.errors import InputError
 from clreduce.inputs.loading import Input, as_asked_for
 from clreduce.options import Options
 from clreduce.oracle.checkers.oclgrind.runner import Oclgrind
+from clreduce.oracle.checkers.undefined import static_faults
 from clreduce.oracle.compare.tolerance import Tolerance
 from clreduce.oracle.messages import device_name
 from clreduce.oracle.runners import Runners, Setup
@@ -34,6 +35,8 @@ class Visit:
 
     runners: Runners
     tried: tuple[Reproduction, ...]
+    undefined: Reproduction | None
+    """A run with undefined behaviour that no guess of ours has caused, unless that is allowed."""
     repeats: int = 0
 
     @property
@@ -49,8 +52,10 @@ class Visit:
 class Survey:
     given: Input
     visits: tuple[Visit, ...]
-    undefined: Reproduction | None
-    """A launch of the user's own that has undefined behaviour, unless that is allowed."""
+
+    @property
+    def undefined(self) -> Reproduction | None:
+        return next(filter(None, (visit.undefined for visit in self.visits)), None)
 
     @property
     def found(self) -> Reproduction | None:
@@ -71,34 +76,42 @@ def surveyed(
         visits: list[Visit] = []
         for context in _contexts(given, options):
             runners = Runners(_setup(context, options), options.cores, oclgrind, cancel)
-            visits.append(Visit(runners, tuple(_try(given, stack.enter_context(runners), options))))
+            visits.append(visit_device(given, stack.enter_context(runners), options))
             if visits[-1].found:
                 break
-        tried = (each for visit in visits for each in visit.tried)
-        undefined = next((each for each in tried if _is_undefined(each, options)), None)
-        if (patient or options.repeat) and not (undefined or visits[-1].found):
+        is_settled = visits[-1].found or any(visit.undefined for visit in visits)
+        if (patient or options.repeat) and not is_settled:
             for index in _worth_repeating(visits):
                 visits[index] = _repeated(visits[index], given, options, watcher)
                 if visits[index].found:
                     break
-        yield Survey(given, tuple(visits), undefined)
+        yield Survey(given, tuple(visits))
 
 
 def _is_undefined(tried: Reproduction, options: Options) -> bool:
-    return bool(tried.faults) and not (tried.attempt.guessed or options.allow_undefined)
+    if options.allow_undefined or not tried.faults:
+        return False
+    # A fault under a launch that we guessed may be the guess's, unless it needs no launch.
+    run = tried.run
+    return not tried.attempt.guessed or tried.faults[0] in static_faults(
+        run.runners.oclgrind, run.case
+    )
 
 
-def _try(given: Input, runners: Runners, options: Options) -> Iterator[Reproduction]:
+def visit_device(given: Input, runners: Runners, options: Options) -> Visit:
     case = replace(given.case, context=runners.setup.context)
     if runners.driver:
         case = with_driver_macros(case, runners.driver, options.timeout or 60)
+    tried, undefined = [], None
     for prepared in _in_order(attempts(given, case, options), given, runners, options):
-        yield (tried := reproduce(prepared, given.choices, options))
-        if tried.found or (tried.call_failed and tried.run.observe().call == "clBuildProgram"):
-            return
+        tried.append(last := reproduce(prepared, given.choices, options))
+        undefined = undefined or (last if _is_undefined(last, options) else None)
+        if last.found or (last.call_failed and last.run.observe().call == "clBuildProgram"):
+            break
         # Unless a failure was named, that is the answer, and rare host calls need no trying.
-        if _is_undefined(tried, options) and not options.predicates:
-            return
+        if last.blame.faults or (undefined and not options.predicates):
+            break
+    return Visit(runners, tuple(tried), undefined)
 
 
 def _in_order(
@@ -131,7 +144,7 @@ def _worth_repeating(visits: list[Visit]) -> Iterable[int]:
 def _repeated(visit: Visit, given: Input, options: Options, watcher: Watcher) -> Visit:
     """Repeats what ran without incident, in case the failure comes and goes."""
     # What failed for a reason that does not count, such as a typo, would only do so again.
-    ended = [each for each in visit.tried if not each.call_failed]
+    ended = [each for each in visit.tried if not (each.call_failed or each.blame.cause)]
     launches = {e.run.case.launches[-1].kernel: e for e in ended[::-1] if _is_clean_launch(e)}
     chosen, wanted = [*launches.values()] or ended[:1], (options.repeat or RARE_RUNS) - 1
     if not (chosen and wanted):
@@ -148,7 +161,7 @@ def _repeated(visit: Visit, given: Input, options: Options, watcher: Watcher) ->
             rounds = min(-(-jobs // len(chosen)), wanted - repeats)
             repeats += rounds
             if found := [each for each in threads.map(again, chosen * rounds) if each.found]:
-                return Visit(visit.runners, (*visit.tried, found[0]), repeats)
+                return replace(visit, tried=(*visit.tried, found[0]), repeats=repeats)
     return replace(visit, repeats=repeats)
 
 

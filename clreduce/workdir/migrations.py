@@ -13,12 +13,18 @@ def _state_1_to_2(state: Document) -> Document:
     job = dict(state["job"])
     criteria = dict(job.pop("charge"))
     criteria |= {"policy": criteria.pop("conduct"), "other_stacks": []}
+    criteria["signatures"] = [
+        s | {"miscompile": None, "symbols": []} for s in criteria["signatures"]
+    ]
+    # That release did not ask who is to blame in these ways, so only the result is asked now.
+    criteria |= {"is_in_doubt": True, "has_other_cause": True}
+    criteria["allow_undefined"] = any("--allow-undefined" in note for note in job["notes"])
     del job["driver_macros"]  # The driver is asked anew.
     # Notes reach the report, and those of version 1 quoted the input's names and faults.
     notes = [re.sub(r" \(.*\)(?=\.)| '.*?'", "", note) for note in job["notes"]]
     job |= {"criteria": criteria, "notes": notes, "guessed": False}
     # Edits that were refused under other checks get another chance.
-    return state | {"job": job, "refusals": {}}
+    return state | {"job": job, "refusals": {}, "doubts": [], "evidence": []}
 
 
 STEPS: dict[type[schema.Stored], Sequence[Callable[[Document], Document]]] = {

@@ -37,12 +37,19 @@ class Setup(Stored):
     tolerance: Tolerance
 
 
+class Miscompile(Stored):
+    output: str | None
+    needs_optimiser: bool | None
+
+
 class Signature(Stored):
     kind: str
     call: str
     detail: str
     frames: tuple[str, ...]
     message: str
+    miscompile: Miscompile | None
+    symbols: tuple[str, ...]
 
 
 class Validity(Stored):
@@ -70,6 +77,9 @@ class Criteria(Stored):
     strict_limits: Limits
     gaps: tuple[str, ...] | None
     other_stacks: tuple[Signature, ...]
+    allow_undefined: bool
+    is_in_doubt: bool
+    has_other_cause: bool
 
 
 class Rate(Stored):
@@ -99,6 +109,8 @@ class State(Stored):
     job: Job
     settled: str | None
     finished: bool
+    doubts: tuple[str, ...]
+    evidence: tuple[str, ...]
     driver_runs: Count
     seconds: Amount
     passes: dict[str, dict[str, Count]]
@@ -156,6 +168,7 @@ class Result(Stored):
     stopped_by: str | None
     device: str | None
     passes: dict[str, dict[str, int]]
+    evidence: tuple[str, ...]
 
 
 class Outcome(Struct):

@@ -12,7 +12,7 @@ from clreduce.oracle.criteria import Criteria
 from clreduce.oracle.failure import Rate
 from clreduce.oracle.predicates import KINDS
 from clreduce.oracle.runners import Setup
-from clreduce.result import Cause, Result
+from clreduce.result import Cause, Result, Status
 from clreduce.text import encoded
 
 
@@ -52,6 +52,9 @@ class State:
     settled: str | None = None
     """The digest of the source on which the search last ended."""
     finished: bool = False
+    doubts: tuple[str, ...] = ()
+    """Why the result is unconfirmed."""
+    evidence: tuple[str, ...] = ()
     driver_runs: int = 0
     seconds: float = 0.0
     passes: dict[str, dict[str, int]] = field(default_factory=dict)
@@ -79,8 +82,10 @@ def result_of(
         "The reduction has not finished, so these files still hold your own code and data, and "
         f"there is no archive to send.\nGo on with: clreduce resume {quote(str(folder))}"
     )
+    doubts = [f"Unconfirmed. {doubt}" for doubt in state.doubts]
+    verdict: Status = "unconfirmed" if doubts else "reduced"
     return Result(
-        status="reduced" if state.finished else "interrupted",
+        status=verdict if state.finished else "interrupted",
         predicate=" and ".join(job.predicates),
         signature=" and ".join(map(str, job.criteria.signatures)),
         tokens_before=job.tokens_before,
@@ -88,10 +93,11 @@ def result_of(
         candidates=state.candidates,
         driver_runs=state.driver_runs,
         seconds=round(state.seconds, 2),
-        message="\n".join(messages if state.finished else [*messages, unfinished]),
+        message="\n".join([*doubts, *messages] if state.finished else [*messages, unfinished]),
         stopped_by=cause,
         device=job.setup.context.platform if job.setup.context else None,
         passes=state.passes,
+        evidence=state.evidence if state.finished else (),
         out=folder,
         kernel=best.programs[0].files[0].text,
     )

@@ -79,15 +79,16 @@ def test_the_tolerance_is_the_users(source, fault, ulps, kind):
     assert run(path, on("portable", ulps=ulps, **launch)).kind == kind
 
 
-def test_a_kernel_that_oclgrind_cannot_run_needs_another_reference(source, fault, tmp_path):
-    fault("miscompile", old="12345", new="54321")
+def test_a_kernel_that_oclgrind_cannot_run_is_compared_with_its_unoptimised_self(source, fault):
     path = source('kernel void k(global int *o) { __asm__("nop"); o[0] = 12345; }')
-    result = reduce(path, on("portable", out=tmp_path / "out", repeat=1, **ONE_ITEM))
-    assert result.status == "not-reproduced"
-    assert "nothing to compare with: Oclgrind" in result.message
-    assert result.message.count("--reference-options") == 1
-    found = run(path, on("portable", reference_options="-cl-opt-disable", **ONE_ITEM))
-    assert "o[0] is 54321, expected 12345" in found.summary
+    alike = run(path, on("portable", **ONE_ITEM))
+    assert alike.kind is None and "Whether it is right was not checked: Oclgrind" in alike.summary
+    fault("miscompile", old="12345", new="54321")
+    found = run(path, on("portable", **ONE_ITEM))
+    assert found.kind == "unconfirmed" and "o[0] is 54321, expected 12345" in found.summary
+    assert found.summary.startswith("Unconfirmed. Undefined behaviour was not checked: Oclgrind")
+    named = on("portable", reference_options="-cl-opt-disable", allow_undefined=True, **ONE_ITEM)
+    assert "o[0] is 54321, expected 12345" in run(path, named).summary
 
 
 def test_another_device_can_be_the_reference(source, fault):

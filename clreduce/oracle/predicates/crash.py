@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from clreduce.oracle.failure import Failure
 from clreduce.oracle.predicates.predicate import HostEnding, Predicate, call_of
 from clreduce.oracle.run import Run
-from clreduce.oracle.signature import Signature, complaint, driver_frames
+from clreduce.oracle.signature import Signature, driver_frames, last_words, symbols_of
 from clreduce.system.processes import cause_of_death
 
 _DEATHS = {"SIGSEGV": "segfaults", "SIGABRT": "aborts"}
@@ -22,8 +22,12 @@ class Crash(Predicate):
         is_segfault = seen.signal == "SIGSEGV"
         if seen.outcome != "crash" or (self.spec == "segfault" and not is_segfault):
             return None
-        message = "" if is_segfault else complaint(seen.messages, "assert|error|unreachable|what")
-        return Signature(self.kind, seen.call, seen.signal, driver_frames(seen.frames), message)
+        message, places = (
+            "" if is_segfault else last_words(seen.messages),
+            driver_frames(seen.frames),
+        )
+        symbols = symbols_of(places, seen.frames)
+        return Signature(self.kind, seen.call, seen.signal, places, message, symbols=symbols)
 
     @classmethod
     def is_shown_by_host(cls, pinned: Signature, ending: HostEnding) -> bool:

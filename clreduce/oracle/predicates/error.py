@@ -18,7 +18,7 @@ class Error(Predicate):
     """None is any code."""
     call: str | None = None
     kind = "error"
-    fits_piglit = True
+    fits_piglit = is_wanted_whatever_the_cause = True
 
     def __post_init__(self) -> None:
         code = "" if self.code is None else f":{error_name(self.code)}"

@@ -34,6 +34,8 @@ class Predicate(ABC):
     measures_time = False
     precedes_launch = False
     """It holds or not before any kernel runs."""
+    is_wanted_whatever_the_cause = False
+    """A user who names it gets a reduction, even if the driver is not at fault."""
     memory_limit: int | None = None
     """In MB, where the user gives none."""
     fits_piglit = False
@@ -52,6 +54,14 @@ class Predicate(ABC):
         """How a result fails on another driver, whose frames and messages are its own."""
         seen = self.match(run)
         return str(seen.symptom) if seen else None
+
+    def pin(self, run: Run, signature: Signature, is_flaky: bool) -> Signature:
+        """Adds to the input's signature what is too expensive for `match` to find."""
+        return signature
+
+    def is_pinned_bug(self, run: Run, pinned: Signature) -> bool:
+        """Checks what `pin` has added."""
+        return True
 
     def excuse(self, run: Run) -> str | None:
         """An expensive check on a case that has passed all else: why it does not count."""

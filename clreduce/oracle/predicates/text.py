@@ -16,6 +16,7 @@ from clreduce.oracle.signature import Signature
 class _Says(Predicate):
     pattern: str
     where: ClassVar[str]
+    is_wanted_whatever_the_cause = True
 
     def __post_init__(self) -> None:
         self.spec = f"{self.kind}:{self.pattern}"

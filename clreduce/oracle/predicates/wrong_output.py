@@ -1,12 +1,15 @@
 """`wrong-output`: buffers, images or printed text differ from the reference's."""
 
+from dataclasses import replace
+
+from clreduce.case.memory import SubBuffer
 from clreduce.case.model import Case
 from clreduce.oracle.compare.comparison import differences, expecting, unmet
 from clreduce.oracle.compare.tolerance import Difference
 from clreduce.oracle.failure import Failure
 from clreduce.oracle.predicates.predicate import Predicate
 from clreduce.oracle.run import Run
-from clreduce.oracle.signature import LAUNCH, Signature
+from clreduce.oracle.signature import LAUNCH, Miscompile, Signature
 
 
 def seen_differences(run: Run) -> tuple[Difference, ...]:
@@ -14,6 +17,24 @@ def seen_differences(run: Run) -> tuple[Difference, ...]:
     if reference is None or run.observe().outcome != "ok":
         return ()
     return differences(run.case, reference, run.observe(), run.runners.setup.tolerance)
+
+
+def _wrong_outputs(run: Run) -> list[str | None]:
+    return [difference.memory for difference in run.judge_differences().forbidden]
+
+
+def _whole(case: Case, name: str | None) -> str | None:
+    memory = name and case.memory_object(name)
+    return memory.parent if isinstance(memory, SubBuffer) else name
+
+
+def _needs_optimiser(run: Run, output: str | None) -> bool | None:
+    if run.is_own_reference():
+        return True
+    plain = run.unoptimised()
+    if plain.observe().outcome != "ok":
+        return None
+    return not seen_differences(plain) or output not in _wrong_outputs(plain)
 
 
 class WrongOutput(Predicate):
@@ -27,6 +48,22 @@ class WrongOutput(Predicate):
         """A result holds its right values, and so needs no reference."""
         seen = run.observe()
         return next(map(str, unmet(run.case, seen)), None) if seen.outcome == "ok" else None
+
+    def pin(self, run: Run, signature: Signature, is_flaky: bool) -> Signature:
+        wrong = _wrong_outputs(run)
+        # Of several wrong outputs, the user's right values say which one they care about.
+        named = (_whole(run.case, missed.memory) for missed in unmet(run.case, run.observe()))
+        output = next((name for name in named if name in wrong), wrong[0])
+        needs_optimiser = None if is_flaky else _needs_optimiser(run, output)
+        return replace(signature, miscompile=Miscompile(output, needs_optimiser))
+
+    def is_pinned_bug(self, run: Run, pinned: Signature) -> bool:
+        if pinned.miscompile is None:
+            return True
+        output, needed = pinned.miscompile.output, pinned.miscompile.needs_optimiser
+        if output not in _wrong_outputs(run):
+            return False
+        return needed is None or _needs_optimiser(run, output) == needed
 
     def excuse(self, run: Run) -> str | None:
         judgement = run.judge_differences()

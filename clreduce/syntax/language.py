@@ -19,7 +19,7 @@ _FOLDER = (
 )
 
 
-def _table(name: str) -> dict[str, Any]:
+def table(name: str) -> dict[str, Any]:
     return tomllib.loads((_FOLDER / f"{name}.toml").read_text(encoding="utf-8"))
 
 
@@ -39,7 +39,7 @@ class Builtin:
 
 
 def _functions() -> Iterator[Builtin]:
-    groups = _table("functions")
+    groups = table("functions")
     parts = groups.pop("parts")
     on_half = {n: float(ulps) for ulps, names in groups.pop("half_ulps").items() for n in names}
     for group, entries in groups.items():
@@ -59,7 +59,7 @@ def _functions() -> Iterator[Builtin]:
                     yield Builtin(name, group, returns, *facts, on_half.get(name, facts[1]))
 
 
-_keywords, _types, _constants, _macros = map(_table, ("keywords", "types", "constants", "macros"))
+_keywords, _types, _constants, _macros = map(table, ("keywords", "types", "constants", "macros"))
 
 KEYWORD_SINCE: dict[str, int] = _keywords.pop("since")
 KEYWORD_ROLES: dict[str, str] = {word: role for role in _keywords for word in _keywords[role]}
@@ -79,8 +79,8 @@ TYPES: dict[str, Type] = {
 
 CONSTANT_TYPES: dict[str, Type] = {
     name: Pointer(TYPES[kind[:-1]]) if kind.endswith("*") else TYPES[kind]
-    for table in _constants.values()
-    for kind, names in table.items()
+    for part in _constants.values()
+    for kind, names in part.items()
     for name in names
 }
 _VALUES: dict[str, int | float] = {
@@ -115,12 +115,17 @@ def is_verified(operation: str, *types: str) -> bool:
 
 @cache
 def _verified() -> dict[str, frozenset[str]]:
-    records = [_table(f"verified/{path.stem}") for path in sorted(_FOLDER.glob("verified/*.toml"))]
+    records = [table(f"verified/{path.stem}") for path in sorted(_FOLDER.glob("verified/*.toml"))]
     return {
-        operation: frozenset(record["except"].get(operation, ()))
+        operation.replace("{n}", str(n)): frozenset(record["except"].get(operation, ()))
         for record in records
         for operation in record["verified"]
+        for n in WIDTHS
     }
+
+
+def builtins() -> list[Builtin]:
+    return list(_FUNCTIONS.values())
 
 
 def constant_value(name: str) -> int | float | None:

@@ -12,12 +12,12 @@ from clreduce.case.units import kernel_of, options_of, unit_of
 from clreduce.driver.device import Device
 from clreduce.driver.observation import Observation
 from clreduce.oracle.causes.constructs import constructs
-from clreduce.syntax.language import _table, builtin, default_macros
+from clreduce.syntax.language import builtin, default_macros, table
 from clreduce.syntax.options import language_version
 from clreduce.syntax.tree import Node
 from clreduce.syntax.unit import Unit
 
-TABLE = _table("features")
+TABLE = table("features")
 _PRAGMA = re.compile(r"#pragma OPENCL EXTENSION (\w+) ?: ?(?:enable|require)")
 _CLAIM = re.compile(r"cl(es)?_\w+|__opencl_c_\w+|__IMAGE_SUPPORT__")
 

@@ -19,8 +19,9 @@
 #define frexp(x, p) __LANEWISE(x, p, ldexp(__v, -__n), isfinite(__v) && __v != 0 ? ilogb(__v) + 1 : 0)
 #define lgamma_r(x, p) __LANEWISE(x, p, lgamma(__v), \
     __v > 0 ? 1 : __v == floor(__v) ? 0 : fmod((double)floor(__v), 2.0) != 0 ? -1 : 1)
-#define __QUOTIENT(x, y) (!isfinite(x / y) ? 0 : \
-    (int)sign(x / y) * ((int)rint(fmod(fabs(x), 128 * fabs(y)) / fabs(y)) % 128))
+#define __QUOTIENT(x, y) (isnan(remainder(x, y)) ? 0 : ({ \
+    double __step = fabs(y), __part = fmod(fabs(x), 128 * __step), __rest = remainder(__part, __step); \
+    (signbit(x) == signbit(y) ? 1 : -1) * ((int)rint(__part / __step - __rest / __step) % 128); }))
 #define remquo(x, y, p) ({ __auto_type __y = (y); \
     __LANEWISE(x, p, remainder(__v, __LANE(__y)), __QUOTIENT((double)__v, (double)__LANE(__y))); })
 
@@ -32,7 +33,8 @@
 #define fract(x, p) ({ \
     __auto_type __p = (p); __typeof__(+*__p) __x = (x), __whole = floor(__x), __zero = 0; \
     *__p = __whole; \
-    isnan(__x) ? __x : isinf(__x) ? __zero : fmin(__x - __whole, nextafter(__zero + 1, __zero)); })
+    isnan(__x) ? __x : isinf(__x) | (__x == 0) ? copysign(__zero, __x) \
+        : fmin(__x - __whole, nextafter(__zero + 1, __zero)); })
 
 #define shuffle(x, mask) ({ __auto_type __x = (x); shuffle2(__x, __x, mask); })
 #define async_work_group_strided_copy(to, from, count, stride, event) ({ \
@@ -43,21 +45,9 @@
             __to + __i * (__in ? 1 : __step), __from + __i * (__in ? __step : 1), 1, __event); \
     __event; })
 
-/* Oclgrind computes these wrongly, which would pass for the device's fault. It takes a scalar
-   beside a vector for a vector, and gives 0 for the size of a fourth dimension. */
+/* Its printf returns any number, and it gives 0 for the size of a fourth dimension. */
 
-#define __BESIDE(v, x) __builtin_choose_expr(vec_step(v) > 1, (__typeof__(v))x, x)
-#define min(x, y) ({ __auto_type __x = (x); __auto_type __y = (y); min(__x, __BESIDE(__x, __y)); })
-#define max(x, y) ({ __auto_type __x = (x); __auto_type __y = (y); max(__x, __BESIDE(__x, __y)); })
-#define clamp(x, low, high) ({ \
-    __auto_type __x = (x); __auto_type __low = (low); __auto_type __high = (high); \
-    clamp(__x, __BESIDE(__x, __low), __BESIDE(__x, __high)); })
-#define ldexp(x, n) ({ \
-    __auto_type __base = (x); __typeof__(ilogb(__base)) __power = (n); ldexp(__base, __power); })
-
-/* For the argument of each saturating conversion, which must turn NaN into 0. */
-#define __NOT_NAN(x) ({ __auto_type __v = (x); __typeof__(__v) __zero = 0; \
-    (__typeof__(__v))(__v == __v ? __v : __zero); })
+#define printf(...) (printf(__VA_ARGS__), 0)
 
 #define __SIZE(size) ({ size_t __size = size; __size + !__size; })
 #define get_global_size(dimension) __SIZE(get_global_size(dimension))

@@ -1,0 +1,1 @@
+"""Tests every operation of the reference against an exact model: `python -m tests.sweep`."""

@@ -1,0 +1,1 @@
+"""What the specification says of each operation, in exact arithmetic."""

@@ -20,9 +20,10 @@ from clreduce.oracle.validity import own_problems
 from clreduce.passes.support.removal import neighbour
 from clreduce.passes.support.scopes import definition_of
 from clreduce.passes.table import PASSES
+from clreduce.reduction.space import CaseSpace
 from clreduce.syntax.tree import Call, Loop, Name, Node, Pragma
 from tests.engine.lists import Log
-from tests.passes.offers import CaseSpace, case_of, source_of
+from tests.passes.offers import case_of, source_of
 
 
 class Input(NamedTuple):

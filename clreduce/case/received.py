@@ -4,10 +4,10 @@ import re
 
 from clreduce.case.model import Case
 from clreduce.case.steps import Build, Compile, Link
-from clreduce.syntax.language import _table
+from clreduce.syntax.language import table
 from clreduce.syntax.options import split_options
 
-_LISTED = re.compile("|".join(entry for group in _table("options").values() for entry in group))
+_LISTED = re.compile("|".join(entry for group in table("options").values() for entry in group))
 _MACRO = re.compile(r"-[DU][ \t]*([A-Za-z_].*)")
 _FOLDER = re.compile(r"-I[ \t]*(?!.*\.\.)[\w.][\w./+-]*")
 _OPTION_OR_PATH = re.compile(r"-[-A-Za-z_#]|-$|[@~]|[/\\].|[A-Za-z]:.|.*\.\.[/\\]")

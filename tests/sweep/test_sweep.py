@@ -93,7 +93,9 @@ def test_a_compiler_gives_each_call_the_type_that_the_table_does(oclgrind):
     for number, check in enumerate(one_of_each(calls, key)):
         names = [*zip(check.operands, "abc", strict=False), (check.results[-1], "s")]
         parameters = "".join(f"{type} {name}, " for type, name in names)
-        text += f"void f{number}({parameters}global int *g, local int *l) {{ {check.expression}; }}\n"
+        text += (
+            f"void f{number}({parameters}global int *g, local int *l) {{ {check.expression}; }}\n"
+        )
     text += "void mixed(half h, float4 v) { fmax(v, h); native_exp(h); step(0, v); pown(h, 2); }\n"
     assert type_errors(oclgrind, case_of(text, [])) == ()
     scenarios = [*all_scenarios(0, quick=True)[:4], *map(images.querying, images.SHAPES)]

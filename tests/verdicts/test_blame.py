@@ -18,7 +18,10 @@ ONE_ITEM = {"global_size": [1], "args": ["int[2]=ones"]}
 QUICK = {"device": "portable", "jobs": 1, "skip_passes": [entry.name for entry in PASSES]}
 PLAIN = "kernel void k(global int *o) { o[0] = 12345; }"
 UNLINKED = "int f(int); kernel void k(global int *o) { *o = f(1); }"
-RECURSIVE = "int f(int n) {\n  return n ? f(n - 1) : 12345;\n}\nkernel void k(global int *o) { *o = f(*o); }"
+RECURSIVE = (
+    "int f(int n) {\n  return n ? f(n - 1) : 12345;\n}\n"
+    "kernel void k(global int *o) { *o = f(*o); }"
+)
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from clreduce.syntax.language import _table
+from clreduce.syntax.language import table
 from clreduce.syntax.types import Scalar
 
 Excuses = Literal["nearby", "scalars", "buffers"]
@@ -61,7 +61,7 @@ def _frozen(entry: dict[str, Any]) -> dict[str, Any]:
     return {key: tuple(v) if isinstance(v, list) else v for key, v in entry.items()}
 
 
-_freedoms = _table("freedoms")
+_freedoms = table("freedoms")
 
 OPEN_VALUES = tuple(OpenValue(**_frozen(entry)) for entry in _freedoms["value"])
 ACCURACIES = tuple(Accuracy(**_frozen(entry)) for entry in _freedoms["accuracy"])

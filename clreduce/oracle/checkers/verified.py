@@ -68,7 +68,8 @@ def _about_images(case: Case, unit: Unit) -> Iterator[str]:
     for image in case.memory:
         yield from (image.kind, image.order, image.channel) if isinstance(image, Image) else ()
     passed = (each for launch in case.launches for each in launch.arguments)
-    if any(each in (Sampler(n, "none", "linear") for n in (False, True)) for each in passed):
+    samplers = (each for each in passed if isinstance(each, Sampler))
+    if any((each.addressing, each.filter) == ("none", "linear") for each in samplers):
         yield UNADDRESSED
     for node in unit.find(tree.Declarator):
         if node.type == Handle("sampler_t") and node.initializer:

@@ -12,10 +12,10 @@
 import re
 from collections.abc import Mapping
 
-from clreduce.syntax.language import _table
+from clreduce.syntax.language import table
 from clreduce.syntax.options import split_options
 
-_facts = _table("macros")
+_facts = table("macros")
 QUERIES: dict[str, bool] = _facts["queries"]
 CLOCK_MACROS = frozenset(_facts["names"]["clock"])
 FILE_MACROS = frozenset(_facts["names"]["file"])

@@ -39,7 +39,9 @@ def first(simulation):
         ("float f(float x) { return x; }\n", f"{BIG} o[0] = as_int(f(x));", "", 0x5D800001),
     ],
 )
-def test_wrong_operations_are_mended_however_they_are_spelt(oclgrind, before, body, options, result):
+def test_wrong_operations_are_mended_however_they_are_spelt(
+    oclgrind, before, body, options, result
+):
     case = kernel(body, before, options=options)
     assert first(simulate(oclgrind, case, SECONDS)) == result
     assert unverified_operations(case) == ()
@@ -68,10 +70,15 @@ def test_a_plain_program_is_not_parsed(monkeypatch):
         ("", "half h = -(half)o[1]; o[0] = !h + 2 * (h ? 0 : 1) + (h || 0);", 3),
         ("", "half4 v = (half4)(1, 2.5f, (half2)3); v.yz *= 2; o[0] = v.y + v.z + (v > 2).w;", 10),
         ("", "half a[3] = {1.5h}, *p = a; *p++ *= 4; o[0] = a[0] + *p + sizeof(a + 0)[0];", 8),
-        ("constant half t[] = {0.5, -HALF_MAX, 1.0h / 4};\n", "o[0] = t[o[1]] * t[1] * t[2];", -8188),
+        (
+            "constant half t[] = {0.5, -HALF_MAX, 1.0h / 4};\n",
+            "o[0] = t[o[1]] * t[1] * t[2];",
+            -8188,
+        ),
         ("constant float f = 0.1h;\n", "o[0] = f * 1e6f;", 99975),
         (
-            "typedef struct { char c; half h[2]; } S;\nhalf f(half x, S s) { return x * s.h[1] + 1; }\n",
+            "typedef struct { char c; half h[2]; } S;\n"
+            "half f(half x, S s) { return x * s.h[1] + 1; }\n",
             "S s = {.h = {[1] = 3}}; o[0] = f(2, s) + 10 * sizeof s;",
             67,
         ),
@@ -153,6 +160,7 @@ def test_unverified_operations_are_named(body, phrases):
     ],
 )
 def test_an_image_s_format_and_sampler_count(sampler, order, phrases):
-    text = f"constant sampler_t s = {sampler};\nkernel void k(image2d_t o) {{ read_imagef(o, s, (float2)0); }}"
+    text = f"constant sampler_t s = {sampler};\n"
+    text += "kernel void k(image2d_t o) { read_imagef(o, s, (float2)0); }"
     case = replace(case_of(text), memory=(Image("o", "image2d_t", (2, 2), order, "UNORM_INT8"),))
     assert unverified_operations(case) == phrases

@@ -150,7 +150,8 @@ def main(
     for name in project or PROJECTS:
         folder = root.resolve() / PROJECTS[name]
         files = sorted(path for path in folder.rglob("*") if path.suffix in (".cl", ".h", ".inc"))
-        title = name + f", one file in {every}" * (every > 1) + ", headers once" * (not whole)
+        title = name + (f", one file in {every}" if every > 1 else "")
+        title += "" if whole else ", headers once"
         record("corpus.json", title, dict(row_of(name, files[every - 1 :: every], whole)))
 
 

@@ -15,7 +15,7 @@ from bench.running import record
 
 LONGEST_SECONDS = 10
 MOST_BYTES = 6 << 30
-"""Room for a few copies of the largest buffer that a case may have."""
+"""Enough for a few copies of the largest buffer that a case may have."""
 
 
 def _too_slow(*_: object) -> None:

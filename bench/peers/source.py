@@ -1,4 +1,4 @@
-"""Judges a peer's result: its size in tokens, and whether it is valid OpenCL C."""
+"""Measures a peer's result: its size in tokens, and whether it is valid OpenCL C."""
 
 import json
 import re

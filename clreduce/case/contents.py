@@ -87,7 +87,7 @@ def size_of(memory: Memory) -> int:
 
 
 def total_size(memory: Iterable[Memory]) -> int:
-    """In bytes. A sub-buffer takes no room of its own."""
+    """In bytes. A sub-buffer takes no memory of its own."""
     return sum(size_of(each) for each in memory if not isinstance(each, SubBuffer))
 
 

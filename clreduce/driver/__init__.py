@@ -1,1 +1,1 @@
-"""Turns a case into an observation, in worker processes. It never judges."""
+"""Turns a case into an observation, in worker processes. It gives no verdict."""

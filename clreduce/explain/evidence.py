@@ -1,4 +1,4 @@
-"""Judges the result anew, and lists the checks and witnesses that back the verdict."""
+"""Checks the result anew, and lists the checks and witnesses that back the verdict."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -24,7 +24,7 @@ class Findings:
     case: Case
     failure: Failure
     observation: Observation | None
-    """A failing run of `case`. None where a script judged it and no driver ran."""
+    """A failing run of `case`. None where a script decided and no driver ran."""
     input_name: str
     tokens_before: int
     rate_before: Rate | None = None

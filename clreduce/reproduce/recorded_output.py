@@ -60,7 +60,7 @@ def find_wrong_output(
 def _differing(
     recording: Recording, calls: Sequence[Call], reference: str | None, say: Callable[[str], None]
 ) -> Iterator[tuple[Call, Replay]]:
-    """Judging is expensive, and is spared where the reference gives the application's own bytes."""
+    """The expensive check is spared where the reference gives the application's own bytes."""
     seen: set[str] = set()
     told: set[str] = set()
     with Driver(reference_context(reference), 1) as driver:

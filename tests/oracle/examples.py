@@ -1,4 +1,4 @@
-"""Small cases for the reference to judge."""
+"""Small cases for the reference to check."""
 
 import json
 import re

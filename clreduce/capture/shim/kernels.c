@@ -46,12 +46,12 @@ static handle on_clCreateKernel(handle program, const char *name, cl_int *error)
   return kernel;
 }
 
-static cl_int on_clCreateKernelsInProgram(handle program, cl_uint room, handle *kernels,
+static cl_int on_clCreateKernelsInProgram(handle program, cl_uint capacity, handle *kernels,
                                           cl_uint *count) {
   unsigned long id = record_creation("clCreateKernelsInProgram", program, "");
   cl_uint own_count = 0;
   if (!count) count = &own_count;
-  cl_int status = CALL(clCreateKernelsInProgram, program, room, kernels, count);
+  cl_int status = CALL(clCreateKernelsInProgram, program, capacity, kernels, count);
   record_result(id, status);
   for (cl_uint i = 0; status == CL_SUCCESS && kernels && i < *count; i++)
     clear_arguments(kernels[i]);

@@ -1,4 +1,4 @@
-"""A driver's compiler as a judge of syntax and types."""
+"""A driver's compiler as a check of syntax and types."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator

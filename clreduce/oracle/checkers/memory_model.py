@@ -236,8 +236,8 @@ class _Run:
                 )
 
     def _channels(self, spaces: list[int], scope: int) -> list[_Channel]:
-        ways = ("", "fences") if len(spaces) == 2 else ("",)
-        return [_Channel(each, s, way) for each in _scopes(scope) for s in spaces for way in ways]
+        routes = ("", "fences") if len(spaces) == 2 else ("",)
+        return [_Channel(each, s, r) for each in _scopes(scope) for s in spaces for r in routes]
 
     def _release_fence(self, item: _Item, spaces: list[int], scope: int) -> None:
         self._cut(item)

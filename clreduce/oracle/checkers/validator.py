@@ -1,4 +1,4 @@
-"""Oclgrind's compiler as a second judge of whether a program is valid."""
+"""Oclgrind's compiler as a second check of whether a program is valid."""
 
 from threading import Event
 

@@ -73,7 +73,7 @@ def judge_differences(
     timeout: float,
     cancel: Event | None = None,
 ) -> Judgement:
-    """The dear comparison: which differences the specification forbids, or why it allows all."""
+    """The expensive comparison: which differences the spec forbids, or why it allows them all."""
     allowance = Allowance(case, expected, actual, tolerance)
     if not allowance.remaining():
         return Judgement((), "bytes that hold no value, or how printed text is gathered")

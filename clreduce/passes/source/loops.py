@@ -103,7 +103,7 @@ def _rolled(code: Code, alike: list[Statement]) -> Iterator[Plan]:
         variants.insert(0, (models[0], variants[0][1] | own))
     for model, changes in variants:
         body = copy(model, changes)
-        # Where time grows with the count, twice as many leave room to simplify the body.
+        # Where time grows with the count, twice as many leave a margin to simplify the body.
         for count in (2 * len(alike), len(alike)):
             loop = f"for ( int {counter} = 0 ; {counter} < {count} ; {counter} ++ )"
             yield replace(range(alike[0].first, alike[-1].end), "\n#pragma unroll\n", loop, *body)

@@ -44,7 +44,7 @@ _SPARE = "clreduce spare"
 
 
 def mappings(case: Case, context: Context) -> Iterator[Case]:
-    """The ways to run a lowered case on Oclgrind, quickest first."""
+    """The modes in which to run a lowered case on Oclgrind, quickest first."""
     case = _written_whole(case)
     # Version 1.2 runs whatever is older, and has a precompiled header.
     yield _mapped(case, context, lambda _: _standard(120))

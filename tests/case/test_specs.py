@@ -84,6 +84,30 @@ def test_files(tmp_path):
     assert parsed("int4=@my data.bin", tmp_path) == Value("int4", ints(1, 2, 3, 4).raw)
 
 
+def test_a_numpy_file_is_known_by_its_content(tmp_path):
+    with (tmp_path / "in.bin").open("wb") as file:
+        np.save(file, np.int32([1, 2]))
+    assert parsed("int[]=@in.bin", tmp_path).contents == ints(1, 2)
+    with pytest.raises(InputError, match="holds int, not float"):
+        parsed("float[]=@in.bin", tmp_path)
+
+    (tmp_path / "0123456789abcdef.bin").write_bytes(raw := (tmp_path / "in.bin").read_bytes())
+    for spec in "uchar[]=@in.bin", "int[]=@0123456789abcdef.bin":
+        assert parsed(spec, tmp_path).contents.raw == raw
+
+
+def test_the_array_of_an_image_goes_row_by_row(tmp_path):
+    def image(shape):
+        np.save(tmp_path / "in.npy", np.arange(60, dtype="f4").reshape(shape))
+        return parsed("image2d_t[5,3]=@in.npy", tmp_path)
+
+    for shape in (3, 5, 4), (1, 3, 5, 4), (3, 20), (15, 4), (60,):
+        assert image(shape).contents.raw == np.arange(60, dtype="f4").tobytes()
+    for shape in (5, 3, 4), (4, 3, 5), (5, 12):
+        with pytest.raises(InputError, match=r"the image needs \(3, 5, 4\)"):
+            image(shape)
+
+
 @pytest.mark.parametrize(
     ("spec", "message"),
     [

@@ -3,6 +3,8 @@
 import os
 import re
 import warnings
+from itertools import accumulate
+from operator import mul
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
@@ -15,6 +17,8 @@ from clreduce.case.layout import built_in, dtype_of, scalar_name, scalars_in
 from clreduce.case.memory import Data
 from clreduce.errors import InputError
 
+Shape = tuple[int, ...]
+
 _NOT_RAW = {
     ".txt": "text",
     ".csv": "text",
@@ -22,6 +26,7 @@ _NOT_RAW = {
     ".npz": "an archive",
     ".pkl": "a pickle",
 }
+_OWN_NAME = re.compile(r"[0-9a-f]{16}\.bin")
 _SNIFFED_BYTES = 4096
 _NUMBERS_AS_TEXT = re.compile(rb"(?:\xef\xbb\xbf)?(?=\D*\d)(?=\S*[\s,;])[-+.,;\s\deEfx]{2,}")
 _NUMPY_ONLY = {"bool": "uchar", "complex64": "float2", "complex128": "double2"}
@@ -32,8 +37,11 @@ def data_path(data: Data) -> str:
     return f"data/{data.digest[:16]}.bin"
 
 
-def read_data(path: Path, type: str | None) -> tuple[str, Data]:
-    """The element type and the bytes. Only a NumPy file can do without being told the type."""
+def read_data(path: Path, type: str | None, shape: Shape = ()) -> tuple[str, Data]:
+    """The element type and the bytes. Only a NumPy file can do without being told the type.
+
+    `shape` is that of the image which the data fills, with the channels last.
+    """
     if not os.path.isfile(path):
         raise InputError(f"there is no file {path}.")
     suffix = path.suffix.lower()
@@ -45,9 +53,10 @@ def read_data(path: Path, type: str | None) -> tuple[str, Data]:
         check_size(path.stat().st_size, path.name)
         with path.open("rb") as file:
             start = file.read(_SNIFFED_BYTES)
-        # Our own files end in .bin, and may hold any bytes.
-        if suffix == ".npy" or (suffix != ".bin" and start.startswith(np.lib.format.MAGIC_PREFIX)):
-            return _read_array(path, type)
+        # Our own files may hold any bytes, and so may a .bin file that is asked for as bytes.
+        is_raw = _OWN_NAME.fullmatch(path.name) or (suffix == ".bin" and type in ("char", "uchar"))
+        if suffix == ".npy" or (start.startswith(np.lib.format.MAGIC_PREFIX) and not is_raw):
+            return _read_array(path, type, shape)
         if suffix != ".bin" and type not in ("char", "uchar") and _NUMBERS_AS_TEXT.fullmatch(start):
             raise InputError(
                 f"{path.name} is text. Give raw bytes in a .bin file, or a .npy file from "
@@ -60,7 +69,7 @@ def read_data(path: Path, type: str | None) -> tuple[str, Data]:
         raise InputError(f"cannot read {path}: {problem.strerror}.") from None
 
 
-def _read_array(path: Path, type: str | None) -> tuple[str, Data]:
+def _read_array(path: Path, type: str | None, shape: Shape) -> tuple[str, Data]:
     try:
         # Mapping refuses pickled objects, and a header that promises more than the file holds.
         with warnings.catch_warnings(action="ignore"):
@@ -82,6 +91,12 @@ def _read_array(path: Path, type: str | None) -> tuple[str, Data]:
     if not fits:
         raise InputError(
             f"{path.name} holds {found or array.dtype}, not {type}. Convert it with astype."
+        )
+    # Axes may be merged, as in a flat array, but a row must not end in the middle of another.
+    if shape and not {*accumulate(array.shape, mul)} <= {1, *accumulate(shape, mul)}:
+        raise InputError(
+            f"{path.name} has the shape {array.shape}, and the image needs {shape}: row by row, "
+            "with the channels last. Transpose or reshape it."
         )
     values = array if array.dtype == native else array.astype(native)
     if scalar_name(native) and type != found:

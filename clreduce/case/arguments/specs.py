@@ -3,11 +3,12 @@
 import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
+from math import prod
 from pathlib import Path
 from typing import Any, get_args
 
 from clreduce.case import contents
-from clreduce.case.arguments.datafiles import read_data
+from clreduce.case.arguments.datafiles import Shape, read_data
 from clreduce.case.arguments.spelling import describe as describe
 from clreduce.case.arguments.values import parse_values
 from clreduce.case.layout import built_in, dtype_of
@@ -70,7 +71,7 @@ class SpecReader:
     locate: Callable[[str], Path]
     """Finds the file that an `@` names."""
     resolve: Resolve | None = None
-    _files: dict[tuple[Path, str | None], tuple[str, Data]] = field(default_factory=dict)
+    _files: dict[tuple[Path, str | None, Shape], tuple[str, Data]] = field(default_factory=dict)
     budget: contents.Budget = field(default_factory=contents.Budget)
 
     def argument(self, spec: str, name: str) -> tuple[Argument, Memory | None]:
@@ -150,7 +151,12 @@ class SpecReader:
     def _image(self, image: Image, text: str) -> Image:
         type, size = contents.scalar_type(image), contents.size_of(image)
         contents.check_size(size, "it")
-        filling = self._contents(text, type, size // dtype_of(type).itemsize)
+        count = size // dtype_of(type).itemsize
+        if text.startswith("@"):
+            shape = (*reversed(image.shape), count // prod(image.shape))
+            filling: Contents = self._file(text, type, shape)[1]
+        else:
+            filling = self._contents(text, type, count)
         return replace(
             image, contents=_fitted(filling, size) if isinstance(filling, Data) else filling
         )
@@ -171,8 +177,8 @@ class SpecReader:
         except ValueError:
             raise InputError("after hex: come two hexadecimal digits for each byte.") from None
 
-    def _file(self, text: str, type: str | None) -> tuple[str, Data]:
-        key = self.locate(text[1:].strip()), type
+    def _file(self, text: str, type: str | None, shape: Shape = ()) -> tuple[str, Data]:
+        key = self.locate(text[1:].strip()), type, shape
         if key not in self._files:
             self._files[key] = read_data(*key)
         return self._files[key]

@@ -16,6 +16,7 @@ from clreduce.oracle.checkers.oclgrind.runner import Simulation
 from clreduce.oracle.checkers.validator import compile_on_oclgrind
 from clreduce.oracle.checkers.verified import unverified_operations
 from clreduce.oracle.compare.comparison import unmet
+from clreduce.oracle.compare.judgement import unsafe_value
 from clreduce.oracle.criteria import Criteria, Policy
 from clreduce.oracle.predicates import Predicate
 from clreduce.oracle.run import Run
@@ -81,6 +82,8 @@ def blame_for(
             return Blame("the kernel has undefined behaviour")
         if not examination.ended and seen.outcome == "hang" and not allow_undefined:
             return Blame("the kernel never ends on Oclgrind either")
+    if not (allow_undefined or cause) and (unsafe := _unsafe_value(run)):
+        return Blame(unsafe)
     if any(predicate.uses_reference for predicate in predicates):
         excuses = filter(None, (predicate.excuse(run) for predicate in predicates))
         if excuse := contradiction(run) or next(excuses, None):
@@ -138,6 +141,17 @@ def is_compilers(seen: Observation, on_cpu: bool) -> bool:
         asserted = complaint(seen.messages, "assert|LLVM ERROR|unreachable")
         return bool(asserted) or not seen.frames[0].library.startswith(SYSTEM_LIBRARIES)
     return on_cpu
+
+
+def _unsafe_value(run: Run) -> str:
+    """A kernel that crashes or hangs may have used an unspecified value as an index or a bound."""
+    seen = run.observe()
+    # No division may raise a signal, whatever the kernel then does with its value.
+    is_fatal = seen.outcome in ("crash", "hang") and seen.signal != "SIGFPE"
+    if not is_fatal or is_compilers(seen, run.runners.on_cpu) or not run.simulate().clean:
+        return ""
+    seconds = run.limits.instrumented
+    return unsafe_value(run.runners.oclgrind, run.reference_case(), seconds, run.cancel)
 
 
 def contradiction(run: Run) -> str | None:
@@ -218,6 +232,8 @@ def objection_to_failure(
         return None
     if not criteria.has_other_cause and other_cause(run):
         return OTHER_CAUSE
+    if not criteria.allow_undefined and _unsafe_value(run):
+        return UNDEFINED
     compares = any(predicate.compares_values for predicate in predicates)
     adds_doubt = compares and not criteria.is_in_doubt and run.judge_differences().doubt
     return UNCONFIRMED if adds_doubt else None

@@ -55,6 +55,13 @@ def test_the_cause_is_named(source, pocl, text, options, cause):
     assert cause in found.summary
 
 
+def test_a_crash_by_an_unspecified_index_is_the_kernels(source, pocl):
+    path = source("kernel void k(global int *o) { o[(long)(7 / (*o - 1)) << 40] = 1; }")
+    found = diagnosed(path, pocl, Options(**ONE_ITEM))
+    assert found.kind is None and "division by zero" in found.summary
+    assert diagnosed(path, pocl, Options(allow_undefined=True, **ONE_ITEM)).kind == "crash"
+
+
 def test_each_device_gets_its_verdict_and_there_is_no_report(source, tmp_path):
     result = reduce(source(UNLINKED), Options(out=tmp_path / "out", jobs=1, repeat=1))
     assert (result.status, result.exit_code) == ("not-reproduced", 1)

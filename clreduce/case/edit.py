@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 from clreduce.case.memory import SubBuffer
 from clreduce.case.model import Case
 from clreduce.case.steps import Copy, Launch, Link, MemoryArgument, Write
+from clreduce.spirv.patching.apply import patched
+from clreduce.spirv.patching.patch import Patch, Place
 from clreduce.syntax.source import Splice, spliced
 
 Path = tuple[str | int, ...]
@@ -33,27 +35,47 @@ class Cut(NamedTuple):
     splice: Splice
 
 
+class Rewrite(NamedTuple):
+    """Changes a module."""
+
+    program: str
+    patch: Patch
+
+
+Part = Cut | Change | Rewrite
+
+
 @dataclass(frozen=True)
 class Edit:
     """Two edits with the same subject are alternatives: at most one of them is applied."""
 
-    parts: tuple[Cut | Change, ...]
-    subject: Cut | Change
+    parts: tuple[Part, ...]
+    subject: Part
 
     @staticmethod
-    def of(*parts: Cut | Change) -> "Edit":
+    def of(*parts: Part) -> "Edit":
         return Edit(parts, parts[0])
 
 
 def apply(case: Case, edits: Sequence[Edit]) -> Case:
     splices: dict[tuple[str, str], list[Splice]] = defaultdict(list)
+    patches: dict[str, list[Patch]] = defaultdict(list)
     changes = []
     for part in (part for edit in edits for part in edit.parts):
         if isinstance(part, Cut):
             splices[part.program, part.file].append(part.splice)
+        elif isinstance(part, Rewrite):
+            patches[part.program].append(part.patch)
         else:
             changes.append(part)
     for p, program in enumerate(case.programs):
+        if program.module and program.name in patches:
+            module = program.module.with_parts(patched(program.module.parts, patches[program.name]))
+            changes.append(Change(("programs", p, "module"), module))
+            # A host may not set a constant that the module lacks.
+            numbers = (number for number, _ in program.constants)
+            lost = (n for n, k in enumerate(numbers) if k not in module.parts.specialisations)
+            changes += (Change(("programs", p, "constants", n), Remove) for n in lost)
         for f, file in enumerate(program.files):
             if wanted := splices.get((program.name, file.name)):
                 changes.append(Change(("programs", p, "files", f), spliced(file, wanted)))
@@ -118,6 +140,7 @@ class _Taken:
         self._subjects: set[tuple[object, ...]] = set()
         self._text: dict[tuple[str, str], bytearray] = defaultdict(bytearray)
         self._paths: set[Path] = set()
+        self._claims: dict[str, set[Place]] = defaultdict(set)
 
     def add(self, edit: Edit) -> None:
         if isinstance(edit.subject, Cut):
@@ -126,12 +149,17 @@ class _Taken:
             if isinstance(part, Change):
                 self._paths.add(part.path)
                 continue
+            if isinstance(part, Rewrite):
+                self._claims[part.program].update(part.patch.claims)
+                continue
             start, end = part.splice[:2]
             mask = self._text[part.program, part.file]
             mask.extend(bytes(max(0, end - len(mask))))
             mask[start:end] = b"\1" * (end - start)
 
-    def hides(self, subject: Cut | Change) -> bool:
+    def hides(self, subject: Part) -> bool:
+        if isinstance(subject, Rewrite):
+            return not self._claims[subject.program].isdisjoint(subject.patch.claims)
         if isinstance(subject, Change):
             return any(subject.path[: n + 1] in self._paths for n in range(len(subject.path)))
         start, end = subject.splice[:2]

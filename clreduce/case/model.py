@@ -2,13 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from pathlib import PurePath
 from types import UnionType
 from typing import TypeVar, cast
 
 from clreduce.case.choices import Choices
 from clreduce.case.memory import Data, Memory
 from clreduce.case.steps import Launch, Step
+from clreduce.spirv.module import Module
+from clreduce.spirv.reading import BINARY, LISTING
+from clreduce.spirv.tools import listing
 from clreduce.syntax.source import Source
+from clreduce.text import encoded
 
 S = TypeVar("S", bound=Step)
 
@@ -34,6 +39,23 @@ class Program:
     name: str
     files: tuple[Source, ...]
     """The text given to the driver, then its headers, which all lie in one folder."""
+    module: Module | None = None
+    """SPIR-V, which the driver gets in place of source. There are no `files` then."""
+    constants: tuple[tuple[int, bytes], ...] = ()
+    """The module's specialisation constants that the host sets: each one's number and value."""
+
+    @property
+    def file_name(self) -> str:
+        return self.module.name if self.module else self.files[0].name
+
+    def contents(self) -> dict[str, bytes]:
+        """The files that a script or a compiler gets. The first is the one to build."""
+        if self.module is None:
+            return {file.name: encoded(file.text) for file in self.files}
+        name = PurePath(self.module.name)
+        if name.suffix.lower() != LISTING:
+            return {name.name: self.module.raw}
+        return {name.stem + BINARY: self.module.raw, name.name: encoded(listing(self.module))}
 
 
 @dataclass(frozen=True)
@@ -71,6 +93,10 @@ class Case:
     @property
     def launches(self) -> tuple[Launch, ...]:
         return tuple(step for step in self.steps if isinstance(step, Launch))
+
+    @property
+    def modules(self) -> tuple[Module, ...]:
+        return tuple(program.module for program in self.programs if program.module)
 
     def with_each(self, kind: type[S] | UnionType, change: Callable[[S], Step]) -> "Case":
         """The case in which each step of this kind is changed."""

@@ -30,6 +30,7 @@ from clreduce.case.steps import (
     Value,
     Write,
 )
+from clreduce.spirv.module import Parts
 from clreduce.syntax.lexer import directive_ranges, gap_before, lex, token_texts
 
 _PATTERNS = ("zeros", "ones", "range", "random")
@@ -78,7 +79,13 @@ def _texts(case: Case) -> list[_Text]:
 
 
 def tokens_of(case: Case) -> int:
-    return sum(text.tokens for text in _texts(case))
+    """Each word of a module counts as one."""
+    return sum(text.tokens for text in _texts(case)) + sum(each.words for each in case.modules)
+
+
+def bytes_of(case: Case) -> int | None:
+    """The size of its modules, if it has any."""
+    return sum(len(module.raw) for module in case.modules) or None
 
 
 def rank(case: Case) -> tuple[Any, ...]:
@@ -86,8 +93,10 @@ def rank(case: Case) -> tuple[Any, ...]:
     texts = _texts(case)
     launches = case.launches
     return (
-        tokens_of(case),
+        # Code counts twice, so that a constant may take the place of an instruction of its size.
+        tokens_of(case) + sum(len(f.words) for m in case.modules for f in m.parts.functions),
         len(texts),
+        sum(len(program.constants) for program in case.programs),
         sum(map(_effort, case.steps)),
         len(case.context.devices) if case.context else 0,
         sum(prod(launch.global_size) + prod(launch.local_size) for launch in launches),
@@ -98,7 +107,18 @@ def rank(case: Case) -> tuple[Any, ...]:
         sum(text.length for text in texts),
         [text.joined for text in texts],
         [[_magnitude(argument) for argument in launch.arguments] for launch in launches],
+        [_plainness(module.parts) for module in case.modules],
     )
+
+
+def _plainness(parts: Parts) -> tuple[int, ...]:
+    """An older version, fewer uncommon declarations, and smaller numbers in the others."""
+    declared = parts.declared.values()
+    uncommon = sum(each.op == "Undef" or each.op.startswith("Spec") for each in declared)
+    sized = (each for each in declared if each.op in ("Constant", "TypeVector", "TypeInt"))
+    numbers = (word for each in sized for word in each.operands if type(word) is int)
+    hints = sum(function.instructions[0].operands[0] for function in parts.functions)
+    return parts.is_big_endian, parts.header.version, uncommon, hints, sum(numbers)
 
 
 def key(case: Case) -> str:
@@ -109,6 +129,7 @@ def key(case: Case) -> str:
     exact = None in spelt or any("#" in each or _SEES_LAYOUT.search(each) for each in options)
     names = [[program.name, *(file.name for file in program.files)] for program in case.programs]
     parts = [_encoded(replace(case, programs=())), names, texts if exact else spelt]
+    parts += [[p.module.digest, _encoded(p.constants)] for p in case.programs if p.module]
     return hashlib.blake2b(json.dumps(parts).encode()).hexdigest()[:24]
 
 

@@ -16,7 +16,8 @@ def options_of(case: Case, program: str) -> str:
 
 
 def unit_of(case: Case, program: str) -> Unit:
-    files = case.program(program).files
+    """That of a module is empty."""
+    files = case.program(program).files or (Source("module.cl", ""),)
     # Equal text can stem from different lines, which equality of sources ignores.
     marks = tuple(file.marks for file in files)
     return _parse(files, marks, options_of(case, program), case.driver_macros)

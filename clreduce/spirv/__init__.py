@@ -1,0 +1,1 @@
+"""SPIR-V modules: reading, writing, listing, validating and patching them."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
 from clreduce.case import edit, order
-from clreduce.case.edit import Change, Cut, Edit
+from clreduce.case.edit import Change, Edit, Part, Rewrite
 from clreduce.case.model import Case
 from clreduce.engine.space import Measured, Pass
 from clreduce.instrument.trace import Trace
@@ -60,7 +60,9 @@ class CaseSpace:
                 code.trace = self._tracer(case, code.program)
 
 
-def _described(case: Case, part: Cut | Change) -> str:
+def _described(case: Case, part: Part) -> str:
+    if isinstance(part, Rewrite):
+        return f"{part.program} {part.patch.name}"
     if isinstance(part, Change):
         holds_source = part.path[0] == "programs"
         return f"{part.path} {'' if holds_source else repr(part.value)[:160]}"

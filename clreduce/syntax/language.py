@@ -2,25 +2,14 @@
 
 import itertools
 import re
-import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
-from typing import Any
 
 from clreduce.syntax.options import language_version, split_options
 from clreduce.syntax.types import Handle, Pointer, Scalar, Type, Vector, Void
-
-_PACKAGE = Path(__file__).resolve().parents[1]
-# The wheel has the tables inside the package, and a checkout has them beside it.
-_FOLDER = (
-    _PACKAGE / "grammars" if (_PACKAGE / "grammars").is_dir() else _PACKAGE.parent / "grammars"
-)
-
-
-def table(name: str) -> dict[str, Any]:
-    return tomllib.loads((_FOLDER / f"{name}.toml").read_text(encoding="utf-8"))
+from clreduce.tables import FOLDER
+from clreduce.tables import table as table
 
 
 @dataclass(frozen=True)
@@ -115,7 +104,7 @@ def is_verified(operation: str, *types: str) -> bool:
 
 @cache
 def _verified() -> dict[str, frozenset[str]]:
-    records = [table(f"verified/{path.stem}") for path in sorted(_FOLDER.glob("verified/*.toml"))]
+    records = [table(f"verified/{path.stem}") for path in sorted(FOLDER.glob("verified/*.toml"))]
     return {
         operation.replace("{n}", str(n)): frozenset(record["except"].get(operation, ()))
         for record in records

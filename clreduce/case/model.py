@@ -85,6 +85,8 @@ class Case:
     """What the kernels should print, in any order of lines."""
     predicates: tuple[str, ...] = ()
     """How the case is known to fail. Built-in predicates only: opening a case runs no code."""
+    compiler: tuple[str, ...] = ()
+    """The command of an offline compiler that is under test, in place of a device."""
     driver_macros: tuple[tuple[str, str], ...] | None = field(default=None, compare=False)
     """What the driver defines, once it has been asked. It is not stored."""
     choices: Choices = field(default=Choices(), compare=False, repr=False)

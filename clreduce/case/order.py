@@ -98,6 +98,9 @@ def rank(case: Case) -> tuple[Any, ...]:
         len(texts),
         sum(len(program.constants) for program in case.programs),
         sum(map(_effort, case.steps)),
+        # Without a level, clang optimises as with -O2.
+        next((word for word in reversed(case.compiler) if word.startswith("-O")), "-O2"),
+        len(case.compiler),
         len(case.context.devices) if case.context else 0,
         sum(prod(launch.global_size) + prod(launch.local_size) for launch in launches),
         sum(size_of(memory) for memory in case.memory),

@@ -57,7 +57,7 @@ def devices() -> None:
             )
 
 
-@flags.taking("predicate", "jobs", "max_time", "scheduler", "options")
+@flags.taking("predicate", "jobs", "max_time", "scheduler", "options", "compiler")
 def resume(options: Options, folder: flags.Folder) -> None:
     """Go on with a stopped reduction or batch."""
     if (folder / REQUEST).exists():
@@ -65,9 +65,9 @@ def resume(options: Options, folder: flags.Folder) -> None:
     raise typer.Exit(watch_and_show(partial(api.resume, folder, options)))
 
 
-@flags.taking("predicate", "repeat", "options")
+@flags.taking("predicate", "repeat", "options", "compiler")
 def verify(options: Options, folder: flags.Folder) -> None:
-    """Run a result on each device here, and add the table to its report.
+    """Run a result on each device here, or on a --compiler, and add the table to its report.
 
     Exits with 0 if any device shows the failure, and with 1 if none does.
     """

@@ -20,7 +20,7 @@ from clreduce.syntax.source import Source
 _PLAIN_SECONDS = 2.0
 _SHOWN_CHARACTERS = 4000
 _PRINTED_LINES = 200
-_FILES = ("kernel.cl", "case.toml", "repro.c", "repro.py", "REPORT.md", "report.zip")
+_FILES = ("kernel.cl", "case.toml", "repro.c", "repro.py", "repro.sh", "REPORT.md", "report.zip")
 
 
 def _status(now: Progress) -> str:

@@ -22,7 +22,7 @@ from clreduce.reduction.checkpoints import Checkpoints
 from clreduce.reduction.cluster.pool import connected
 from clreduce.report.archive import ARCHIVE
 from clreduce.report.document.report import REPORT
-from clreduce.reproduce.macros import with_driver_macros
+from clreduce.reproduce.macros import with_macros
 from clreduce.result import Result
 from clreduce.text import read_text
 from clreduce.workdir.claiming import opened
@@ -44,8 +44,8 @@ def resume(
 ) -> Result:
     """Goes on with a stopped reduction.
 
-    Of the options, `jobs`, `max_time` and `scheduler` count. `predicates` and `options` name the
-    folder's scripts and build options that you trust.
+    Of the options, `jobs`, `max_time` and `scheduler` count. `predicates`, `options` and `compiler`
+    name the folder's scripts, build options and command that you trust.
     """
     options = checked(options)
     with connected(options.scheduler) as client:
@@ -61,7 +61,7 @@ def resume_with(client: Client | None, folder: Path, options: Options, watcher: 
             return result_of(folder, state, saved.best, "This reduction had already finished.")
         has_report = state.finished and (folder / REPORT).is_file()
         report = read_text(folder / REPORT) if has_report else ""
-        check_stored_options(state.job, vars(saved).values(), options.options)
+        check_stored_options(state.job, vars(saved).values(), options.options, options.compiler)
         predicates = predicates_of(state.job, options)
         state.job, state.finished = trusting(state.job, predicates), False
         with (
@@ -80,9 +80,9 @@ def resume_with(client: Client | None, folder: Path, options: Options, watcher: 
 
 
 def _with_macros(saved: SavedCases, oracle: Oracle) -> SavedCases:
-    driver, seconds = oracle.runners.driver, max(60, oracle.criteria.strict_limits.call)
+    runners, seconds = oracle.runners, max(60, oracle.criteria.strict_limits.call)
     cases = vars(saved).values()
-    known = {c: with_driver_macros(c, driver, seconds) if driver else c for c in set(cases)}
+    known = {c: with_macros(c, runners, seconds) for c in set(cases)}
     return SavedCases(*(replace(c, driver_macros=known[c].driver_macros) for c in cases))
 
 

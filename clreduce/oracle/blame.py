@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from clreduce.driver.codes import is_build_failure
 from clreduce.driver.observation import Observation
 from clreduce.oracle.causes.claims import unclaimed_feature
+from clreduce.oracle.causes.compilers import users_error
 from clreduce.oracle.causes.linking import link_error
 from clreduce.oracle.causes.machine import machine_fault
 from clreduce.oracle.checkers.oclgrind.faults import Fault
@@ -18,6 +19,7 @@ from clreduce.oracle.checkers.verified import unverified_operations
 from clreduce.oracle.compare.comparison import unmet
 from clreduce.oracle.compare.judgement import unsafe_value
 from clreduce.oracle.criteria import Criteria, Policy
+from clreduce.oracle.messages import under_test
 from clreduce.oracle.predicates import Predicate
 from clreduce.oracle.run import Run
 from clreduce.oracle.signature import LAUNCH, SYSTEM_LIBRARIES, Signature, complaint, same_symptom
@@ -70,7 +72,7 @@ def blame_for(
     if asked_for and all(p.is_wanted_whatever_the_cause or p.runs_user_code for p in predicates):
         cause = other_cause(run)
     elif cause := other_cause(run) or _fault_of_installation(run, *found[0]):
-        return Blame(f"that is not the driver's fault: {cause}", cause)
+        return Blame(f"that is not the {under_test(run.case)}'s fault: {cause}", cause)
     elif not allow_undefined and (faults := forbidden_constructs(run.case)):
         return Blame("the program is not valid OpenCL C", faults=faults)
     compares = any(predicate.compares_values for predicate in predicates)
@@ -94,6 +96,8 @@ def blame_for(
 
 def other_cause(run: Run) -> str:
     """What explains the run's failure without a bug in the driver, as a clause."""
+    if run.case.compiler:
+        return users_error(run)
     seen, case, driver = run.observe(), run.case, run.runners.driver
     assert driver
     devices = [driver.platform.devices[i] for i in (case.context or driver.context).devices]
@@ -115,7 +119,7 @@ def _refusal_by_reference(run: Run) -> str:
 
 
 def _fault_of_installation(run: Run, predicate: Predicate, signature: Signature) -> str:
-    if predicate.measures_time or not predicate.uses_device:
+    if predicate.measures_time or not predicate.uses_device or run.case.compiler:
         return ""
     trivial = Run(trivial_case(run.case), run.runners, run.limits, run.outputs, cancel=run.cancel)
     seen = predicate.match(trivial)

@@ -61,8 +61,9 @@ class Run:
 
     def observe(self) -> Observation:
         if self.observation is None:
-            assert self.runners.driver
-            self.observation = self.runners.driver.run(
+            target = self.runners.target_of(self.case)
+            assert target
+            self.observation = target.run(
                 self.case,
                 timeout=self.limits.call,
                 memory=self.limits.memory,

@@ -7,7 +7,7 @@ from typing import Literal
 from clreduce.case.edit import Edit
 from clreduce.case.model import Case
 from clreduce.engine.space import Stage
-from clreduce.passes.experiment import buffers, host, launches
+from clreduce.passes.experiment import buffers, command, host, launches
 from clreduce.passes.source import (
     aggregates,
     arrays,
@@ -56,6 +56,7 @@ class Entry:
 PASSES = (
     Entry(host.remove_steps, Stage.OPENING, reads="experiment"),
     Entry(host.simplify_steps, Stage.OPENING, reads="experiment"),
+    Entry(command.remove_flags, Stage.OPENING, hope=4, reads="experiment"),
     Entry(launches.shrink_launches, Stage.OPENING, reads="experiment"),
     Entry(declarations.remove_much_unreachable_code, Stage.OPENING),
     Entry(preprocessing.expand_everything, Stage.OPENING, grows=True, reads="text"),
@@ -139,6 +140,7 @@ PASSES = (
     Entry(loops.unroll_loops, Stage.DETOUR, grows=True),
     Entry(parameters.make_parameters, Stage.LAST),
     Entry(variables.join_declarations, Stage.LAST, hope=ALL),
+    Entry(command.lower_optimisation, Stage.LAST, reads="experiment"),
     Entry(blind.remove_chunks, Stage.LAST, reads="text"),
     Entry(blind.remove_brackets, Stage.LAST, reads="text"),
     Entry(blind.remove_lines, Stage.LAST, reads="text"),

@@ -46,7 +46,7 @@ class CaseSearch:
             entry
             for entry in PASSES
             if entry.name not in checkpoints.state.job.skipped
-            and (entry.reads != "experiment" or runners.driver)
+            and (entry.reads != "experiment" or runners.target_of(checkpoints.best))
         ]
         deadline = time.monotonic() + (seconds or float("inf"))
         self._rounds = Rounds(passes, pool, health, checkpoints, deadline, self._report_broken_pass)

@@ -13,7 +13,7 @@ from clreduce.errors import InputError
 from clreduce.system.folders import overflows, require_disk_space, scratch_folder
 from clreduce.system.processes import Child, children
 from clreduce.system.spool import Spool
-from clreduce.system.usage import Stopwatch
+from clreduce.system.usage import Stopwatch, resident_memory_of_tree
 
 TICK = 0.05
 """The seconds between two looks at a child's time, memory and output."""
@@ -27,10 +27,12 @@ class Cancelled(Exception):
 @dataclass(frozen=True)
 class Finished:
     returncode: int | None
-    """None if it passed the limit on time or on scratch space. Negative for a signal."""
+    """None if it passed the limit on time, memory or scratch space. Negative for a signal."""
     output: str
     """Standard output and standard error together."""
     seconds: float
+    peak_memory: int = 0
+    """Of all its processes together, if memory was limited."""
 
 
 def temporary_files_in(folder: Path) -> dict[str, str]:
@@ -43,6 +45,7 @@ def run_command(
     timeout: float,
     environment: Mapping[str, str] | None = None,
     cancel: threading.Event | None = None,
+    memory: int | None = None,
 ) -> Finished:
     """Runs a command with `environment` on top of ours, then ends all that it has started."""
     with scratch_folder() as scratch, closing(Spool(scratch / "output", OUTPUT_LIMIT)) as spool:
@@ -58,24 +61,25 @@ def run_command(
                 "and its #! line must name an installed program."
             ) from error
         try:
-            returncode = _wait(child, timeout, spool, (scratch, Path(cwd)), cancel)
+            returncode, peak = _wait(child, timeout, memory, spool, (scratch, Path(cwd)), cancel)
         finally:
             children().end(child)
         require_disk_space(but_for=scratch)
-        return Finished(returncode, spool.take(), time.monotonic() - started)
+        return Finished(returncode, spool.take(), time.monotonic() - started, peak)
 
 
 def _wait(
     child: Child,
     timeout: float,
+    memory: int | None,
     spool: Spool,
     folders: Sequence[Path],
     cancel: threading.Event | None,
-) -> int | None:
+) -> tuple[int | None, int]:
     # Popen.wait with a time limit polls, which would add up to 50 ms to each script.
     waiter = threading.Thread(target=child.wait, daemon=True)
     waiter.start()
-    stopwatch = Stopwatch(child.pid)
+    stopwatch, peak = Stopwatch(child.pid), 0
     for ticks in count(1):
         waiter.join(TICK)
         if not waiter.is_alive():
@@ -83,6 +87,8 @@ def _wait(
         if cancel and cancel.is_set():
             raise Cancelled
         spool.trim()
+        if memory and (peak := max(peak, resident_memory_of_tree(child.pid))) > memory:
+            return None, peak
         if stopwatch.exceeds(timeout) or (ticks % 10 == 0 and any(map(overflows, folders))):
-            return None
-    return child.returncode
+            return None, peak
+    return child.returncode, peak

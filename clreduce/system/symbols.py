@@ -36,7 +36,7 @@ def function_at(library: str, offset: int) -> str:
     except (OSError, ValueError, IndexError, struct.error):
         return ""
     # Of several names for one function, the shortest is the usual one: `free`, not `__libc_free`.
-    return _readable(min(names, key=len, default=b""))[:_LONGEST]
+    return readable(min(names, key=len, default=b""))[:_LONGEST]
 
 
 @lru_cache(maxsize=16)
@@ -70,7 +70,7 @@ def _rows(file: BinaryIO, position: int, count: int, layout: str) -> list[tuple[
     return list(struct.iter_unpack(layout, _read(file, position, count * struct.calcsize(layout))))
 
 
-def _readable(symbol: bytes) -> str:
+def readable(symbol: bytes) -> str:
     """`_ZN4llvm5Value7getNameEv.cold` becomes `llvm::Value::getName`."""
     symbol = re.split(rb"(?<=.)[.@]", symbol)[0]
     demangle = ctypes.CDLL("libstdc++.so.6")["__cxa_demangle"]
@@ -81,10 +81,10 @@ def _readable(symbol: bytes) -> str:
         return os.fsdecode(symbol)
     name = os.fsdecode(ctypes.string_at(text))
     ctypes.CDLL(None).free(ctypes.c_void_p(text))
-    return _without_parameters(name)
+    return without_parameters(name)
 
 
-def _without_parameters(name: str) -> str:
+def without_parameters(name: str) -> str:
     depth = 0
     for index in range(name.rfind(")"), 0, -1):
         depth += (name[index] == ")") - (name[index] == "(")

@@ -40,8 +40,13 @@ def resident_memory(pid: int) -> int:
         return 0
 
 
+def resident_memory_of_tree(pid: int) -> int:
+    return sum(map(resident_memory, {pid, *(t.id for t in _threads(pid) if t.is_main)}))
+
+
 class _Thread(NamedTuple):
     id: int
+    is_main: bool
     runnable: bool
     seconds: float
     reaped_seconds: float
@@ -58,7 +63,8 @@ def _threads(pid: int) -> Iterator[_Thread]:
                 fields = stat.read().rpartition(b")")[2].split()
                 user, system, *reaped = (int(f) / os.sysconf("SC_CLK_TCK") for f in fields[11:15])
                 is_main = int(name) == pid
-                yield _Thread(int(name), fields[0] == b"R", user + system, sum(reaped) * is_main)
+                runnable = fields[0] == b"R"
+                yield _Thread(int(name), is_main, runnable, user + system, sum(reaped) * is_main)
                 for child in Path(f"/proc/{pid}/task/{name}/children").read_bytes().split():
                     yield from _threads(int(child))
 

@@ -27,8 +27,12 @@ def _state_1_to_2(state: Document) -> Document:
     return state | {"job": job, "refusals": {}, "doubts": [], "evidence": []}
 
 
+def _batch_1_to_2(request: Document) -> Document:
+    return request | {"options": dict(request["options"], compiler=None)}
+
+
 STEPS: dict[type[schema.Stored], Sequence[Callable[[Document], Document]]] = {
     schema.State: [_state_1_to_2],
-    schema.BatchRequest: [],
+    schema.BatchRequest: [_batch_1_to_2],
 }
 """For each kind of document, from version 1 on. The version now is one more than their number."""

@@ -120,6 +120,7 @@ class State(Stored):
 class Options(Stored):
     predicates: Sequence[str]
     device: str | None
+    compiler: str | None
     build_for: Sequence[int]
     reference: str | None
     reference_options: str

@@ -22,7 +22,7 @@ from clreduce.syntax.source import Source
 _PROGRAM_KEYS = ("program", "source", "headers")
 _BUILD_KEYS = ("options", "build_for")
 _LAUNCH_KEYS = ("kernel", "global", "local", "args", "offset", "device")
-_OTHER_KEYS = ("version", "predicates", "programs", "memory", "steps", "context")
+_OTHER_KEYS = ("version", "predicates", "compiler", "programs", "memory", "steps", "context")
 _RESULT_KEYS = ("expect", "expected_text")
 
 
@@ -65,6 +65,7 @@ class _Reader:
             tuple(each for table in top.tables("expect") for each in self._expectations(table)),
             top.text("expected_text") if "expected_text" in top else None,
             top.texts("predicates"),
+            top.texts("compiler"),
         )
 
     def _refuse_beside(self, listing: str, keys: tuple[str, ...]) -> None:

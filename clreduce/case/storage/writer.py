@@ -42,6 +42,8 @@ class _Writer:
         entries: _Entries = {"version": schema.VERSION}
         if case.predicates:
             entries["predicates"] = case.predicates
+        if case.compiler:
+            entries["compiler"] = case.compiler
         if len(case.programs) == 1:
             entries |= self._only_program(case.programs[0])
         else:

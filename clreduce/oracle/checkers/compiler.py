@@ -7,8 +7,8 @@ from threading import Event
 from typing import NamedTuple
 
 from clreduce.case.model import Case, Program
-from clreduce.case.steps import Build, Compile
-from clreduce.driver.pool import Driver
+from clreduce.case.steps import Build, Compile, Step
+from clreduce.driver.target import Target
 from clreduce.oracle.checkers.places import header_of, origin, with_prelude
 from clreduce.syntax.options import split_options
 
@@ -74,13 +74,22 @@ def pragmas(severity: str, warnings: Iterable[str]) -> str:
     return "".join(f'#pragma clang diagnostic {severity} "-W{name}"\n' for name in warnings)
 
 
+STRICT = pragmas("error", _CONSTRAINTS)
 # After an error clang generates no code, and so cannot crash there. It must come first, and
 # cannot be `#error`, at which a driver with a preprocessor of its own would stop.
-_PRELUDE = pragmas("error", _CONSTRAINTS) + f"typedef char {_PLANTED}[-1];\n"
+_PRELUDE = STRICT + f"typedef char {_PLANTED}[-1];\n"
+
+
+def with_warnings(step: Step) -> Step:
+    """The step without the options that hide warnings or make errors of them."""
+    if not isinstance(step, Build | Compile):
+        return step
+    options = (o for o in split_options(step.options) if o not in ("-w", "-Werror"))
+    return replace(step, options=" ".join(options))
 
 
 def compile_on(
-    driver: Driver,
+    driver: Target,
     case: Case,
     cancel: Event | None = None,
     declarations: Callable[[Program], str] = lambda _: "",
@@ -90,10 +99,9 @@ def compile_on(
     warnings: list[str] = []
     for step in dict.fromkeys(s for s in case.steps if isinstance(s, Build | Compile)):
         program = case.program(step.program)
-        options = (o for o in split_options(step.options) if o not in ("-w", "-Werror"))
-        build = replace(step, options=" ".join(options))
         prelude = _PRELUDE + declarations(program)
-        lone = Case((with_prelude(program, prelude),), (build,), context=case.context)
+        programs, steps = (with_prelude(program, prelude),), (with_warnings(step),)
+        lone = Case(programs, steps, context=case.context, compiler=case.compiler)
         observation = driver.run(lone, timeout=COMPILE_SECONDS, outputs=False, cancel=cancel)
         said = list(diagnostics(observation.log))
         in_source = any(found.severity == "error" and found.path for found in said)

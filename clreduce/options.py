@@ -17,6 +17,8 @@ class Options:
     predicates: Sequence[str | Callable[["Observation"], object]] = ()
     """All must hold. None given is `auto`, or what a `case.toml` says."""
     device: str | None = None
+    compiler: str | None = None
+    """An offline compiler's command, which is under test in place of a device."""
     build_for: Sequence[int] = ()
     reference: str | None = None
     reference_options: str = ""

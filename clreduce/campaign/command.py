@@ -13,8 +13,10 @@ from clreduce.campaign.schedule import Campaign
 from clreduce.case.importers import intercept
 from clreduce.case.storage.schema import CASE_FILE
 from clreduce.commands.checks import checked
+from clreduce.driver.compiler.parsing import parse_command
 from clreduce.driver.devices import select
 from clreduce.errors import InputError
+from clreduce.inputs.compilers import refuse_device_options
 from clreduce.options import Options
 from clreduce.oracle import predicates
 from clreduce.progress import Watcher
@@ -26,7 +28,7 @@ from clreduce.workdir.folder import Workdir
 from clreduce.workdir.trust import is_trusted, trust
 
 REQUEST = ".batch.json"
-_SUFFIXES = (".cl", ".sim", ".program_test")
+_SUFFIXES = (".cl", ".clcpp", ".sim", ".program_test")
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,10 @@ def _checked(options: Options) -> Path:
     if options.out is None:
         raise InputError("A batch needs --out.")
     chosen = [predicate for spec in options.predicates for predicate in predicates.parse(spec)]
-    if not chosen or any(predicate.uses_device for predicate in chosen):
+    if options.compiler is not None:
+        parse_command(options.compiler)
+        refuse_device_options(options)
+    elif not chosen or any(predicate.uses_device for predicate in chosen):
         for selector in filter(None, (options.device, options.reference)):
             select(selector)
     return Path(options.out)

@@ -51,12 +51,20 @@ EXPERIMENT: dict[str, Any] = {
             _BUG,
             "P",
             "auto (the default), segfault, crash, error:CODE, error:CODE@CALL, log:REGEX, "
-            "output:REGEX, wrong-output, hang, memory, slow:N, an executable, or FILE.py:FUNCTION. "
-            "Repeat it to ask for all.",
+            "output:REGEX, wrong-output, hang, memory, slow:N, internal-error, an executable, or "
+            "FILE.py:FUNCTION. Repeat it to ask for all.",
         ),
     ],
     "device": Annotated[
         Text, _flag(_BUG, "SEL", "Such as nvidia or portable:0,1. Default: try each.")
+    ],
+    "compiler": Annotated[
+        Text,
+        _flag(
+            _BUG,
+            "'CMD {}'",
+            "Test this offline compiler, with no device: 'ocloc compile -file {} -device skl'.",
+        ),
     ],
     "timeout": Annotated[
         float | None,

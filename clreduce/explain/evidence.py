@@ -1,8 +1,10 @@
 """Checks the result anew, and lists the checks and witnesses that back the verdict."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from clreduce.case.units import options_of
 from clreduce.oracle.blame import (
     doubts_about,
     other_cause,
@@ -10,6 +12,7 @@ from clreduce.oracle.blame import (
     unverified_in,
 )
 from clreduce.oracle.checkers.oclgrind.runner import Simulation
+from clreduce.oracle.messages import target_name
 from clreduce.oracle.oracle import Oracle
 from clreduce.oracle.run import Run
 from clreduce.oracle.validity import Validity, forbidden_constructs
@@ -58,7 +61,13 @@ def _validity(run: Run, validity: Validity) -> str:
     for fault in forbidden_constructs(run.case):
         return f"The kernel is not valid OpenCL C: {fault.message}."
     if validity.compiler:
-        return f"The kernel is valid OpenCL C: the front end of {validity.compiler} accepts it."
+        is_own = run.case.compiler and validity.compiler != "Oclgrind"
+        judge = target_name(run.case) if is_own else validity.compiler
+        is_cpp = re.search(
+            r"-cl-std=CLC\+\+", options_of(run.case, run.case.programs[0].name), re.I
+        )
+        language = "C++ for OpenCL" if is_cpp else "OpenCL C"
+        return f"The kernel is valid {language}: the front end of {judge} accepts it."
     return "No compiler here accepts the input, so none has checked that the kernel is valid."
 
 

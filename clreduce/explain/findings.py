@@ -10,6 +10,7 @@ from clreduce.case.units import options_of
 from clreduce.engine.repeats import measure_rate, runs_to_see
 from clreduce.explain.evidence import evidence_for
 from clreduce.explain.notes import about_result
+from clreduce.explain.offline import compiler_facts, confirmed_by_shell, user_scripts
 from clreduce.explain.own_data import own_data
 from clreduce.explain.workarounds import workarounds
 from clreduce.oracle.failure import Failure, Rate
@@ -67,13 +68,17 @@ def explain(
         warnings="\n".join(oracle.criteria.validity.compile(best, oracle.runners).warnings[:10]),
         vendor=job.vendor,
         interrupted=not finished,
+        scripts=user_scripts(shown, oracle),
     )
+    if case.compiler:
+        findings = replace(findings, compiler=compiler_facts(findings, oracle, finished))
     if not finished:
         return findings, []
-    if not oracle.runners.driver:
-        return replace(findings, sent=_as_a_script_sees_it(findings.case)), []
+    if not oracle.runners.target_of(case):
+        sent = _as_a_script_sees_it(findings.case)
+        return confirmed_by_shell(replace(findings, sent=sent), oracle)
     tick("running the host program")
-    findings, remarks = _confirmed(findings, oracle)
+    findings, remarks = (confirmed_by_shell if case.compiler else _confirmed)(findings, oracle)
     tick("looking for workarounds")
     changes = workarounds(best, start, oracle)
     own = () if job.guessed else own_data(findings.case, start)

@@ -15,7 +15,7 @@ from clreduce.oracle.checkers.undefined import simulate
 from clreduce.oracle.checkers.validator import compile_on_oclgrind
 from clreduce.oracle.run import Run
 from clreduce.oracle.signature import LAUNCH
-from clreduce.oracle.validity import forbidden_constructs
+from clreduce.oracle.validity import Validity, forbidden_constructs
 from clreduce.reproduce.guessing import launches_of
 from clreduce.reproduce.reproduction import Reproduction
 
@@ -50,6 +50,7 @@ def _notes_on(found: Reproduction, allowed: bool) -> Iterator[Note]:
     if invalid := forbidden_constructs(run.case):
         yield Note(f"The original is not valid OpenCL C ({invalid[0].kind}).", (str(invalid[0]),))
     elif found.examination is None:
+        yield from _on_validity(run)
         for name in _endless_kernels(run.case, run.runners.oclgrind):
             yield Note(f"A kernel of the original {_NEVER_ENDS}", (f"That kernel is '{name}'.",))
     elif found.faults and not found.attempt.guessed:
@@ -62,10 +63,22 @@ def _notes_on(found: Reproduction, allowed: bool) -> Iterator[Note]:
         yield Note(f"The original did not end on Oclgrind within {run.limits.reference:g} s.")
 
 
+def _on_validity(run: Run) -> Iterator[Note]:
+    """With a device, its own verdict on the source is there to read."""
+    if run.runners.driver or Validity.of(run.case, run.runners).compiler:
+        return
+    errors = compile_on_oclgrind(run.runners.oclgrind, run.case).errors[:3]
+    advice = () if run.case.compiler else ("If it needs -D or -I, give those to clreduce too.",)
+    yield Note(
+        "No compiler here accepts the original, so the result may not be valid either.",
+        errors + advice,
+    )
+
+
 def _endless_kernels(case: Case, oclgrind: Oclgrind) -> Iterator[str]:
     """Where nothing is launched, we launch each kernel on Oclgrind to learn if it ends."""
     builds = tuple(step for step in case.steps if isinstance(step, Build))
-    if len(builds) != 1 or tokens_of(case) > _LARGEST_GUESSED:
+    if case.compiler or len(builds) != 1 or tokens_of(case) > _LARGEST_GUESSED:
         return
     program = builds[0].program
     unit, built = unit_of(case, program), replace(case, steps=builds)

@@ -13,14 +13,23 @@ from clreduce.case.received import unsafe_options
 from clreduce.case.steps import Build
 from clreduce.case.storage.schema import CASE_FILE
 from clreduce.case.storage.store import read_case_and_files
+from clreduce.driver.compiler.parsing import parse_command
 from clreduce.errors import InputError
+from clreduce.inputs.compilers import (
+    for_compiler,
+    refuse_device_options,
+    with_forced_headers,
+    with_language,
+    without_compiler,
+)
 from clreduce.options import Options
 from clreduce.oracle import predicates
+from clreduce.oracle.messages import under_test
 from clreduce.oracle.predicates import Predicate
 from clreduce.syntax.lexer import count_tokens
-from clreduce.syntax.options import split_options
+from clreduce.syntax.options import include_option, split_options
 from clreduce.syntax.preprocess.includes import gather, read_source
-from clreduce.workdir.trust import check_options, may_name_other_files, owner_of
+from clreduce.workdir.trust import check_command, check_options, may_name_other_files, owner_of
 
 Choices = Sequence[Sequence[Predicate]]
 """For each `--predicate`, the predicates of which one must hold. Only `auto` has several."""
@@ -52,12 +61,36 @@ class Input:
 
 def load(source: str | Path | Case, options: Options) -> Input:
     choices = [predicates.parse(spec) for spec in options.predicates]
+    path = None if isinstance(source, Case) else Path(source)
+    words, more = (
+        parse_command(options.compiler, path) if options.compiler is not None else ((), "")
+    )
     if isinstance(source, Case):
         given = Input(source, choices, None, is_bare=False)
     else:
-        given = _read(Path(source), choices, options)
+        given = _read(Path(source), choices, options, more)
+    if words:
+        case = for_compiler(given.case, words, "" if given.is_bare else more)
+        given = replace(given, case=case, is_bare=False)
+    if options.device and not options.compiler:
+        given = replace(given, case=without_compiler(given.case))
+    if given.case.compiler:
+        refuse_device_options(options)
     choices = choices or [[_stored_predicate(spec)] for spec in given.case.predicates]
-    return replace(given, choices=choices or [predicates.parse(predicates.AUTO)])
+    choices = choices or [predicates.parse(predicates.AUTO)]
+    return replace(given, choices=[fitting(choice, given.case) for choice in choices])
+
+
+def fitting(choice: Sequence[Predicate], case: Case) -> list[Predicate]:
+    """Those of the predicates that can judge what the case puts under test."""
+    if found := [predicate for predicate in choice if under_test(case) in predicate.targets]:
+        return found
+    if not case.compiler:
+        raise InputError(f"The predicate {choice[0].spec} needs --compiler. Try error:-11.")
+    raise InputError(
+        f"The predicate {choice[0].spec} needs a device. For a compiler, choose from auto, "
+        "segfault, crash, internal-error, log:REGEX, hang and memory."
+    )
 
 
 def _stored_predicate(spec: str) -> Predicate:
@@ -68,7 +101,8 @@ def _stored_predicate(spec: str) -> Predicate:
     )
 
 
-def _read(path: Path, choices: Choices, options: Options) -> Input:
+def _read(path: Path, choices: Choices, options: Options, compilers: str) -> Input:
+    """`compilers` are the build options in the command of `--compiler`."""
     if not os.path.exists(path):
         raise InputError(
             f"There is no file or folder '{path}'. See `clreduce --help` for commands."
@@ -77,6 +111,8 @@ def _read(path: Path, choices: Choices, options: Options) -> Input:
         owner = owner_of(path if path.is_dir() else path.parent)
         stored, files = read_case_and_files(path, own=may_name_other_files(owner))
         check_options(owner, stored, options.options)
+        if not (options.compiler or options.device):
+            check_command(owner, stored, None)
         # An option that is given to show that it is trusted need not reach the driver twice.
         more = (o for o in split_options(options.options) if o not in unsafe_options(stored))
         return Input(with_options(stored, " ".join(more)), choices, path, False, files)
@@ -88,21 +124,27 @@ def _read(path: Path, choices: Choices, options: Options) -> Input:
             f"The folder {path} holds no {CASE_FILE}. Give the .cl file itself, or for all its "
             "files use `clreduce batch`."
         )
+    if options.compiler:
+        built_with = with_language(path, f"{options.options} {compilers}".strip())
+        return Input(_bare(path, built_with, scripted=True, offline=True), choices, path, True)
     scripted = bool(choices) and not any(p.uses_device for c in choices for p in c)
     return Input(_bare(path, options.options, scripted), choices, path, is_bare=True)
 
 
-def _bare(path: Path, options: str, scripted: bool) -> Case:
+def _bare(path: Path, options: str, scripted: bool, offline: bool = False) -> Case:
     main = read_source(path)
+    if offline:
+        main, options = with_forced_headers(main, options)
     if not count_tokens(main.text):
         raise InputError(f"{path} holds no code.")
     try:
         files, options = gather(main, path.parent, options, Path.cwd())
     except InputError as problem:
-        # A script builds the candidate itself, and may know folders that we were not given.
+        # A script or a compiler may know folders that we were not given.
         if not scripted or "cannot find the header" not in str(problem):
             raise
         files = (main,)
+        options += f" {include_option(str(path.parent.absolute()))}" if offline else ""
     return Case((Program("main", files),), (Build("main", options),))
 
 

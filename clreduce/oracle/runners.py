@@ -7,7 +7,9 @@ from typing import Self
 
 from clreduce.case.model import Case, Context, Program
 from clreduce.case.steps import Build, Launch
+from clreduce.driver.compiler.runner import Compiler
 from clreduce.driver.pool import Driver
+from clreduce.driver.target import Target
 from clreduce.oracle.checkers.oclgrind.runner import Oclgrind
 from clreduce.oracle.compare.tolerance import Tolerance
 from clreduce.syntax.source import Source
@@ -23,7 +25,7 @@ class Setup:
     """Where cases run, and what they are compared with."""
 
     context: Context | None
-    """The devices under test. None where only scripts decide."""
+    """The devices under test. None where a compiler is, or where only scripts decide."""
     reference: Context | None = None
     """None is Oclgrind."""
     reference_options: str = ""
@@ -39,12 +41,17 @@ class Runners:
         self._open = ExitStack()
         self.driver = self._driver(setup.context)
         self.reference = self._driver(setup.reference)
+        self.compiler = Compiler(jobs)
         self._other_runs = 0
         self._overhead: float | None = None
         self._lock = Lock()
 
     def _driver(self, context: Context | None) -> Driver | None:
         return self._open.enter_context(Driver(context, self.jobs)) if context else None
+
+    def target_of(self, case: Case) -> Target | None:
+        """What is under test. None where only scripts decide."""
+        return self.compiler if case.compiler else self.driver
 
     def __enter__(self) -> Self:
         return self
@@ -74,7 +81,7 @@ class Runners:
 
     @property
     def runs(self) -> int:
-        """Builds on the device under test."""
+        """Builds on the device or by the compiler under test."""
         is_own_reference = self.setup.reference == self.setup.context
-        drivers = [self.driver, self.reference if is_own_reference else None]
+        drivers = [self.driver, self.compiler, self.reference if is_own_reference else None]
         return self._other_runs + sum(driver.runs for driver in drivers if driver)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 
+from clreduce.driver.compiler.output import failing_pass, last_message, own_words
 from clreduce.driver.observation import Observation
 from clreduce.system.frame import Frame
 
@@ -16,6 +17,8 @@ SYSTEM_LIBRARIES = ("libc.", "libc-", "libpthread", "libstdc++", "libgcc", "ld-l
 _FRAME = re.compile(r"(.+)\+(0x[0-9a-f]+)")
 _NOISE = re.compile(r"warning|\(\): |corrupt|double free|^\s", re.IGNORECASE)
 """The C library words one case of heap corruption in many ways."""
+_SUMMARY = re.compile(r"^Build failed|^\d+ .*generated|command failed|note:")
+"""Lines that follow any error of an offline compiler."""
 _TELLING_WORDS = 4
 """A message that is shorter, such as "UNREACHABLE executed", could be that of any bug."""
 _ONE_FUNCTION = 0x800
@@ -111,6 +114,47 @@ def last_words(messages: str) -> str:
     return complaint(messages, "assert|error|unreachable|what") or masked("".join(lines[-1:]))
 
 
+def compiler_message(seen: Observation) -> str:
+    """What an offline compiler says as it fails, without what differs between candidates."""
+    if seen.outcome == "error":
+        lines = [line for line in own_words(seen.log).splitlines() if not _NOISE.search(line)]
+        telling = [line for line in lines if line.strip() and not _SUMMARY.search(line)]
+        errors = [line for line in telling if re.search(r"error|fail|invalid", line, re.I)]
+        return _masked_error("".join((errors or telling or lines)[:1]))
+    message = last_message(seen.log)
+    if asserted := re.search(r"Assertion\b.*|UNREACHABLE executed at .*", message):
+        # An assertion is the compiler's own text. The types of `cast<X>` tell its uses apart.
+        types = re.findall(r"\[with ([^];]*)", message[: asserted.start()])
+        text = " ".join([re.sub(r"\S*/", "", asserted[0]), *(f"[{each}]" for each in types[:1])])
+        return text[:240]
+    if "Internal Compiler Error" in message and seen.signal.startswith("SIG"):
+        return ""  # It only names the signal.
+    return _masked_error(message)
+
+
+def _masked_error(line: str) -> str:
+    line = re.sub(r"^.*?(error in backend|LLVM ERROR): ", "", line)
+    line = re.sub(r"\(?in function:? \S+( [^:]*(?=:))?", "", line)
+    # Of an instruction that cannot be selected, the operands change and the opcode stays.
+    opcode = re.search(
+        r"(: )(?:[^=]*= )?(?:(?:nsw|nuw|exact|nnan|ninf|nsz|contract) )*(G_\w+)", line
+    )
+    if opcode := opcode or re.search(r"(select: )[^=]*= ([\w:]+)", line):
+        return f"{masked(line[: opcode.end(1)])} {opcode[2]}"
+    intrinsics = re.findall(r"\bllvm(?:\.[a-z_]+\b)+", line)
+    return " ".join([masked(line), *intrinsics[:1]])
+
+
+def compiler_crash(kind: str, seen: Observation) -> Signature:
+    """Where no message tells the place, the pass and the functions on the stack do."""
+    own = [f for f in seen.frames if not f.library.startswith(SYSTEM_LIBRARIES)]
+    names = {f.symbol or f"{f.library} ...{f.offset:03x}": f.symbol for f in own[: 4 * TOP_FRAMES]}
+    places, symbols = tuple(names)[:TOP_FRAMES], tuple(names.values())[:TOP_FRAMES]
+    running = failing_pass(seen.log)
+    message = compiler_message(seen) or (running and f"in {'-'.join(running.split())}")
+    return Signature(kind, seen.call, seen.signal, places, message, symbols=symbols)
+
+
 def same_symptom(pinned: Signature, seen: Signature) -> bool:
     # Where a stack was pinned with no message, the stack decides.
     message = pinned.message if pinned.frames and not pinned.message else seen.message
@@ -125,6 +169,15 @@ def same_bug_of_two_inputs(one: Signature, other: Signature) -> bool:
     """An unsteady stack is pinned by fewer frames, so either signature may be the looser one."""
     is_alike = one.names_place == other.names_place and not differ_in_optimiser(one, other)
     return is_alike and (same_bug(one, other) or same_bug(other, one))
+
+
+def same_words(pinned: Signature, seen: Signature) -> bool:
+    """For another version of a compiler, whose line numbers and spelling of types are its own."""
+
+    def gist(signature: Signature) -> tuple[str, str]:
+        return signature.detail, re.sub(r"\d+|llvm::| \[.*\]$", "", signature.message)
+
+    return gist(pinned) == gist(seen)
 
 
 def differ_in_optimiser(one: Signature, other: Signature) -> bool:

@@ -14,6 +14,6 @@ def trivial_case(like: Case) -> Case:
     """On the case's first device, with no options. It is launched if the case launches."""
     context = like.context and replace(like.context, devices=like.context.devices[:1])
     if not like.launches:
-        return Case((_PROGRAM,), (Build("main"),), context=context)
+        return Case((_PROGRAM,), (Build("main"),), context=context, compiler=like.compiler)
     launch = Launch("main", "k", (1,), arguments=(MemoryArgument("out"),))
     return Case((_PROGRAM,), (Build("main"), launch), (Buffer("out", "int", 1),), context)

@@ -15,6 +15,7 @@ from clreduce.report.findings import Findings
 from clreduce.report.hosts.piglit import PIGLIT_FILE, piglit_test
 from clreduce.report.hosts.programs import host_files
 from clreduce.report.literals import as_utf8
+from clreduce.report.shell import shell_files
 from clreduce.text import encoded
 
 
@@ -36,5 +37,9 @@ def report_files(findings: Findings, earlier_report: str = "") -> dict[str, Data
 
 
 def _hosts(case: Case, findings: Findings) -> dict[str, Data]:
+    files = shell_files(case, findings.failure, findings.scripts)
+    if facts := findings.compiler:
+        return files | ({"kernel.ll": Data(encoded(facts.ir))} if facts.ir else {})
     test = piglit_test(case, findings.failure, findings.observation)
-    return host_files(case, findings.failure) | ({PIGLIT_FILE: Data(encoded(test))} if test else {})
+    files |= {PIGLIT_FILE: Data(encoded(test))} if test else {}
+    return files | host_files(case, findings.failure)

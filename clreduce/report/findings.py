@@ -20,6 +20,34 @@ class Workaround:
 
 
 @dataclass(frozen=True)
+class CompilerFacts:
+    """About the failure of an offline compiler."""
+
+    version: str
+    output: str
+    failing_pass: str = ""
+    levels: tuple[tuple[str, bool], ...] = ()
+    """Each lower optimisation level, and whether the kernel compiles at it."""
+    part: str = ""
+    """Which of clang's `front end`, `optimiser` and `back end` fails, where that is known."""
+    ir: str = ""
+    """What goes into that part."""
+
+
+@dataclass(frozen=True)
+class UserScript:
+    """A predicate of the user's."""
+
+    path: str
+    """Of its copy in the output folder."""
+    text: str | None
+    """None for a binary or a very long file, which is not copied."""
+    function: str = ""
+    output: str = ""
+    """What it prints for the result."""
+
+
+@dataclass(frozen=True)
 class Findings:
     case: Case
     failure: Failure
@@ -53,6 +81,8 @@ class Findings:
     """What the report and the archive hold, where that is less than `case`."""
     own_data: tuple[str, ...] = ()
     """The parts of the data that still come from the user."""
+    compiler: CompilerFacts | None = None
+    scripts: tuple[UserScript, ...] = ()
 
 
 @dataclass(frozen=True)

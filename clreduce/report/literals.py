@@ -1,6 +1,7 @@
 """Text and numbers as literals of C, Python and Markdown, so that users' text stays text."""
 
 import re
+import shlex
 import textwrap
 from collections.abc import Iterable
 from typing import Any
@@ -86,6 +87,10 @@ def _wrapped(numbers: Iterable[str]) -> str:
     if len(lines) == 1 and len(lines[0]) < 60:
         return lines[0]
     return "".join(f"\n        {line}" for line in lines) + "\n    "
+
+
+def shell_word(text: str) -> str:
+    return shlex.quote(text)
 
 
 def remark(text: str) -> str:

@@ -19,6 +19,7 @@ _FILTERS = (
     literals.python_string,
     literals.remark,
     literals.sentence,
+    literals.shell_word,
     literals.table_cell,
     privacy.scrubbed,
     privacy.without_home,

@@ -11,7 +11,7 @@ from clreduce.case.memory import Buffer, Image
 from clreduce.case.model import Case
 from clreduce.driver.observation import Observation
 from clreduce.oracle.compare.comparison import unmet
-from clreduce.oracle.messages import SHOWN_CHARACTERS, device_name, excerpt
+from clreduce.oracle.messages import SHOWN_CHARACTERS, excerpt, target_name, under_test
 from clreduce.reproduce.coverage import Coverage, coverage
 from clreduce.reproduce.reproduction import Reproduction
 from clreduce.reproduce.survey import Survey, Visit
@@ -49,7 +49,7 @@ def verdict_on(found: Reproduction) -> Iterator[str]:
     yield from (f"Unconfirmed. {doubt}" for doubt in found.blame.doubts)
     yield headline(found)
     if found.blame.cause:
-        yield f"This is not the driver's fault: {found.blame.cause}."
+        yield f"This is not the {under_test(found.run.case)}'s fault: {found.blame.cause}."
 
 
 def other_verdicts(survey: Survey) -> list[str]:
@@ -92,7 +92,7 @@ def _is_users(tried: Reproduction) -> bool:
 
 
 def headline(tried: Reproduction) -> str:
-    return f"{device_name(tried.run.runners.setup.context)}: {tried.description}"
+    return f"{target_name(tried.run.case)}: {tried.description}"
 
 
 def explanation(survey: Survey) -> str:
@@ -129,9 +129,15 @@ def _advice(survey: Survey) -> Iterator[str]:
         yield "The script runs in a scratch folder with the candidate, and must exit 0 on it."
         return
     if all(visit.most_telling.blame.cause for visit in survey.visits):
+        if survey.given.case.compiler:
+            yield "To reduce it all the same, name its message: --predicate log:REGEX"
         return
+    case = survey.given.case
     if any(each.call_failed for each in tried) and len(survey.given.choices[0]) == 1:
-        yield "Leave out --predicate to reduce whichever failure the driver shows."
+        yield f"Leave out --predicate to reduce whichever failure the {under_test(case)} shows."
+    if case.compiler:
+        yield "Check the command's flags and version. Only a device can show wrong output."
+        return
     if guesses := [each for each in tried if each.attempt.guessed and not each.attempt.part]:
         yield f"The launch was inferred, as in: {guesses[0].attempt}"
         yield "Give the real one with those options, or record it with `clreduce capture`."
@@ -149,7 +155,7 @@ def _details(tried: Reproduction) -> Iterator[str]:
     if seen is None or seen.outcome != "ok":
         return
     if seen.log.strip():
-        yield f"Build log:{excerpt(seen.log)}"
+        yield f"{'Output' if case.compiler else 'Build log'}:{excerpt(seen.log)}"
     yield from _outputs(case, seen)
     if seen.printed.strip():
         yield f"It printed:{excerpt(seen.printed)}"

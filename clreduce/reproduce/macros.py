@@ -3,13 +3,17 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from clreduce.case.memory import Buffer
 from clreduce.case.model import Case, Program
 from clreduce.case.moves import on_one_device
 from clreduce.case.steps import Build, Launch, MemoryArgument
 from clreduce.case.units import options_of
+from clreduce.driver.compiler.runner import Compiler
 from clreduce.driver.pool import Driver
+from clreduce.oracle.checkers.compiler import with_warnings
+from clreduce.oracle.runners import Runners
 from clreduce.syntax.language import is_builtin
 from clreduce.syntax.lexer import directives
 from clreduce.syntax.preprocess.answers import (
@@ -27,9 +31,11 @@ from clreduce.syntax.source import Source
 
 _ROUNDS = 8
 """An answer may open a branch with further questions."""
-_PROBE = """\
+_SPELLING = """\
 #define __clreduce_spelt(...) #__VA_ARGS__
 #define __clreduce_value(...) __clreduce_spelt(__VA_ARGS__)
+"""
+_PROBE = """\
 constant char __clreduce_answers[] = ""
 {lines}"end";
 kernel void ask(global char *out) {{
@@ -43,14 +49,25 @@ _NEVER_ASKED = {"defined", "__VA_ARGS__", "__VA_OPT__", *CLOCK_MACROS, *FILE_MAC
 _Answers = dict[str, str]
 
 
+def with_macros(case: Case, runners: Runners, timeout: float) -> Case:
+    """The case with the macros of what is under test."""
+    if case.compiler:
+        return _answered(case, partial(_ask_compiler, case, runners.compiler, timeout))
+    return with_driver_macros(case, runners.driver, timeout) if runners.driver else case
+
+
 def with_driver_macros(case: Case, driver: Driver, timeout: float) -> Case:
-    """The case itself if its source asks about none, or if the driver gives no answer."""
+    return _answered(case, partial(_ask, driver, timeout))
+
+
+def _answered(case: Case, asking: Callable[[list[str], str], _Answers | None]) -> Case:
+    """The case itself if its source asks about none, or if there is no answer."""
     options = options_that_matter(options_of(case, case.programs[0].name))
     asked: set[str] = set()
     answers: _Answers = {}
 
     def ask(questions: set[str], given: list[str]) -> _Answers | None:
-        return _ask(sorted(questions), " ".join(given), driver, timeout)
+        return asking(sorted(questions), " ".join(given))
 
     for _ in range(_ROUNDS):
         new = _questions(case, answers) - asked
@@ -93,10 +110,10 @@ def _questions(case: Case, known: _Answers) -> set[str]:
     return {question for question in found - _NEVER_ASKED if question.isascii()}
 
 
-def _ask(questions: list[str], options: str, driver: Driver, timeout: float) -> _Answers | None:
+def _ask(driver: Driver, timeout: float, questions: list[str], options: str) -> _Answers | None:
     lines = "".join(_lines(number, question) for number, question in enumerate(questions))
     size = (1 << 16) + 64 * len(questions)
-    source = Source("macros.cl", _PROBE.format(lines=lines, size=size))
+    source = Source("macros.cl", _SPELLING + _PROBE.format(lines=lines, size=size))
     launch = Launch("macros", "ask", (1,), arguments=(MemoryArgument("out"),))
     probe = Case(
         (Program("macros", (source,)),),
@@ -107,8 +124,24 @@ def _ask(questions: list[str], options: str, driver: Driver, timeout: float) -> 
     if seen.outcome != "ok":
         return None
     *said, last = seen.outputs["out"].partition(b"\0")[0].decode(errors="replace").split("\n")
-    if last != "end":
-        return None
+    return _answers(questions, said) if last == "end" else None
+
+
+def _ask_compiler(
+    case: Case, compiler: Compiler, timeout: float, questions: list[str], options: str
+) -> _Answers | None:
+    """Nothing runs, so the answers come as messages."""
+    lines = "".join(_lines(number, question) for number, question in enumerate(questions))
+    messages = re.sub(r'^(".*?)(?: "\\n"|\\n("))$', r'#pragma message("@" \1\2)', lines, flags=re.M)
+    source = Source("macros.cl", _SPELLING + messages + '#pragma message("@" "end")\n')
+    build = with_warnings(Build("macros", options))
+    probe = Case((Program("macros", (source,)),), (build,), compiler=case.compiler)
+    log = compiler.run(probe, timeout=timeout).log
+    said = re.findall(r"warning: @(.*?)(?: \[-W#pragma-messages\])?$", log, re.MULTILINE)
+    return _answers(questions, said) if "end" in said else None
+
+
+def _answers(questions: list[str], said: list[str]) -> _Answers:
     values = {number: value for number, _, value in (line.partition("=") for line in said)}
     answers = {}
     for number, question in enumerate(questions):

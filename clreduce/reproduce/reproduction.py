@@ -8,7 +8,7 @@ from clreduce.options import Options
 from clreduce.oracle.blame import Blame, blame_for, contradiction, other_cause
 from clreduce.oracle.checkers.oclgrind.faults import Fault
 from clreduce.oracle.checkers.oclgrind.runner import Simulation
-from clreduce.oracle.messages import what_happened
+from clreduce.oracle.messages import under_test, what_happened, what_the_compiler_did
 from clreduce.oracle.predicates import Predicate
 from clreduce.oracle.predicates.excess import HANG_FACTOR, HANG_SECONDS
 from clreduce.oracle.predicates.wrong_output import seen_differences
@@ -82,7 +82,8 @@ def reproduce(earlier: Reproduction, choices: Choices, options: Options) -> Repr
             if run.case.steps != earlier.attempt.case.steps:
                 description += _NOT_LAUNCHED.format(run.limits.reference)
             if now.call_failed and (cause := other_cause(run)):
-                description = _but(description, f"that is not the driver's fault: {cause}")
+                whose = under_test(run.case)
+                description = _but(description, f"that is not the {whose}'s fault: {cause}")
                 now = replace(now, blame=Blame(cause=cause))
             return replace(now, description=description, eventful=eventful)
         found.append(match)
@@ -109,15 +110,20 @@ def _failure(run: Run) -> str | None:
     if run.observation is None:
         return None
     if run.observation.outcome != "ok":
-        return what_happened(run.observation, run.limits)
+        return _outcome(run)
     return next(map(str, seen_differences(run)), None)
+
+
+def _outcome(run: Run) -> str:
+    tell = what_the_compiler_did if run.case.compiler else what_happened
+    return tell(run.observe(), run.limits)
 
 
 def _symptom(predicate: Predicate, run: Run) -> str:
     if run.observation is None:
         return "nothing was run" if predicate.uses_device else "the script exits with 0"
     own = predicate.describe(run) if run.observation.outcome == "ok" else None
-    return own or _failure(run) or what_happened(run.observation, run.limits)
+    return own or _failure(run) or _outcome(run)
 
 
 def _instead(predicate: Predicate, run: Run) -> str:

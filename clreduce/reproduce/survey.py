@@ -21,12 +21,15 @@ from clreduce.oracle.messages import device_name
 from clreduce.oracle.runners import Runners, Setup
 from clreduce.progress import Watcher
 from clreduce.reproduce.attempts import Attempt, attempts
-from clreduce.reproduce.macros import with_driver_macros
+from clreduce.reproduce.macros import with_macros
 from clreduce.reproduce.reproduction import Reproduction, prepare, reproduce
+from clreduce.reproduce.versions import with_language_version
 
 RARE_RUNS = runs_to_see(RAREST, miss=0.02)
 RARE_SECONDS = 60.0
 """For one device. Without `--repeat`, the look for a rare failure ends at either of these."""
+COMPILER_RUNS = 10
+"""A compiler has no races with a device, and only its addresses differ from run to run."""
 
 
 @dataclass(frozen=True)
@@ -100,8 +103,9 @@ def _is_undefined(tried: Reproduction, options: Options) -> bool:
 
 def visit_device(given: Input, runners: Runners, options: Options) -> Visit:
     case = replace(given.case, context=runners.setup.context)
-    if runners.driver:
-        case = with_driver_macros(case, runners.driver, options.timeout or 60)
+    case = with_macros(case, runners, options.timeout or 60)
+    if not runners.target_of(case):
+        case = with_language_version(case, runners)
     tried, undefined = [], None
     for prepared in _in_order(attempts(given, case, options), given, runners, options):
         tried.append(last := reproduce(prepared, given.choices, options))
@@ -146,7 +150,8 @@ def _repeated(visit: Visit, given: Input, options: Options, watcher: Watcher) ->
     # What failed for a reason that does not count, such as a typo, would only do so again.
     ended = [each for each in visit.tried if not (each.call_failed or each.blame.cause)]
     launches = {e.run.case.launches[-1].kernel: e for e in ended[::-1] if _is_clean_launch(e)}
-    chosen, wanted = [*launches.values()] or ended[:1], (options.repeat or RARE_RUNS) - 1
+    runs = options.repeat or (COMPILER_RUNS if given.case.compiler else RARE_RUNS)
+    chosen, wanted = [*launches.values()] or ended[:1], runs - 1
     if not (chosen and wanted):
         return visit
     context, jobs, repeats = visit.runners.setup.context, visit.runners.jobs, 0
@@ -172,7 +177,7 @@ def _is_clean_launch(tried: Reproduction) -> bool:
 
 
 def _contexts(given: Input, options: Options) -> list[Context | None]:
-    if not given.uses_device:
+    if given.case.compiler or not given.uses_device:
         return [None]
     if options.device:
         return [select(options.device)]

@@ -1,9 +1,11 @@
-"""Lets a folder run a script, or use a risky build option, only if this user chose it.
+"""Lets a folder run a script or a compiler, or use a risky option, only if this user chose it.
 
 The choice is remembered outside the folder, so a stranger's folder cannot claim it.
 """
 
 import hashlib
+import json
+import shlex
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -15,6 +17,8 @@ from clreduce.case.confinement import confined
 from clreduce.case.model import Case
 from clreduce.case.moves import with_options
 from clreduce.case.received import unsafe_options
+from clreduce.driver.compiler.command import Words, is_reduction_of, spelt
+from clreduce.driver.compiler.parsing import parse_command
 from clreduce.errors import InputError
 from clreduce.options import Options
 from clreduce.oracle import predicates
@@ -51,6 +55,8 @@ def trust_case(owner: str, case: Case, folder: Path) -> None:
     """For a case that this user has made. Only what a stranger's would be refused is remembered."""
     for option in unsafe_options(case):
         trust(owner, "option", option)
+    if case.compiler:
+        _trust_command(owner, case.compiler)
     with suppress(InputError):
         if confined(case, folder) == case:
             return
@@ -75,8 +81,43 @@ def check_options(owner: str, case: Case, given: str) -> None:
         trust(owner, "option", option)
 
 
-def check_stored_options(job: Job, cases: Iterable[Case], given: str) -> None:
+def _trust_command(owner: str, words: Words) -> None:
+    with suppress(OSError):
+        write_atomically(_record(owner, "compiler"), json.dumps(words).encode())
+
+
+def check_command(owner: str, case: Case, given: str | None) -> None:
+    """Refuses a stored command, unless this user gave it, or one that it is a reduction of."""
+    if given and not case.compiler:
+        raise InputError(
+            "This reduction tests no compiler, and cannot take one on. For that, start a new one "
+            "with its folder as INPUT."
+        )
+    chosen: Words = parse_command(given)[0] if given else ()
+    with suppress(OSError, ValueError):
+        chosen = chosen or tuple(json.loads(_record(owner, "compiler").read_bytes()))
+    if not case.compiler:
+        return
+    if not (chosen and is_reduction_of(case.compiler, chosen)):
+        command = shlex.quote(spelt(case.compiler))
+        command = command if command.isprintable() else ascii(command)
+        raise InputError(
+            f"The case runs another command than this --compiler: {command}\nFor another compiler, "
+            "use `clreduce verify`, or start a new reduction with the folder as INPUT."
+            if given
+            else "The case runs a command, which a folder may not start by itself. If you trust "
+            f"it, give it again: --compiler {command}"
+        )
+    if given:
+        _trust_command(owner, chosen)
+
+
+def check_stored_options(
+    job: Job, cases: Iterable[Case], given: str, compiler: str | None = None
+) -> None:
+    """Give the cases from the first on, as a command that is trusted covers its reductions."""
     for case in cases:
+        check_command(job.identity, case, compiler)
         check_options(job.identity, with_options(case, job.setup.reference_options), given)
 
 

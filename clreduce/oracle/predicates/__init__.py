@@ -8,6 +8,7 @@ from clreduce.errors import InputError
 from clreduce.oracle.predicates.crash import Crash
 from clreduce.oracle.predicates.error import Error
 from clreduce.oracle.predicates.excess import Hang, Memory, Slow
+from clreduce.oracle.predicates.internal_error import InternalError
 from clreduce.oracle.predicates.predicate import Predicate as Predicate
 from clreduce.oracle.predicates.text import Log, Output
 from clreduce.oracle.predicates.user_code import Check, Function, Script, UserCode
@@ -15,7 +16,7 @@ from clreduce.oracle.predicates.wrong_output import WrongOutput
 from clreduce.syntax.options import user_path
 
 AUTO = "auto"
-_CLASSES = (Crash, Error, Hang, Memory, Slow, Log, Output, WrongOutput, UserCode)
+_CLASSES = (Crash, Error, InternalError, Hang, Memory, Slow, Log, Output, WrongOutput, UserCode)
 KINDS: dict[str, type[Predicate]] = {each.kind: each for each in _CLASSES}
 """The class that knows about each kind of signature."""
 _PLAIN: dict[str, Callable[[], Predicate]] = {
@@ -24,6 +25,7 @@ _PLAIN: dict[str, Callable[[], Predicate]] = {
     "hang": Hang,
     "memory": Memory,
     "wrong-output": WrongOutput,
+    "internal-error": InternalError,
 }
 _WITH_VALUE: dict[str, Callable[[str], Predicate]] = {
     "error": Error.parse,
@@ -31,7 +33,7 @@ _WITH_VALUE: dict[str, Callable[[str], Predicate]] = {
     "output": Output,
     "slow": Slow.parse,
 }
-_FOUND_BY_AUTO = ("segfault", "crash", "hang", "memory", "error", "wrong-output")
+_FOUND_BY_AUTO = ("segfault", "crash", "hang", "memory", "error", "wrong-output", "internal-error")
 
 
 def built_in(spec: str) -> Predicate | None:

@@ -2,13 +2,20 @@
 
 from dataclasses import dataclass
 
+from clreduce.driver.compiler.output import FATAL_ERROR
 from clreduce.oracle.failure import Failure
 from clreduce.oracle.predicates.predicate import HostEnding, Predicate, call_of
 from clreduce.oracle.run import Run
-from clreduce.oracle.signature import Signature, driver_frames, last_words, symbols_of
+from clreduce.oracle.signature import (
+    Signature,
+    compiler_crash,
+    driver_frames,
+    last_words,
+    symbols_of,
+)
 from clreduce.system.processes import cause_of_death
 
-_DEATHS = {"SIGSEGV": "segfaults", "SIGABRT": "aborts"}
+_DEATHS = {"SIGSEGV": "segfaults", "SIGABRT": "aborts", FATAL_ERROR: "ends in a fatal error"}
 
 
 @dataclass
@@ -22,6 +29,8 @@ class Crash(Predicate):
         is_segfault = seen.signal == "SIGSEGV"
         if seen.outcome != "crash" or (self.spec == "segfault" and not is_segfault):
             return None
+        if run.case.compiler:
+            return compiler_crash(self.kind, seen)
         message, places = (
             "" if is_segfault else last_words(seen.messages),
             driver_frames(seen.frames),
@@ -45,4 +54,6 @@ class Crash(Predicate):
     @classmethod
     def actual(cls, failure: Failure) -> str:
         signal = failure.signature.detail
-        return cls.symptom(failure) + (f" ({signal})" if signal in _DEATHS else "")
+        return cls.symptom(failure) + (
+            f" ({signal})" if signal in _DEATHS.keys() - {FATAL_ERROR} else ""
+        )

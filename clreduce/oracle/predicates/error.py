@@ -18,6 +18,7 @@ class Error(Predicate):
     """None is any code."""
     call: str | None = None
     kind = "error"
+    targets = ("driver",)
     fits_piglit = is_wanted_whatever_the_cause = True
 
     def __post_init__(self) -> None:

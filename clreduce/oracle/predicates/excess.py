@@ -76,6 +76,7 @@ class Memory(_PassesLimit):
 class Slow(Predicate):
     factor: float
     kind = "slow"
+    targets = ("driver",)
     uses_reference = measures_time = True
     watchdog = "the last step"
 

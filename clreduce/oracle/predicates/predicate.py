@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple
 from clreduce.case.model import Case
 from clreduce.oracle.failure import Failure
 from clreduce.oracle.run import Limits, Run
-from clreduce.oracle.signature import Signature
+from clreduce.oracle.signature import Signature, same_words
 
 
 class HostEnding(NamedTuple):
@@ -22,7 +22,10 @@ class Predicate(ABC):
     """That of its signatures."""
     spec: str
     """As the user would write it."""
+    targets: tuple[str, ...] = ("driver", "compiler")
+    """What it can judge."""
     uses_device = True
+    """It looks at a run on the device or the compiler under test."""
     uses_outputs = False
     uses_reference = False
     """It compares with the reference, which means nothing if the case has undefined behaviour."""
@@ -53,7 +56,9 @@ class Predicate(ABC):
     def match_elsewhere(self, run: Run, pinned: Signature) -> str | None:
         """How a result fails on another driver, whose frames and messages are its own."""
         seen = self.match(run)
-        return str(seen.symptom) if seen else None
+        # Another version of a compiler words its failure alike.
+        differs = seen and run.case.compiler and not same_words(pinned, seen)
+        return str(seen.symptom) if seen and not differs else None
 
     def pin(self, run: Run, signature: Signature, is_flaky: bool) -> Signature:
         """Adds to the input's signature what is too expensive for `match` to find."""

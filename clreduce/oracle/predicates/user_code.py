@@ -55,7 +55,7 @@ class Script(UserCode):
             raise InputError(f"{self.path} is not executable: {hint}run chmod +x on it.")
         self._command = script_command(self.path)
 
-    def _execute(self, run: Run) -> Finished:
+    def execute(self, run: Run) -> Finished:
         with scratch_folder() as folder:
             files = [file for program in run.case.programs for file in program.files]
             for file in reversed(files):
@@ -65,10 +65,10 @@ class Script(UserCode):
             return run_command(command, folder, run.limits.call, cancel=run.cancel)
 
     def match(self, run: Run) -> Signature | None:
-        return self.signature() if self._execute(run).returncode == 0 else None
+        return self.signature() if self.execute(run).returncode == 0 else None
 
     def explain_miss(self, run: Run) -> str | None:
-        finished = self._execute(run)
+        finished = self.execute(run)
         code = finished.returncode
         ending = "timed out" if code is None else f"exited with {code}"
         return f"{self.path.name} {ending}{excerpt(finished.output)}"

@@ -39,6 +39,7 @@ def _needs_optimiser(run: Run, output: str | None) -> bool | None:
 
 class WrongOutput(Predicate):
     spec = kind = "wrong-output"
+    targets = ("driver",)
     uses_outputs = uses_reference = compares_values = fits_piglit = True
 
     def match(self, run: Run) -> Signature | None:

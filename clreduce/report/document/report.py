@@ -1,21 +1,26 @@
 """Fills in REPORT.md."""
 
 import re
+import shlex
 from collections.abc import Mapping
 from importlib.metadata import version
 
 from clreduce.case.memory import Data
 from clreduce.case.model import Case
 from clreduce.case.storage import schema
+from clreduce.driver.compiler.known import name_of
+from clreduce.driver.compiler.runner import candidate_files, command_of
 from clreduce.driver.devices import Device
+from clreduce.oracle.messages import under_test
 from clreduce.oracle.predicates import KINDS
 from clreduce.report.archive import ARCHIVE
 from clreduce.report.document import evidence, machine
 from clreduce.report.document.trigger import source_is_irrelevant, trigger
-from clreduce.report.document.vendors import Vendor, check_vendor, vendor_of
+from clreduce.report.document.vendors import Vendor, check_vendor, vendor_of, vendor_of_compiler
 from clreduce.report.findings import Findings
 from clreduce.report.privacy import without_home
 from clreduce.report.rendering import render
+from clreduce.report.shell import REPRO
 from clreduce.syntax.lexer import count_tokens
 from clreduce.system.names import system_rows
 
@@ -27,7 +32,10 @@ def report_text(findings: Findings, case: Case, sent: Mapping[str, Data]) -> str
     """`case` is the one that is sent, in the files `sent`."""
     platform, devices = machine.installed(case.context)
     platform_name = case.context.platform if case.context else ""
-    vendor = check_vendor(findings.vendor) if findings.vendor else vendor_of(platform_name)
+    makers = vendor_of(platform_name, devices)
+    if facts := findings.compiler:
+        makers = vendor_of_compiler(case.compiler, facts.version)
+    vendor = check_vendor(findings.vendor) if findings.vendor else makers
     sources = _sources(case)
     return render(
         REPORT,
@@ -43,9 +51,15 @@ def report_text(findings: Findings, case: Case, sent: Mapping[str, Data]) -> str
         tokens=sum(map(count_tokens, sources.values())),
         platform=platform,
         vendor=vendor,
-        system=_device_rows(case, devices, vendor) + system_rows(),
+        system=_device_rows(case, devices, vendor) + _compiler_rows(findings) + system_rows(),
+        facts=facts,
+        command=shlex.join(command_of(case)) if facts else "",
+        candidate=next(iter(candidate_files(case))),
+        under_test=under_test(case),
+        has_shell=REPRO in sent,
+        complaint=_complaint(findings),
         outputs={each.line: machine.output_of(each) for each in vendor.commands} if vendor else {},
-        exports=machine.exports(vendor_of(platform_name)),
+        exports=machine.exports(makers),
         files_with_home=_files_that_name_home(sent),
         markers=(DRIVERS_START, DRIVERS_END),
         archive=ARCHIVE,
@@ -68,6 +82,21 @@ def _device_rows(case: Case, devices: list[Device], vendor: Vendor | None) -> li
     for label, pattern in vendor.version_parts if vendor else ():
         rows += [(label, found) for found in re.findall(pattern, case.context.version)]
     return [(label, value) for label, value in rows if value]
+
+
+def _compiler_rows(findings: Findings) -> list[tuple[str, str]]:
+    if findings.compiler is None:
+        return []
+    version = "; ".join(findings.compiler.version.splitlines())
+    return [("Compiler", name_of(findings.case.compiler)), ("Version", version or "It gave none")]
+
+
+def _complaint(findings: Findings) -> str:
+    """The first words of a compiler's message, by which others will search for the bug."""
+    message = findings.failure.signature.message if findings.compiler else ""
+    if quoted := re.search(r'&& "([^"]+)"', message):
+        return quoted[1][:80]
+    return re.split(r": |' failed", re.sub(r"^(\w+ )?error: ", "", message))[0][:80]
 
 
 def _files_that_name_home(files: Mapping[str, Data]) -> list[str]:

@@ -11,6 +11,20 @@ from clreduce.syntax.lexer import token_texts
 
 _CONSTRUCTS = (
     (r"\b(?:__)?asm(?:__)?\b", "inline assembly"),
+    (r"\benqueue_kernel\b|\bget_kernel_\w+|\b_Generic\b", "`{}`"),
+    (
+        r"\w+_pipe(?= \()|\bto_(?:global|local|private)\b",
+        "`{}`",
+    ),
+    (r"\( \^ \w* ?\)|[=,(] \^ [({a-z]", "a block"),
+    (r"\btemplate <", "a template"),
+    (r"[=(,{;] \[ [=&]? ?\] [({]", "a lambda"),
+    (r"(?:int|char|short|long|unsigned|bool) \w+ : \d+ [;,]", "a bit-field"),
+    (
+        r"\b(?:barrier|\w*mem_fence|atomic_work_item_fence) \( (?:\* )?[a-z]",
+        "fence flags that are not constant",
+    ),
+    (r"\bevent_t \w+ = 0 ;", "a null event"),
     (r"(?: \. (?:[xyzw]{2,4}|lo|hi|even|odd|[sS][0-9a-fA-F]{2,16})\b)+", "the swizzle `{}`"),
     (r"\b(?:read|write)_image\w+|\basync_work_group\w+|\batom(?:ic)?_\w+", "`{}`"),
     (r"\bsub_group_\w+|\bwork_group_(?!barrier)\w+|\bprintf\b|\bgoto\b", "`{}`"),
@@ -68,7 +82,17 @@ def _source(case: Case) -> str:
     if "an unrolled loop" in found:
         found = [phrase for phrase in found if phrase != "a loop"]
     found = list(dict.fromkeys(found))[:_MOST_CONSTRUCTS]
-    return f"on a kernel with {_listed(found)}" if found else "on the attached kernel"
+    if "fence flags that are not constant" in found and "a barrier" in found:
+        found.remove("a barrier")
+        found[found.index("fence flags that are not constant")] = "a barrier with variable flags"
+    return f"on a kernel with {_listed(found)}" if found else _last_statement(case)
+
+
+def _last_statement(case: Case) -> str:
+    """With no construct that has a name, the code itself is the shortest description."""
+    lines = (line.strip() for line in case.programs[0].files[0].text.splitlines())
+    statements = [line for line in lines if line.endswith(";") and 4 < len(line) <= 60]
+    return f"on {code_span(statements[-1])}" if statements else "on the attached kernel"
 
 
 def _parameters(declarations: list[str]) -> str:

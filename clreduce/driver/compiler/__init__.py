@@ -1,0 +1,1 @@
+"""An offline compiler as the thing under test. docs/compilers.md describes it."""

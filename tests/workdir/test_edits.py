@@ -64,7 +64,7 @@ def test_an_edit_during_the_search_is_kept_and_nothing_else_is(tmp_path):
 
 
 def test_a_write_that_fails_before_the_first_save_names_its_file(tmp_path):
-    (tmp_path / "big.cl").write_text(KERNEL + "int x;\n" * 100)
+    (tmp_path / "big.cl").write_text(KERNEL + "int x = y;\n" * 100)
     (tmp_path / "case.toml").write_text('source = "big.cl"\nmemory = "char in[]=@in.bin"\n')
     (tmp_path / "in.bin").write_bytes(bytes(1 << 17))
     words = ["case.toml", "--predicate", script(tmp_path), "--out", "out"]

@@ -22,6 +22,8 @@ from clreduce.workdir.folder import Workdir
 from tests import faults
 from tests.reduction.stops import Listener, contents, left_at_first_progress, script, stored_result
 
+OLD_KINDS = sorted(KINDS.keys() - {"internal-error"})
+
 
 @pytest.fixture
 def old(tmp_path):
@@ -29,7 +31,7 @@ def old(tmp_path):
     return tmp_path
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", OLD_KINDS)
 def test_a_stopped_folder_opens_whole_and_is_saved_without_loss(old, kind):
     workdir, result = Workdir(old / kind), stored_result(old / kind)
     stored = json.loads((old / kind / ".resume/state.json").read_text())["job"]
@@ -47,7 +49,7 @@ def test_a_stopped_folder_opens_whole_and_is_saved_without_loss(old, kind):
     assert workdir.read_state() == state
 
 
-@pytest.mark.parametrize("kind", sorted(KINDS.keys() - {"slow"}))  # No test may depend on speed.
+@pytest.mark.parametrize("kind", sorted(set(OLD_KINDS) - {"slow"}))  # No test may depend on speed.
 def test_a_stopped_folder_still_shows_its_failure_and_goes_on(old, kind, monkeypatch):
     simulated = {
         "error": faults.environment("C") | {"POCL_DEVICES": "basic basic"},

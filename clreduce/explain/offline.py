@@ -35,7 +35,8 @@ def user_scripts(run: Run, oracle: Oracle) -> tuple[UserScript, ...]:
             file, output = Path(name), ""
         else:
             continue
-        path = f"script{len(found) + 1 if found else ''}/{file.name}"
+        # Its name is the user's own, like all names that are not sent.
+        path = f"predicate{len(found) + 1 if found else ''}{file.suffix}"
         found[path] = UserScript(path, _text_of(file), function, output)
     return tuple(found.values())
 

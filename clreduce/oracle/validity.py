@@ -36,7 +36,6 @@ def own_problems(case: Case) -> list[str]:
         problems += ["a struct is empty" for record in unit.find(Record) if not record.fields]
         problems += ["a list is empty" for items in unit.find(InitializerList) if not items.items]
         problems += ["a function gives no value" for f in unit.find(Function) if _is_mute(f)]
-        problems += nonsense_in(unit) if _is_never_run(case) else ()
     problems += [fault.kind for fault in forbidden_constructs(case)]
     if not any(unit.kernels for unit in units):
         problems.append("there is no kernel")
@@ -49,6 +48,11 @@ def own_problems(case: Case) -> list[str]:
         if found and isinstance(step, Launch) and len(found[1].parameters) != len(step.arguments):
             problems.append("the arguments do not fit the kernel")
     return [_UNREAD if problem.startswith(_UNREAD) else problem for problem in problems]
+
+
+def _problems(case: Case) -> list[str]:
+    units = (unit_of(case, program.name) for program in case.programs if _is_never_run(case))
+    return own_problems(case) + [what for unit in units for what in nonsense_in(unit)]
 
 
 def _is_never_run(case: Case) -> bool:
@@ -85,7 +89,7 @@ class Validity:
 
     @staticmethod
     def of(case: Case, runners: Runners) -> "Validity":
-        problems = tuple(dict.fromkeys(own_problems(case)))
+        problems = tuple(dict.fromkeys(_problems(case)))
         if case.compiler and _breaks_command(case, runners, None):
             problems += (_BROKEN_COMMAND,)
         for compiler in ("Oclgrind", "the device"):
@@ -117,7 +121,7 @@ class Validity:
 
     def passes_own_checks(self, case: Case) -> bool:
         try:
-            problems = set(own_problems(case))
+            problems = set(_problems(case))
         except InputError:
             return False
         # Where we cannot read a part, what we say of the names that it may declare is worthless.

@@ -62,19 +62,22 @@ def _grep(pattern: str) -> tuple[str, ...]:
 
 
 def _for_scripts(case: Case, scripts: Sequence[UserScript]) -> str:
-    """A script gets the candidate under the input's name."""
-    sources = source_files(case)
+    """The input's name is sent only if a script looks for the candidate under it."""
+    names = {path: source.name for path, source in source_files(case).items()}
+    main = next(iter(names))
+    if not any(PurePath(names[main]).stem in (script.text or "") for script in scripts):
+        names[main] = main
     return render(
         REPRO,
         title="A test script finds a fault.",
         command=None,
-        folders=sorted({script.path.partition("/")[0] for script in scripts}),
+        folders=(),
         copies=[
-            *((f"./{path}", source.name) for path, source in reversed(sources.items())),
+            *((f"./{path}", name) for path, name in reversed(names.items())),
             *((script.path, script.path) for script in scripts),
         ],
         scripts=[script.path for script in scripts],
-        candidate=next(iter(sources.values())).name,
+        candidate=names[main],
     )
 
 

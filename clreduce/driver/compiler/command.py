@@ -18,7 +18,7 @@ PASS_ON = ("-mllvm", "-Xclang", "-Xlinker", "-Xassembler", "-Xpreprocessor", "-i
 """Flags whose value is itself a flag."""
 LEVEL = re.compile(r"-O([0-4sz]|fast)?")
 _TARGET = re.compile(r"--?(target|triple|device)(=.*)?|-cc1|-x.*|-[cS]|-emit-(obj|llvm)")
-"""What to compile, for what and how far. Without these a bug may show, but on some machines only."""
+"""What to compile, for what and how far. Without these, machines would differ."""
 
 Words = tuple[str, ...]
 

@@ -4,23 +4,25 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
+from clreduce.case.sequence.accesses import whole_of
 from clreduce.case import contents
 from clreduce.case.arguments.specs import NAME
 from clreduce.case.layout import SCALARS, dtype_of
-from clreduce.case.memory import Buffer, Data, Image, Memory, SubBuffer
+from clreduce.case.memory import Buffer, Data, Image, Memory, SubBuffer, is_pointer
 from clreduce.case.model import Case, Expectation
+from clreduce.case.sequence.ordering import Flaw, flaws, gone_by_the_end
 from clreduce.case.steps import (
     Argument,
     Build,
     Compile,
-    Copy,
     Launch,
     Link,
     LocalMemory,
-    MemoryArgument,
+    OnQueue,
+    ProgramStep,
+    Queue,
     Step,
     Value,
-    Write,
 )
 from clreduce.errors import InputError
 
@@ -54,8 +56,9 @@ def check(case: Case) -> None:
         try:
             _check_step(step, case, built)
         except InputError as problem:
-            where = f"The launch of {step.kernel}" if isinstance(step, Launch) else f"Step {number}"
-            raise InputError(f"{where}: {problem}") from None
+            raise InputError(f"{_where(step, number)}: {problem}") from None
+    for flaw in flaws(case)[:1]:
+        raise InputError(_refusal(flaw, case))
     for expectation in case.expectations:
         _check_expectation(expectation, case)
     for predicate in case.predicates:
@@ -64,6 +67,20 @@ def check(case: Case) -> None:
             f"'{predicate}' is not a built-in predicate, and a case may name no script or "
             "function. Give those with --predicate.",
         )
+
+
+def _where(step: Step, number: int) -> str:
+    return f"The launch of {step.kernel}" if isinstance(step, Launch) else f"Step {number}"
+
+
+def _refusal(flaw: Flaw, case: Case) -> str:
+    if flaw.earlier is None:
+        return f"{_where(case.steps[flaw.position], flaw.position + 1)}: {flaw.text}"
+    return (
+        f"Steps {flaw.earlier + 1} and {flaw.position + 1} race for '{flaw.text}': one may write "
+        "it, and nothing orders them. Give the first an event for the second to wait for, or let "
+        "it block. A kernel that only reads it can say so with const."
+    )
 
 
 def _require(condition: bool, message: str) -> None:
@@ -103,6 +120,8 @@ def _check_memory(memory: Memory, case: Case) -> None:
         parent = _find(memory.parent, case)
         earlier = isinstance(parent, Buffer) and parent in case.memory[: case.memory.index(memory)]
         _require(earlier, f"The parent of '{name}' must be a buffer that is listed before it.")
+        pointer = f"&{parent.name}[{memory.offset}:]"
+        _require(not is_pointer(parent), f"'{parent.name}' has no sub-buffers. Write {pointer}.")
         _check_range(parent, memory.offset, memory.size)
         return
     if isinstance(memory, Image):
@@ -132,6 +151,8 @@ def _check_range(memory: Memory, offset: int, size: int) -> None:
 def _check_expectation(expectation: Expectation, case: Case) -> None:
     size, what = len(expectation.values.raw), f"What is expected of '{expectation.memory}'"
     _check_range(_find(expectation.memory, case), expectation.offset, size)
+    whole = whole_of(_find(expectation.memory, case))[0]
+    _require(whole not in gone_by_the_end(case), f"{what} cannot be read, as a step releases it.")
     _require(expectation.type in SCALARS, f"{what} needs a scalar type, as in int[4]=1,2,3,4.")
     width = dtype_of(expectation.type).itemsize
     aligned = size % width == 0 and expectation.offset % width == 0
@@ -144,20 +165,14 @@ def _check_step(step: Step, case: Case, built: _Built) -> None:
     if isinstance(step, Build | Compile | Link):
         _check_build(step, case, built)
         built[step.program] = step
-    elif isinstance(step, Write):
-        memory, size = _find(step.memory, case), len(step.data.raw)
-        _check_range(memory, step.offset, size)
-        whole = not isinstance(memory, Image) or size == contents.size_of(memory)
-        _require(whole, f"A write must cover the whole image '{memory.name}'.")
-    elif isinstance(step, Copy):
-        for name, offset in (step.source, step.source_offset), (step.target, step.target_offset):
-            memory = _find(name, case)
-            _require(not isinstance(memory, Image), f"Only buffers are copied, not '{name}'.")
-            _check_range(memory, offset, step.size)
-    else:
+    elif isinstance(step, ProgramStep | Launch):
         _require(step.program in built, f"No earlier step builds a program '{step.program}'.")
         if isinstance(step, Launch):
             _check_launch(step, case, built[step.program])
+    if isinstance(step, OnQueue):
+        _check_device(step.device, case)
+        is_named = bool(re.fullmatch(NAME, step.queue.name))
+        _require(is_named or step.queue == Queue(), "A queue with properties needs a plain name.")
 
 
 def _check_build(step: Build | Compile | Link, case: Case, built: _Built) -> None:
@@ -171,6 +186,12 @@ def _check_build(step: Build | Compile | Link, case: Case, built: _Built) -> Non
         _require(
             step.program in sources,
             f"No program is called '{step.program}'. The case has: {', '.join(sources)}.",
+        )
+        parts = step.headers_in.split("/") if step.headers_in else []
+        _require(
+            all(re.fullmatch(r"[^./\\:\0-\x1f][^/\\:\0-\x1f]{0,200}", part) for part in parts)
+            and parts[:1] in ([], ["include"]),
+            "'headers_in' must be the folder include, or one below it.",
         )
     _require("\0" not in step.options, "The options hold a NUL character.")
     for position in step.devices:
@@ -208,13 +229,11 @@ def _check_launch(launch: Launch, case: Case, build: Build | Compile | Link) -> 
                 whole % part == 0, f"The local size {part} does not divide the global {whole}."
             )
     for argument in launch.arguments:
-        _check_argument(argument, case)
+        _check_argument(argument)
 
 
-def _check_argument(argument: Argument, case: Case) -> None:
+def _check_argument(argument: Argument) -> None:
     match argument:
-        case MemoryArgument(str(name)):
-            _find(name, case)
         case Value(type, raw):
             size = dtype_of(type).itemsize
             _require(len(raw) == size, f"A {type} takes {size} bytes, not {len(raw)}.")

@@ -23,6 +23,23 @@ class Data:
 Pattern = Literal["zeros", "ones", "range", "random"]
 Contents = Pattern | Data
 
+SINCE_2 = {"version": 2}
+"""The metadata of a field that version 1 of the case format lacks."""
+
+Allocation = Literal[
+    "buffer",
+    "alloc_host_ptr",
+    "use_host_ptr",
+    "host",
+    "svm",
+    "svm_fine",
+    "svm_atomics",
+    "usm_host",
+    "usm_device",
+    "usm_shared",
+]
+"""The first three are a `cl_mem`. `host` is the host's own array, which no kernel can be given."""
+
 
 @dataclass(frozen=True)
 class Buffer:
@@ -32,6 +49,7 @@ class Buffer:
     count: int
     contents: Contents = "zeros"
     access: Literal["read_write", "read_only", "write_only"] = "read_write"
+    allocation: Allocation = field(default="buffer", metadata=SINCE_2)
 
 
 @dataclass(frozen=True)
@@ -58,3 +76,22 @@ class Image:
 
 
 Memory = Buffer | SubBuffer | Image
+
+
+def allocation_of(memory: Memory) -> Allocation:
+    return memory.allocation if isinstance(memory, Buffer) else "buffer"
+
+
+def is_shared(memory: Memory) -> bool:
+    """Whether it is shared virtual memory, or Intel's unified shared memory."""
+    return allocation_of(memory).startswith(("svm", "usm"))
+
+
+def is_pointer(memory: Memory) -> bool:
+    """Whether the host knows it by its address, and not by a `cl_mem`."""
+    return is_shared(memory) or allocation_of(memory) == "host"
+
+
+def is_open_to_host(memory: Memory) -> bool:
+    """Whether the host may read and write it without mapping it."""
+    return is_pointer(memory) and allocation_of(memory) not in ("svm", "usm_device")

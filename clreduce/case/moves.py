@@ -3,13 +3,16 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from math import prod
+from typing import TypeVar
 
+from clreduce.case.sequence.ordering import mended
 from clreduce.case.model import Case, Context, Program
-from clreduce.case.steps import Build, Compile, Launch, Link, Step
+from clreduce.case.steps import Build, Command, Compile, Launch, Link, OnQueue, Queue, Step
 from clreduce.syntax.options import split_options
 from clreduce.syntax.source import Source
 
 _LARGEST_GROUP = 256
+C = TypeVar("C", bound=Command)
 
 
 def with_options(case: Case, options: str) -> Case:
@@ -67,9 +70,17 @@ def built_for(case: Case, devices: Sequence[int]) -> Case:
         is_built = not devices or launch.device in devices
         return launch if is_built else replace(launch, device=devices[0])
 
-    return case.with_each(Build | Compile | Link, limited).with_each(Launch, moved)
+    return mended(case.with_each(Build | Compile | Link, limited).with_each(Launch, moved))
 
 
 def on_one_device(case: Case, context: Context) -> Case:
-    case = built_for(case, ()).with_each(Launch, lambda launch: replace(launch, device=0))
+    def moved(step: OnQueue) -> Step:
+        return replace(step, device=0)
+
+    case = mended(built_for(case, ()).with_each(OnQueue, moved))
     return replace(case, context=replace(context, devices=context.devices[:1]))
+
+
+def in_order(command: C) -> C:
+    """The command on the plain queue, with no events, and with a host that waits for it."""
+    return replace(command, queue=Queue(), wait=(), event="", blocking=True)

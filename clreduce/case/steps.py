@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from clreduce.case.memory import Data
+from clreduce.case.memory import SINCE_2, Data
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,8 @@ class Value:
 class MemoryArgument:
     name: str | None
     """None passes a null pointer."""
+    offset: int = field(default=0, metadata=SINCE_2)
+    """In bytes. Only a pointer into shared memory can have one."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class Build:
     options: str = ""
     devices: tuple[int, ...] = ()
     """Positions in the context's list of devices. Empty means all."""
+    headers_in: str = field(default="", metadata=SINCE_2)
+    """The folder that its headers lie in, which the options name. Else they are found by `-I .`"""
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,7 @@ class Compile:
     program: str
     options: str = ""
     devices: tuple[int, ...] = ()
+    headers_in: str = field(default="", metadata=SINCE_2)
 
 
 @dataclass(frozen=True)
@@ -100,26 +105,37 @@ GROUP_QUERIES = (
 
 
 @dataclass(frozen=True)
-class Write:
-    """Writes into a buffer, or over a whole image."""
+class Queue:
+    """It is made when a step first names it. Each device has a plain one, which has no name."""
 
-    memory: str
-    data: Data
-    offset: int = 0
+    name: str = ""
+    out_of_order: bool = False
+    profiling: bool = False
+
+
+MODEL = Queue("the model")
+"""A transfer on this queue is not the driver's work, but that of our model of memory."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Enqueued:
+    queue: Queue = field(default=Queue(), metadata=SINCE_2)
+    wait: tuple[str, ...] = field(default=(), metadata=SINCE_2)
+    """The events of its wait list."""
+    event: str = field(default="", metadata=SINCE_2)
+    """The name of its own event, if the host asks for one."""
+    blocking: bool = field(default=True, metadata=SINCE_2)
+    """Whether the host waits for it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class _OnDevice(_Enqueued):
+    device: int = field(default=0, metadata=SINCE_2)
 
 
 @dataclass(frozen=True)
-class Copy:
-    source: str
-    target: str
-    size: int
-    source_offset: int = 0
-    target_offset: int = 0
-
-
-@dataclass(frozen=True)
-class Launch:
-    """Creates the kernel, sets its arguments, enqueues it and waits for it."""
+class Launch(_Enqueued):
+    """Creates the kernel, sets its arguments and enqueues it."""
 
     program: str
     kernel: str
@@ -131,15 +147,160 @@ class Launch:
     device: int = 0
 
 
-Step = (
-    Build
-    | Compile
-    | Link
-    | FetchBinaries
-    | ReloadBinaries
-    | CreateKernel
-    | QueryKernel
-    | Write
-    | Copy
-    | Launch
-)
+@dataclass(frozen=True)
+class Write(_OnDevice):
+    """Writes into a buffer, or over a whole image."""
+
+    memory: str
+    data: Data
+    offset: int = 0
+
+
+@dataclass(frozen=True)
+class Copy(_OnDevice):
+    """The kinds of memory decide the call: a copy from a buffer to a host array is a read."""
+
+    source: str
+    target: str
+    size: int
+    source_offset: int = 0
+    target_offset: int = 0
+
+
+@dataclass(frozen=True)
+class CopyRect(_OnDevice):
+    """Copies, reads or writes rows and slices.
+
+    With an image on either side, the region's width is in pixels, and so is that image's origin.
+    """
+
+    source: str
+    target: str
+    region: tuple[int, ...]
+    source_origin: tuple[int, ...] = (0, 0, 0)
+    target_origin: tuple[int, ...] = (0, 0, 0)
+    source_pitches: tuple[int, ...] = (0, 0)
+    """Of a row and of a slice, in bytes. 0 leaves no gap."""
+    target_pitches: tuple[int, ...] = (0, 0)
+
+
+@dataclass(frozen=True)
+class Fill(_OnDevice):
+    memory: str
+    pattern: Data
+    size: int
+    offset: int = 0
+
+
+@dataclass(frozen=True)
+class FillImage(_OnDevice):
+    memory: str
+    color: Data
+    """Four floats, ints or uints, as the image's format asks."""
+    region: tuple[int, ...]
+    origin: tuple[int, ...] = (0, 0, 0)
+
+
+MapAccess = Literal["read", "write", "read_write", "write_invalidate"]
+
+
+@dataclass(frozen=True)
+class Map(_OnDevice):
+    memory: str
+    size: int
+    offset: int = 0
+    access: MapAccess = "read_write"
+
+
+@dataclass(frozen=True)
+class Unmap(_OnDevice):
+    """Ends the latest map of this memory that starts at this offset."""
+
+    memory: str
+    offset: int = 0
+
+
+@dataclass(frozen=True)
+class Marker(_OnDevice):
+    """Ends after its wait list. With none, it ends after all that is in its queue."""
+
+
+@dataclass(frozen=True)
+class Barrier(_OnDevice):
+    """A marker that the later commands of its queue wait for."""
+
+
+@dataclass(frozen=True)
+class Store:
+    """The host itself writes to memory that is mapped, or needs no map."""
+
+    memory: str
+    data: Data
+    offset: int = 0
+
+
+@dataclass(frozen=True)
+class Load:
+    """The host itself reads such memory, into the start of an array of its own."""
+
+    memory: str
+    target: str
+    size: int
+    offset: int = 0
+
+
+@dataclass(frozen=True)
+class Flush:
+    queue: Queue = Queue()
+    device: int = 0
+
+
+@dataclass(frozen=True)
+class Finish:
+    queue: Queue = Queue()
+    device: int = 0
+
+
+@dataclass(frozen=True)
+class Wait:
+    wait: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class SetEvent:
+    """Completes a user event, which earlier commands may have in their wait lists."""
+
+    event: str
+
+
+@dataclass(frozen=True)
+class Retain:
+    memory: str
+
+
+@dataclass(frozen=True)
+class Release:
+    """Releases a buffer or image, or frees shared memory. What is gone is no output."""
+
+    memory: str
+
+
+@dataclass(frozen=True)
+class ReleaseEvent:
+    event: str
+
+
+@dataclass(frozen=True)
+class ReleaseQueue:
+    queue: Queue
+    device: int = 0
+
+
+ProgramStep = Build | Compile | Link | FetchBinaries | ReloadBinaries | CreateKernel | QueryKernel
+"""These use no memory and no queue."""
+Transfer = Write | Copy | CopyRect | Fill | FillImage | Store | Load
+"""These move bytes, and the model of memory knows their results."""
+Command = Launch | Write | Copy | CopyRect | Fill | FillImage | Map | Unmap | Marker | Barrier
+OnQueue = Command | Flush | Finish | ReleaseQueue
+HostStep = Transfer | OnQueue | Wait | SetEvent | Retain | Release | ReleaseEvent
+Step = ProgramStep | HostStep

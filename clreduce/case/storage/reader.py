@@ -3,14 +3,15 @@
 from collections.abc import Callable, Iterator
 from dataclasses import MISSING, fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
+from clreduce.case.sequence.effort import needs_version_2
 from clreduce.case.arguments.expected import expectations_of
 from clreduce.case.arguments.specs import SpecReader
 from clreduce.case.contents import initial_bytes, size_of
 from clreduce.case.memory import Buffer, Data, Memory
 from clreduce.case.model import Case, Context, Expectation, Program
-from clreduce.case.steps import Argument, Build, Compile, Launch, Step
+from clreduce.case.steps import Argument, Build, Compile, Launch, MapAccess, Queue, Step
 from clreduce.case.storage import schema
 from clreduce.case.storage.origins import ORIGINS_FILE, read_origins, with_origin
 from clreduce.case.storage.table import Table, suggestion
@@ -22,22 +23,26 @@ from clreduce.syntax.source import Source
 _PROGRAM_KEYS = ("program", "source", "headers")
 _BUILD_KEYS = ("options", "build_for")
 _LAUNCH_KEYS = ("kernel", "global", "local", "args", "offset", "device")
-_OTHER_KEYS = ("version", "predicates", "compiler", "programs", "memory", "steps", "context")
+_OTHER_KEYS = ("version", "predicates", "compiler", "context", "programs", "memory", "steps")
+_OTHER_KEYS += ("queues",)
 _RESULT_KEYS = ("expect", "expected_text")
 
 
 def case_from(top: Table, folder: Path, locate: Callable[[str], Path]) -> tuple[Case, Spellings]:
     """`locate` finds each file that the case names, and refuses those outside the folder."""
-    version = top.integer("version", schema.VERSION)
-    if version != schema.VERSION:
+    version = top.integer("version", 1)
+    if not 1 <= version <= schema.VERSION:
         advice = "Upgrade clreduce." if version > schema.VERSION else "Versions start at 1."
         raise InputError(
-            f"The case has format version {version}, and this clreduce reads version "
+            f"The case has format version {version}, and this clreduce reads up to version "
             f"{schema.VERSION}. {advice}"
         )
     top.allow(_PROGRAM_KEYS + _BUILD_KEYS + _LAUNCH_KEYS + _OTHER_KEYS + _RESULT_KEYS)
     reader = _Reader(top, folder, locate)
-    return reader.case(), reader.spellings
+    case = reader.case()
+    if version == 1 and "version" in top and needs_version_2(case):
+        raise InputError("It uses steps or memory that version 1 lacks. Write: version = 2")
+    return case, reader.spellings
 
 
 class _Reader:
@@ -49,6 +54,7 @@ class _Reader:
         self.memory: list[Memory] = []
         self.steps: list[Step] = []
         self.spellings = Spellings()
+        self.queues = _queues(top.texts("queues"))
 
     def case(self) -> Case:
         top = self.top
@@ -149,11 +155,22 @@ class _Reader:
         match key:
             case "args":
                 return self._arguments(table.texts(key))
-            case "data":
+            case "queue":
+                if (name := table.text(key)) not in self.queues:
+                    raise InputError(f"List the queue '{name}'{table.place} in 'queues'.")
+                return self.queues[name]
+            case "access":
+                if (word := table.text(key).lower()) not in get_args(MapAccess):
+                    advice = suggestion(word, get_args(MapAccess))
+                    raise InputError(f"Unknown access '{word}'{table.place}. {advice}")
+                return word
+            case "blocking":
+                return table.flag(key)
+            case "data" | "pattern" | "color":
                 return self._array(table, key)[1]
             case "global" | "local":
                 return table.sizes(key)
-            case "inputs":
+            case "inputs" | "wait":
                 return table.texts(key)
         if type is str:
             return table.text(key)
@@ -187,6 +204,21 @@ class _Reader:
         ulps, absolute = table.integer("ulps", 0), table.number("absolute", 0.0)
         for each in expectations_of(table.text("memory"), type, values, table.integer("offset", 0)):
             yield replace(each, ulps=ulps, absolute=absolute)
+
+
+def _queues(specs: tuple[str, ...]) -> dict[str, Queue]:
+    """Each is spelt like `upload` or `work:out_of_order,profiling`."""
+    queues = {"": Queue()}
+    for spec in specs:
+        name, _, rest = (part.strip() for part in spec.partition(":"))
+        words = rest.lower().replace(",", " ").split()
+        for word in set(words).difference(schema.QUEUE_PROPERTIES):
+            advice = suggestion(word, schema.QUEUE_PROPERTIES)
+            raise InputError(f"The queue '{name}' has the unknown property '{word}'. {advice}")
+        if name in queues:
+            raise InputError(f"The queue '{spec}' needs a name of its own.")
+        queues[name] = Queue(name, *(each in words for each in schema.QUEUE_PROPERTIES))
+    return queues
 
 
 def _context(table: Table) -> Context:

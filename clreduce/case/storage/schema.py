@@ -1,10 +1,11 @@
-"""The names in version 1 of the case format, which its reader and its writer share."""
+"""The names in the case format, which its reader and its writer share."""
 
 from clreduce.case import steps
 from clreduce.case.model import Case, Program
 from clreduce.syntax.source import Source
 
-VERSION = 1
+VERSION = 2
+"""The newest. A case is written in the oldest version that can hold it."""
 CASE_FILE = "case.toml"
 KERNEL_FILE = "kernel.cl"
 DEFAULT_PROGRAM = "main"
@@ -20,7 +21,26 @@ STEP_KINDS: dict[str, type[steps.Step]] = {
     "write": steps.Write,
     "copy": steps.Copy,
     "launch": steps.Launch,
+    "copy-rect": steps.CopyRect,
+    "fill": steps.Fill,
+    "fill-image": steps.FillImage,
+    "map": steps.Map,
+    "unmap": steps.Unmap,
+    "store": steps.Store,
+    "load": steps.Load,
+    "marker": steps.Marker,
+    "barrier": steps.Barrier,
+    "flush": steps.Flush,
+    "finish": steps.Finish,
+    "wait": steps.Wait,
+    "set-event": steps.SetEvent,
+    "retain": steps.Retain,
+    "release": steps.Release,
+    "release-event": steps.ReleaseEvent,
+    "release-queue": steps.ReleaseQueue,
 }
+
+QUEUE_PROPERTIES = ("out_of_order", "profiling")
 
 _KEYS = {"global_size": "global", "local_size": "local", "arguments": "args"}
 _HEADER_SUFFIXES = (".h", ".hpp", ".clh", ".cl", ".inc")
@@ -47,7 +67,9 @@ def header_folder(case: Case, program: Program) -> str:
 
 
 def header_paths(case: Case, program: Program) -> list[str]:
-    folder = header_folder(case, program)
+    builds = (s for s in case.steps if isinstance(s, steps.Build | steps.Compile))
+    below = next((s.headers_in for s in builds if s.program == program.name), "")
+    folder = f"{header_folder(case, program)}/{below}".removesuffix("/")
     return [f"{folder}/{header.name}".removeprefix("./") for header in program.files[1:]]
 
 

@@ -34,6 +34,9 @@ class Table:
     def integer(self, key: str, default: int | None = None) -> int:
         return int(self._get(key, default, (int,), "a whole number"))
 
+    def flag(self, key: str) -> bool:
+        return bool(self._get(key, None, (bool,), "true or false"))
+
     def number(self, key: str, default: float) -> float:
         return float(self._get(key, default, (int, float), "a number"))
 

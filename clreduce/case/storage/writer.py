@@ -5,18 +5,23 @@ from typing import Any
 
 import tomli_w
 
+from clreduce.case.sequence.effort import needs_version_2
+from clreduce.case.sequence.accesses import array_of
+from clreduce.case.sequence.pixels import color_type
 from clreduce.case.arguments.datafiles import data_path
 from clreduce.case.arguments.spelling import spell_argument, spell_data, spell_memory
 from clreduce.case.contents import storage_type
 from clreduce.case.layout import dtype_of
-from clreduce.case.memory import Data, SubBuffer
+from clreduce.case.memory import Data, Image, SubBuffer
 from clreduce.case.model import Case, Expectation, Program
-from clreduce.case.steps import Argument, Build, Launch, MemoryArgument, Step, Write
+from clreduce.case.steps import Argument, Build, Launch, MemoryArgument, OnQueue, Queue, Step
 from clreduce.case.storage import schema
 from clreduce.case.storage.origins import ORIGINS_FILE, spell_origins
 
 _LINE_LENGTH = 100
 _KIND_OF = {step: kind for kind, step in schema.STEP_KINDS.items()}
+
+_ONLY_IN_STEPS = {"program", "headers_in", "queue", "wait", "event", "blocking"}
 
 _Entries = dict[str, Any]
 
@@ -39,7 +44,7 @@ class _Writer:
 
     def document(self) -> _Entries:
         case = self.case
-        entries: _Entries = {"version": schema.VERSION}
+        entries: _Entries = {"version": 2 if needs_version_2(case) else 1}
         if case.predicates:
             entries["predicates"] = case.predicates
         if case.compiler:
@@ -50,6 +55,9 @@ class _Writer:
             entries["programs"] = [{"name": p.name, **self._files(p)} for p in case.programs]
         if not self._first_uses_declare_memory():
             entries["memory"] = [self._declare(memory.name) for memory in case.memory]
+        queues = dict.fromkeys(step.queue for step in case.steps if isinstance(step, OnQueue))
+        if named := [_spell_queue(queue) for queue in queues if queue.name]:
+            entries["queues"] = named
         entries |= self._steps()
         if case.expected_text is not None:
             entries["expected_text"] = case.expected_text
@@ -78,13 +86,15 @@ class _Writer:
             for argument in launch.arguments
             if isinstance(argument, MemoryArgument) and argument.name is not None
         )
-        return len(self.case.launches) <= 1 and list(dict.fromkeys(passed)) == list(self.undeclared)
+        if len(self.case.launches) > 1 or needs_version_2(self.case):
+            return not self.undeclared
+        return list(dict.fromkeys(passed)) == list(self.undeclared)
 
     def _steps(self) -> _Entries:
         steps = [self._step(step) for step in self.case.steps]
         kinds = [type(step) for step in self.case.steps]
         usual = kinds in ([Build], [Build, Launch]) and len(self.case.programs) == 1
-        if not usual or any("program" in step for step in steps):
+        if not usual or any(step.keys() & _ONLY_IN_STEPS for step in steps):
             return {"steps": steps}
         return {
             "build_for" if key == "devices" else key: value
@@ -99,11 +109,15 @@ class _Writer:
             del entries["program"]
         if isinstance(step, Launch) and step.arguments:
             entries["args"] = [self._argument(argument) for argument in step.arguments]
-        if isinstance(step, Write):
-            memory = self.case.memory_object(step.memory)
+        if "queue" in entries:
+            entries["queue"] = entries["queue"].name
+        if data := array_of(step):
+            key = next(key for key, value in entries.items() if value is data)
+            memory = self.case.memory_object(entries["memory"])
             type_ = "uchar" if isinstance(memory, SubBuffer) else storage_type(memory)
-            whole = len(step.data.raw) % dtype_of(type_).itemsize == 0
-            entries["data"] = self._array(step.data, type_ if whole else "uchar")
+            type_ = color_type(memory) if key == "color" and isinstance(memory, Image) else type_
+            whole = len(data.raw) % dtype_of(type_).itemsize == 0
+            entries[key] = self._array(data, type_ if whole else "uchar")
         return entries
 
     def _expectation(self, expectation: Expectation) -> _Entries:
@@ -127,10 +141,15 @@ class _Writer:
         return data_path(data)
 
 
+def _spell_queue(queue: Queue) -> str:
+    properties = ",".join(word for word in schema.QUEUE_PROPERTIES if getattr(queue, word))
+    return f"{queue.name}:{properties}".removesuffix(":")
+
+
 def _changed_fields(value: Any) -> _Entries:
     return {
         schema.key_of(field.name): getattr(value, field.name)
-        for field in fields(value)
+        for field in sorted(fields(value), key=lambda field: bool(field.kw_only))
         if field.default is MISSING or getattr(value, field.name) != field.default
     }
 

@@ -6,7 +6,6 @@ from typing import Any
 
 from pyopencl import _cl
 
-from clreduce.case.steps import Launch
 from clreduce.system.loader import loader_of
 
 _loader = loader_of(_cl.__file__)
@@ -17,18 +16,18 @@ class CallFailed(Exception):
         self.code = code
 
 
-def _array(values: Sequence[int]) -> Any:
+def array(values: Sequence[int]) -> Any:
     return (ctypes.c_size_t * len(values))(*values) if values else None
 
 
-def enqueue(queue: _cl.CommandQueue, kernel: _cl.Kernel, launch: Launch) -> None:
-    """Launches and waits. PyOpenCL would silently try again after -4, -5 and -6."""
-    handles = (ctypes.c_void_p(queue.int_ptr), ctypes.c_void_p(kernel.int_ptr))
-    sizes = map(_array, (launch.offset, launch.global_size, launch.local_size))
-    code = _loader.clEnqueueNDRangeKernel(*handles, len(launch.global_size), *sizes, 0, None, None)
-    if code:
-        raise CallFailed(code)
-    queue.finish()
+def function_address(name: str, device: _cl.Device) -> int | None:
+    """None for an extension's function that the device's platform lacks."""
+    if not name.endswith("INTEL"):
+        return ctypes.cast(getattr(_loader, name), ctypes.c_void_p).value
+    find = _loader.clGetExtensionFunctionAddressForPlatform
+    find.restype = ctypes.c_void_p
+    address: int | None = find(ctypes.c_void_p(device.platform.int_ptr), name.encode())
+    return address
 
 
 def link(
@@ -43,10 +42,10 @@ def link(
     handle = _loader.clLinkProgram(
         ctypes.c_void_p(context.int_ptr),
         len(devices),
-        _array([device.int_ptr for device in devices]),
+        array([device.int_ptr for device in devices]),
         options,
         len(inputs),
-        _array([program.int_ptr for program in inputs]),
+        array([program.int_ptr for program in inputs]),
         None,
         None,
         ctypes.byref(code),

@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cached_property
 from pathlib import Path
 from typing import Any, assert_never, cast
 
 import pyopencl as cl
 from pyopencl import _cl
 
+from clreduce.case.memory import is_shared
+from clreduce.case.sequence.accesses import array_of
 from clreduce.case import steps
 from clreduce.case.model import HEADERS_HERE, Case
-from clreduce.driver.opencl import exact
+from clreduce.driver.opencl import calls, exact
+from clreduce.driver.opencl.caller import Caller
 from clreduce.driver.opencl.objects import Objects
 from clreduce.system.folders import write_bytes
 from clreduce.text import encoded
@@ -25,7 +27,10 @@ class Session:
     def __init__(self, devices: Sequence[cl.Device]) -> None:
         self.devices = devices
         self.context = cl.Context(devices)
-        self.queues = [cl.CommandQueue(self.context, device) for device in devices]
+        self.renew_queues()
+
+    def renew_queues(self) -> None:
+        self.queues = [cl.CommandQueue(self.context, device) for device in self.devices]
 
 
 class Host:
@@ -45,13 +50,13 @@ class Host:
         self._headers: list[Path] = []
         self.sub_group_sizes: list[int] = []
         self.kernel_group_limit = 0
+        self.plan = calls.Plan(case)
+        self._caller = Caller(session.context, session.devices, session.queues, enter)
+        self.objects = Objects(session.queues[0], case.memory, self._caller, enter)
 
-    @cached_property
-    def objects(self) -> Objects:
-        """Made on first use, so that a build that fails does not pay for large buffers."""
-        return Objects(self._session.queues[0], self._case.memory, self._enter)
-
-    def play(self, step: steps.Step) -> None:
+    def play(self, position: int) -> None:
+        self._create_memory(position)
+        step = self._case.steps[position]
         match step:
             case steps.Build() | steps.Compile():
                 self._build(step)
@@ -65,14 +70,30 @@ class Host:
                 self._kernel(step.program, step.kernel)
             case steps.QueryKernel():
                 self._query(step)
-            case steps.Write():
-                self.objects.write(step)
-            case steps.Copy():
-                self.objects.copy(step)
             case steps.Launch():
-                self._launch(step)
+                self._launch(step, self.plan.steps[position])
             case _:
-                assert_never(step)
+                self._host_step(step, self.plan.steps[position])
+
+    def end(self) -> None:
+        """After the last step, and before the outputs are read."""
+        self._create_memory(len(self._case.steps))
+        self._caller.make(self.plan.ending)
+
+    def release(self) -> None:
+        """After the outputs. Buffers, images and programs go with this object."""
+        self._caller.make(self.plan.cleanup)
+
+    def _create_memory(self, position: int) -> None:
+        for item in self.plan.creations.get(position, ()):
+            self.objects.create(item)
+
+    def _host_step(self, step: steps.HostStep, planned: Sequence[calls.Call]) -> None:
+        if isinstance(step, steps.Transfer) and getattr(step, "queue", None) == steps.MODEL:
+            self.objects.perform(step)
+        elif data := array_of(step):
+            self._caller.bind(calls.ARRAY, data.raw)
+        self._caller.make(planned)
 
     def _program(self, name: str) -> _cl._Program:
         if name not in self._programs:
@@ -88,8 +109,9 @@ class Host:
 
     def _build(self, step: steps.Build | steps.Compile) -> None:
         program, devices = self._program(step.program), self._chosen(step)
-        self._lay_headers(step.program)
-        options = encoded(step.options + (HEADERS_HERE if self._headers else ""))
+        self._lay_headers(step)
+        is_here = self._headers and not step.headers_in
+        options = encoded(step.options + (HEADERS_HERE if is_here else ""))
         try:
             if isinstance(step, steps.Build):
                 self._enter("clBuildProgram")
@@ -100,11 +122,12 @@ class Host:
         finally:
             self._keep_logs(step.program)
 
-    def _lay_headers(self, name: str) -> None:
+    def _lay_headers(self, step: steps.Build | steps.Compile) -> None:
         while self._headers:
             self._headers.pop().unlink(missing_ok=True)
-        for header in self._case.program(name).files[1:]:
-            self._headers.append(Path(Path(header.name).name))
+        Path(step.headers_in).mkdir(parents=True, exist_ok=True)
+        for header in self._case.program(step.program).files[1:]:
+            self._headers.append(Path(step.headers_in, Path(header.name).name))
             write_bytes(self._headers[-1], encoded(header.text))
 
     def _keep_logs(self, name: str) -> None:
@@ -162,16 +185,20 @@ class Host:
             size = kernel.get_sub_group_info(device, largest, list(step.local_size))
             self.sub_group_sizes.append(cast(int, size))
 
-    def _launch(self, step: steps.Launch) -> None:
-        # A list, as a kernel does not keep its samplers alive.
-        arguments = [self._argument(argument) for argument in step.arguments]
+    def _launch(self, step: steps.Launch, planned: Sequence[calls.Call]) -> None:
+        # These are held, as a kernel does not keep its samplers alive.
+        arguments = {
+            index: self._argument(argument)
+            for index, argument in enumerate(step.arguments)
+            if not self._is_pointer(argument)
+        }
         kernel = self._kernel(step.program, step.kernel)
         self._enter("clSetKernelArg")
-        for index, argument in enumerate(arguments):
+        for index, argument in arguments.items():
             kernel.set_arg(index, argument)
-        self._enter("clEnqueueNDRangeKernel")
+        self._caller.bind(calls.KERNEL, kernel)
         try:
-            exact.enqueue(self._session.queues[step.device], kernel, step)
+            self._caller.make(planned)
         except exact.CallFailed as refusal:
             if refusal.code in _GROUP_MAY_BE_TOO_LARGE:
                 query, device = cl.kernel_work_group_info, self._session.devices[step.device]
@@ -179,6 +206,11 @@ class Host:
                     limit = kernel.get_work_group_info(query.WORK_GROUP_SIZE, device)
                     self.kernel_group_limit = int(limit)
             raise
+        self._caller.unbind(calls.KERNEL)
+
+    def _is_pointer(self, argument: steps.Argument) -> bool:
+        name = argument.name if isinstance(argument, steps.MemoryArgument) else None
+        return name is not None and is_shared(self._case.memory_object(name))
 
     def _argument(self, argument: steps.Argument) -> Any:
         match argument:

@@ -1,14 +1,20 @@
-"""A case's buffers and images on the device."""
+"""A case's buffers, images and shared memory on the device."""
 
 from collections.abc import Callable, Iterator
 from typing import Any, cast
 
+import numpy as np
 import pyopencl as cl
 from pyopencl import _cl
 
 from clreduce.case.contents import initial_bytes, size_of
 from clreduce.case.memory import Buffer, Image, Memory, SubBuffer
-from clreduce.case.steps import Copy, Write
+from clreduce.case.memory import allocation_of, is_pointer, is_shared
+from clreduce.case.sequence import model
+from clreduce.case.sequence.accesses import memory_names, whole_of
+from clreduce.case.steps import Transfer
+from clreduce.driver.opencl import calls
+from clreduce.driver.opencl.caller import Caller
 
 _ORIGIN = (0, 0, 0)
 _PIECE = 4 << 20
@@ -18,31 +24,52 @@ _UNNAMED = {"ARGB": 0x10B7, "DEPTH": 0x10BD, "UNORM_INT_101010_2": 0x10E0}
 
 class Objects:
     def __init__(
-        self, queue: cl.CommandQueue, memory: tuple[Memory, ...], enter: Callable[[str], None]
+        self,
+        queue: cl.CommandQueue,
+        memory: tuple[Memory, ...],
+        caller: Caller,
+        enter: Callable[[str], None],
     ) -> None:
         """`enter` is told of each call before it is made."""
-        self._queue, self._context, self._enter = queue, queue.context, enter
+        self._queue, self._context, self._caller, self._enter = queue, queue.context, caller, enter
         self._described = {item.name: item for item in memory}
         self._buffers: dict[str, cl.Buffer] = {}
         self._images: dict[str, cl.Image] = {}
-        for item in memory:
-            if isinstance(item, Buffer):
-                self._buffers[item.name] = self._buffer(item)
-            elif isinstance(item, Image):
-                self._images[item.name] = self._image(item)
-        for item in memory:
-            if isinstance(item, SubBuffer):
-                enter("clCreateSubBuffer")
-                parent = self._buffers[item.parent]
-                self._buffers[item.name] = parent.get_sub_region(item.offset, item.size)
+        self._arrays: dict[str, bytearray] = {}
 
     def __getitem__(self, name: str) -> cl.Buffer | cl.Image:
         return self._images[name] if name in self._images else self._buffers[name]
 
+    def create(self, item: Memory) -> None:
+        variable = calls.Variable("memory", item.name)
+        if isinstance(item, SubBuffer):
+            self._enter("clCreateSubBuffer")
+            parent = self._buffers[item.parent]
+            self._buffers[item.name] = parent.get_sub_region(item.offset, item.size)
+        elif isinstance(item, Image):
+            self._images[item.name] = self._image(item)
+        elif is_shared(item):
+            self._caller.bind(calls.ARRAY, initial_bytes(item))
+            self._caller.make(calls.allocation(item))
+        elif is_pointer(item):
+            self._arrays[item.name] = bytearray(initial_bytes(item))
+            self._caller.bind(variable, self._arrays[item.name])
+        else:
+            self._buffers[item.name] = self._buffer(item)
+        if not is_pointer(item):
+            self._caller.bind(variable, self[item.name])
+
     def _buffer(self, item: Buffer | Image) -> cl.Buffer:
-        raw = initial_bytes(item)
+        raw: bytes | bytearray = initial_bytes(item)
+        flags = int(cl.mem_flags.COPY_HOST_PTR)
+        if allocation_of(item) == "use_host_ptr":
+            # The driver may write to it even after the buffer's release.
+            raw = self._arrays[item.name] = bytearray(raw)
+            flags = cl.mem_flags.USE_HOST_PTR
+        elif allocation_of(item) == "alloc_host_ptr":
+            flags |= cl.mem_flags.ALLOC_HOST_PTR
         self._enter("clCreateBuffer")
-        return cl.Buffer(self._context, _access(item) | cl.mem_flags.COPY_HOST_PTR, len(raw), raw)
+        return cl.Buffer(self._context, _access(item) | flags, len(raw), raw)
 
     def _image(self, item: Image) -> cl.Image:
         kind = item.kind.removesuffix("_t").removesuffix("_depth")
@@ -59,26 +86,34 @@ class Objects:
         self._enter("clCreateImage")
         return cl.Image(self._context, flags, layout, desc=descriptor, hostbuf=raw)
 
-    def write(self, step: Write) -> None:
-        item, raw = self._described[step.memory], step.data.raw
+    def perform(self, step: Transfer) -> None:
+        """Lets the model of memory do the step. The driver only reads and writes whole objects."""
+        wholes = (self._described[whole_of(self._described[n])[0]] for n in memory_names(step))
+        items = [item for item in wholes if not isinstance(item, SubBuffer)]
+        raws = {item.name: bytearray().join(self.read(item)) for item in items}
+        arrays = {name: np.frombuffer(raw, np.uint8) for name, raw in raws.items()}
+        model.perform(step, self._described, arrays)
+        item, raw = items[-1], raws[items[-1].name]
         if isinstance(item, Image):
             self._enter("clEnqueueWriteImage")
             _cl._enqueue_write_image(self._queue, self._images[item.name], _ORIGIN, item.shape, raw)
+        elif is_pointer(item):
+            self._arrays[item.name][:] = raw
         else:
             self._enter("clEnqueueWriteBuffer")
-            _cl._enqueue_write_buffer(self._queue, self._buffers[item.name], raw, step.offset)
-
-    def copy(self, step: Copy) -> None:
-        self._enter("clEnqueueCopyBuffer")
-        source, target = self._buffers[step.source], self._buffers[step.target]
-        _cl._enqueue_copy_buffer(
-            self._queue, source, target, step.size, step.source_offset, step.target_offset
-        )
-        self._queue.finish()
+            _cl._enqueue_write_buffer(self._queue, self._buffers[item.name], raw, 0)
 
     def read(self, item: Buffer | Image) -> Iterator[bytearray]:
         """A buffer comes in pieces, so that a large one is not held once more."""
         size = size_of(item)
+        if is_shared(item):
+            self._caller.bind(calls.ARRAY, raw := bytearray(size))
+            self._caller.make(calls.read_back(item))
+            yield raw
+            return
+        if is_pointer(item):
+            yield self._arrays[item.name]
+            return
         if isinstance(item, Image):
             raw = bytearray(size)
             self._enter("clEnqueueReadImage")

@@ -12,6 +12,7 @@ from typing import BinaryIO, NoReturn
 
 import pyopencl as cl
 
+from clreduce.case.sequence.effort import needs_version_2
 from clreduce.case.memory import Buffer, SubBuffer
 from clreduce.case.model import Case, Program
 from clreduce.case.steps import Build, Compile, Launch, MemoryArgument
@@ -44,6 +45,7 @@ class Server:
         )
         self._step = 0
         self._had_error = False
+        self._failed_hosts: list[Host] = []
 
     def serve(self) -> NoReturn:
         with self._reporting_failures():
@@ -88,8 +90,8 @@ class Server:
         self._fit_prelude(_WARM_UP)
         host = Host(session, _WARM_UP, lambda call: None, lambda log: None)
         with suppress(cl.Error, CallFailed):
-            for step in _WARM_UP.steps[: 2 if self._mode.launch else 1]:
-                host.play(step)
+            for position in range(2 if self._mode.launch else 1):
+                host.play(position)
 
     def _fit_prelude(self, case: Case) -> None:
         if self._prelude:
@@ -117,6 +119,10 @@ class Server:
             self._play(host, request)
         except (cl.Error, CallFailed) as error:
             code = error.code
+            if needs_version_2(request.case):
+                # Commands may still be running on the host's arrays, or hold up the plain queues.
+                self._failed_hosts.append(host)
+                session.renew_queues()
         flush_c_streams()
         self._had_error = bool(code or os.fstat(2).st_size)
         self._say("answers", host.sub_group_sizes, host.kernel_group_limit)
@@ -126,16 +132,18 @@ class Server:
 
     def _play(self, host: Host, request: Request) -> None:
         self._step = 0
-        for position, step in enumerate(request.case.steps):
+        for position in range(len(request.case.steps)):
             self._step = position
-            host.play(step)
+            host.play(position)
         self._say("reading")
-        objects = host.objects
+        host.end()
+        kept = {item.name for item in host.plan.kept}
         for index, item in enumerate(request.case.memory if request.outputs else ()):
-            if not isinstance(item, SubBuffer):
+            if item.name in kept and not isinstance(item, SubBuffer):
                 path = self._scratch / f"output-{index}"
                 with writing(path), path.open("wb") as file:
-                    file.writelines(objects.read(item))
+                    file.writelines(host.objects.read(item))
+        host.release()
 
     def _enter(self, call: str) -> None:
         flush_c_streams()

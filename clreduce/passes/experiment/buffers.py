@@ -10,32 +10,36 @@ from clreduce.case.contents import dtype_of, size_of
 from clreduce.case.edit import Change, Edit
 from clreduce.case.memory import Buffer, Data, Image, SubBuffer
 from clreduce.case.model import Case
-from clreduce.case.steps import Copy, Write
+from clreduce.case.sequence.accesses import accesses, objects_of
+from clreduce.case.steps import Launch, MemoryArgument
 
 MUCH_MEMORY = 1 << 16
 LARGEST_ZEROED = 1 << 22
 """Bytes. Each edit holds a copy of the data, so larger buffers must shrink first."""
 
 
-def _bytes_in_use(case: Case, name: str) -> int:
-    """How far the host itself reaches into a memory object."""
-    ends = [m.offset + m.size for m in case.memory if isinstance(m, SubBuffer) and m.parent == name]
+def _bytes_in_use(case: Case) -> dict[str, int]:
+    """How far the host itself reaches into each memory object."""
+    objects = objects_of(case)
+    ends = [(m.parent, m.offset + m.size) for m in case.memory if isinstance(m, SubBuffer)]
     for step in case.steps:
-        if isinstance(step, Write) and step.memory == name:
-            ends.append(step.offset + len(step.data.raw))
-        elif isinstance(step, Copy):
-            ends += [step.source_offset + step.size] if step.source == name else []
-            ends += [step.target_offset + step.size] if step.target == name else []
-    return max(ends, default=0)
+        if isinstance(step, Launch):
+            passed = (each for each in step.arguments if isinstance(each, MemoryArgument))
+            ends += [(each.name, each.offset + 1) for each in passed if each.name]
+        else:
+            ends += [(access.memory, access.end) for access in accesses(step, objects)]
+    return dict(sorted(ends))
 
 
 def shrink_memory(case: Case) -> Iterator[Edit]:
     """Cuts the end off a buffer, and rows or columns off an image."""
     items = max((prod(launch.global_size) for launch in case.launches), default=1)
+    in_use = _bytes_in_use(case)
     for position, memory in enumerate(case.memory):
-        options = _shorter(memory, items) if isinstance(memory, Buffer) else ()
+        least = in_use.get(memory.name, 0)
+        options = _shorter(memory, items, least) if isinstance(memory, Buffer) else ()
         for smaller in _cropped(memory) if isinstance(memory, Image) else options:
-            if size_of(smaller) >= _bytes_in_use(case, memory.name):
+            if size_of(smaller) >= least:
                 yield Edit.of(Change(("memory", position), smaller))
 
 
@@ -44,8 +48,9 @@ def shrink_large_memory(case: Case) -> Iterator[Edit]:
     return shrink_memory(case) if sum(map(size_of, case.memory)) > MUCH_MEMORY else iter(())
 
 
-def _shorter(buffer: Buffer, work_items: int) -> Iterator[Buffer]:
-    counts = {1, work_items, 4 * work_items, buffer.count // 64, buffer.count // 2}
+def _shorter(buffer: Buffer, work_items: int, in_use: int) -> Iterator[Buffer]:
+    needed = -(-in_use // dtype_of(buffer.type).itemsize)
+    counts = {1, needed, work_items, 4 * work_items, buffer.count // 64, buffer.count // 2}
     counts |= {buffer.count - 1} if buffer.count <= 8 else set()
     for count in sorted(n for n in counts if 0 < n < buffer.count):
         contents = buffer.contents

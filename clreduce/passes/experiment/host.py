@@ -12,9 +12,11 @@ from clreduce.case.steps import (
     FetchBinaries,
     Launch,
     Link,
+    OnQueue,
     QueryKernel,
     ReloadBinaries,
     Step,
+    Transfer,
 )
 from clreduce.syntax.options import split_options
 
@@ -40,9 +42,11 @@ def _dependants(case: Case, position: int) -> list[int]:
 
 def remove_steps(case: Case) -> Iterator[Edit]:
     """Removes a host step with the steps that need it."""
+    # A case is about a program, or about transfers.
+    needed = {n for n, step in enumerate(case.steps) if isinstance(step, Making | Transfer)}
     for position in range(len(case.steps)):
         gone = _dependants(case, position)
-        if any(isinstance(s, Making) and n not in gone for n, s in enumerate(case.steps)):
+        if not needed.issubset(gone):
             yield Edit.of(*(Change(("steps", n), Remove) for n in gone))
 
 
@@ -68,7 +72,7 @@ def _built_at_once(case: Case, link: Link) -> Iterator[Step]:
     source = link.inputs[0]
     for step in case.steps:
         if isinstance(step, Compile) and step.program == source:
-            yield Build(source, step.options, step.devices)
+            yield Build(source, step.options, step.devices, step.headers_in)
         elif step is not link:
             renamed = getattr(step, "program", None) == link.program
             yield replace(step, program=source) if renamed else step  # type: ignore[arg-type]
@@ -91,7 +95,7 @@ def remove_devices(case: Case) -> Iterator[Edit]:
 
 
 def _without_device(step: Step, gone: int) -> Step | None:
-    if isinstance(step, Launch):
+    if isinstance(step, OnQueue):
         return replace(step, device=max(0, step.device - (step.device >= gone)))
     if isinstance(step, Making) and step.devices:
         devices = tuple(device - (device > gone) for device in step.devices if device != gone)

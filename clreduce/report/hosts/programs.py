@@ -7,6 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from clreduce.case.memory import allocation_of, is_pointer, is_shared
+from clreduce.case.moves import in_order
+from clreduce.case.sequence import accesses
+from clreduce.case.sequence.pixels import color_type
+from clreduce.driver.opencl import calls
 from clreduce.case.contents import flat_type, size_of, storage_type
 from clreduce.case.layout import SCALARS, dtype_of
 from clreduce.case.memory import Data, Image, Memory, SubBuffer
@@ -16,14 +21,16 @@ from clreduce.case.steps import (
     KERNEL_QUERIES,
     Build,
     Compile,
-    Copy,
+    Argument,
+    Fill,
+    FillImage,
+    ProgramStep,
     Launch,
     Link,
     MemoryArgument,
     Sampler,
     Step,
     Value,
-    Write,
 )
 from clreduce.case.storage import schema
 from clreduce.driver.environment import CACHES_OFF
@@ -43,7 +50,6 @@ def host_files(case: Case, failure: Failure) -> dict[str, Data]:
         "host": host,
         "case": case,
         "failure": failure,
-        "kind": failure.signature.kind,
         "predicate": KINDS[failure.signature.kind],
     }
     texts = {name: render(name, **values) for name in HOSTS}
@@ -68,10 +74,8 @@ class _Comparison:
         return f"{self.expectation.ulps}, {absolute!r}"
 
 
-def _uses_memory(step: Step) -> bool:
-    if isinstance(step, Launch):
-        return any(isinstance(each, MemoryArgument) and each.name for each in step.arguments)
-    return isinstance(step, Write | Copy)
+def _role(memory: Memory) -> str:
+    return "image" if isinstance(memory, Image) else "pointer" if is_pointer(memory) else "buffer"
 
 
 class _Host:
@@ -82,6 +86,11 @@ class _Host:
     kernel_queries = KERNEL_QUERIES
     group_queries = GROUP_QUERIES
     size_of = staticmethod(size_of)
+    allocation_of = staticmethod(allocation_of)
+    is_pointer = staticmethod(is_pointer)
+    is_shared = staticmethod(is_shared)
+    allocation = staticmethod(calls.allocation)
+    read_back = staticmethod(calls.read_back)
 
     def __init__(self, case: Case, failure: Failure) -> None:
         self._case = case
@@ -98,7 +107,7 @@ class _Host:
         self.source_names = self._names(list(self.sources), "source")
         self.programs = self._names(built, "program")
         self.memory = {
-            memory.name: self._name(memory.name, "image" if isinstance(memory, Image) else "buffer")
+            memory.name: self._name(memory.name, _role(memory))
             for memory in case.memory
         }
         self.initial = {
@@ -107,10 +116,12 @@ class _Host:
             if not isinstance(memory, SubBuffer)
         }
         self.written = {
-            position: self._written(step)
+            position: self._written(step, data)
             for position, step in enumerate(case.steps)
-            if isinstance(step, Write)
+            if (data := accesses.array_of(step))
         }
+        self.plan = calls.Plan(case)
+        self._variables: dict[calls.Variable, str] = {}
         self.values = {
             value: self._kept(
                 array_of("", Data(value.raw), flat_type(value.type), may_repeat=False)
@@ -132,7 +143,7 @@ class _Host:
         reads_all = signature.call.startswith("clEnqueueRead")
         self.results = {
             memory: self._name(memory.name, "result")
-            for memory in case.memory
+            for memory in self.plan.kept
             if memory.name in compared or (reads_all and not isinstance(memory, SubBuffer))
         }
 
@@ -145,11 +156,40 @@ class _Host:
     def uses(self, source: str) -> bool:
         return any(array.source == source for array in self.arrays)
 
+    def allocates(self, family: str) -> bool:
+        return any(allocation_of(memory).startswith(family) for memory in self._case.memory)
+
+    def passes_pointer(self, argument: Argument) -> bool:
+        name = argument.name if isinstance(argument, MemoryArgument) else None
+        return name is not None and is_shared(self._case.memory_object(name))
+
+    @staticmethod
+    def is_plain(launch: Launch) -> bool:
+        return launch == in_order(launch)
+
     @property
-    def memory_position(self) -> int:
-        """Memory objects are made just before the first step that needs one."""
-        needs = (position for position, step in enumerate(self._case.steps) if _uses_memory(step))
-        return next(needs, len(self._case.steps))
+    def calls_loader(self) -> bool:
+        """Whether repro.py makes calls that PyOpenCL lacks, or would not pass on exactly."""
+        others = (step for step in self._case.steps if not isinstance(step, ProgramStep))
+        is_plain = all(isinstance(step, Launch) and self.is_plain(step) for step in others)
+        return not is_plain or any(map(is_pointer, self._case.memory))
+
+    def variable(self, variable: calls.Variable) -> str:
+        match variable.kind:
+            case "device":
+                return f"devices[{variable.number}]"
+            case "queue" if not variable.name:
+                return self.queue(variable.number)
+            case "memory":
+                return self.memory[variable.name]
+            case "queue" | "event" | "mapped":
+                if variable not in self._variables:
+                    word = variable.name
+                    is_usual = re.fullmatch(rf"{variable.kind}\d+", word) and word not in self._taken
+                    self._variables[variable] = word if is_usual else self._name(word, variable.kind)
+                    self._taken.add(self._variables[variable])
+                return self._variables[variable]
+        return variable.kind
 
     @property
     def compared_types(self) -> list[str]:
@@ -166,9 +206,9 @@ class _Host:
 
     @property
     def needs_opencl_2(self) -> bool:
-        """Whether an image's format has no name in the headers of OpenCL 1.2."""
+        """Whether a call or an image's format has no name in the headers of OpenCL 1.2."""
         images = (memory for memory in self._case.memory if isinstance(memory, Image))
-        return any(re.search("^s|ABGR|DEPTH|_2$", f"{i.order} {i.channel}") for i in images)
+        return self.allocates("svm") or any(re.search("^s|ABGR|DEPTH|_2$", f"{i.order} {i.channel}") for i in images)
 
     def queue(self, position: int = 0) -> str:
         return "queue" if len(self.devices) == 1 else f"queues[{position}]"
@@ -178,7 +218,8 @@ class _Host:
         return not all(np.isfinite(number) for array in self.arrays for number in array.numbers)
 
     def options(self, step: Step) -> str:
-        has_headers = isinstance(step, Build | Compile) and self.sources[step.program].files[1:]
+        is_here = isinstance(step, Build | Compile) and not step.headers_in
+        has_headers = is_here and self.sources[getattr(step, "program", "")].files[1:]
         return getattr(step, "options", "") + (HEADERS_HERE if has_headers else "")
 
     def header_folder(self, step: Step) -> str:
@@ -230,10 +271,13 @@ class _Host:
         self.arrays.append(array)
         return array
 
-    def _written(self, step: Write) -> Array:
-        memory: Memory = self._case.memory_object(step.memory)
+    def _written(self, step: Step, data: Data) -> Array:
+        memory = self._case.memory_object(accesses.memory_names(step)[0])
         type = "uchar" if isinstance(memory, SubBuffer) else storage_type(memory)
-        return self._kept(array_of(self._name(step.memory, "update"), step.data, type))
+        if isinstance(step, FillImage) and isinstance(memory, Image):
+            type = color_type(memory)
+        role = "pattern" if isinstance(step, Fill | FillImage) else "update"
+        return self._kept(array_of(self._name(memory.name, role), data, type))
 
     def _comparison(self, expectation: Expectation) -> _Comparison:
         name, type = self._name(expectation.memory, "expected"), expectation.type

@@ -3,24 +3,13 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import assert_never
 
+from clreduce.case import steps
 from clreduce.case.contents import size_of
-from clreduce.case.memory import Buffer, SubBuffer
+from clreduce.case.memory import Buffer, Memory, SubBuffer
 from clreduce.case.model import Case, Context
-from clreduce.case.steps import (
-    Build,
-    Compile,
-    Copy,
-    CreateKernel,
-    FetchBinaries,
-    Launch,
-    Link,
-    QueryKernel,
-    ReloadBinaries,
-    Step,
-    Write,
-)
+from clreduce.case.moves import in_order
+from clreduce.case.steps import Build, Compile, Launch, Link, MemoryArgument, Step
 from clreduce.errors import InputError
 from clreduce.syntax.options import (
     define_option,
@@ -40,12 +29,10 @@ _WITHOUT_GENERIC = (
 # The optimiser would remove undefined behaviour. Guards need `attribute((cleanup))`, and nest deep.
 _ALWAYS = "-cl-opt-disable -cl-ext=+__cl_clang_function_pointers -fbracket-depth 8192"
 
-_SPARE = "clreduce spare"
-
 
 def mappings(case: Case, context: Context) -> Iterator[Case]:
     """The modes in which to run a lowered case on Oclgrind, quickest first."""
-    case = _written_whole(case)
+    case = _with_plain_buffers(case)
     # Version 1.2 runs whatever is older, and has a precompiled header.
     yield _mapped(case, context, lambda _: _standard(120))
     builds = (step for step in case.steps if isinstance(step, Build | Compile))
@@ -62,29 +49,33 @@ def _standard(version: int) -> str:
     return "-cl-std=CL2.0" if version >= 200 else f"-cl-std=CL1.{version // 10 % 10}"
 
 
-def _written_whole(case: Case) -> Case:
-    """Once the host writes part of a buffer, Oclgrind takes the rest for uninitialised.
+def _with_plain_buffers(case: Case) -> Case:
+    """A pointer into shared memory becomes a sub-buffer.
 
-    A copy there and back is a write of the whole.
+    Oclgrind takes one at any offset, and lets a kernel reach all of its parent through it.
     """
-    steps: list[Step] = []
-    largest = 0
-    for step in case.steps:
-        steps.append(step)
-        if isinstance(step, Write | Copy):
-            memory = case.memory_object(step.memory if isinstance(step, Write) else step.target)
-            whole = case.memory_object(memory.parent) if isinstance(memory, SubBuffer) else memory
-            size = size_of(whole)
-            if size > (len(step.data.raw) if isinstance(step, Write) else step.size):
-                steps += [Copy(whole.name, _SPARE, size), Copy(_SPARE, whole.name, size)]
-                largest = max(largest, size)
-    spare = (Buffer(_SPARE, "uchar", largest),) if largest else ()
-    return replace(case, steps=tuple(steps), memory=case.memory + spare)
+    parts: dict[str, SubBuffer] = {}
+
+    def plain(memory: Memory) -> Memory:
+        if isinstance(memory, Buffer) and memory.allocation != "host":
+            return replace(memory, allocation="buffer")
+        return memory
+
+    def whole(argument: steps.Argument) -> steps.Argument:
+        if not (isinstance(argument, MemoryArgument) and argument.name and argument.offset):
+            return argument
+        name, start = f"{argument.name} from {argument.offset}", argument.offset
+        size = size_of(case.memory_object(argument.name)) - start
+        parts[name] = SubBuffer(name, argument.name, start, size)
+        return MemoryArgument(name)
+
+    case = case.with_each(Launch, lambda s: replace(s, arguments=tuple(map(whole, s.arguments))))
+    return replace(case, memory=(*map(plain, case.memory), *parts.values()))
 
 
 def _mapped(case: Case, context: Context, standard: Callable[[int], str]) -> Case:
-    steps = (_mapped_step(step, standard) for step in case.steps)
-    return replace(case, context=context, steps=tuple(filter(None, steps)))
+    mapped = (_mapped_step(step, standard) for step in case.steps)
+    return replace(case, context=context, steps=tuple(filter(None, mapped)))
 
 
 def _mapped_step(step: Step, standard: Callable[[int], str]) -> Step | None:
@@ -97,13 +88,15 @@ def _mapped_step(step: Step, standard: Callable[[int], str]) -> Step | None:
             library = "-create-library" if "-create-library" in step.options else ""
             return replace(step, options=library, devices=())
         case Launch():
-            return replace(step, device=0)
-        case Write() | Copy():
-            return step
-        case FetchBinaries() | ReloadBinaries() | CreateKernel() | QueryKernel():
-            return None
-        case _:
-            assert_never(step)
+            return replace(in_order(step), device=0)
+        case steps.Store():
+            return steps.Write(step.memory, step.data, step.offset, queue=steps.MODEL)
+        case steps.Load():
+            return steps.Copy(step.memory, step.target, step.size, step.offset, queue=steps.MODEL)
+    # The model also writes whole buffers: after a part, Oclgrind takes the rest for uninitialised.
+    if isinstance(step, steps.Transfer):
+        return replace(in_order(step), queue=steps.MODEL, device=0)
+    return None
 
 
 def _options(options: str, standard: str) -> str:

@@ -1,0 +1,54 @@
+"""How much a case asks of the host beyond builds and launches, and which format can hold it."""
+
+from collections.abc import Iterator
+from dataclasses import fields
+from math import prod
+from typing import Any
+
+from clreduce.case import steps
+from clreduce.case.memory import SINCE_2, Data, is_shared
+from clreduce.case.model import Case
+
+_IN_VERSION_1 = steps.ProgramStep | steps.Launch | steps.Write | steps.Copy
+
+
+def newer_fields(part: Any) -> Iterator[tuple[str, Any]]:
+    """Those of a step, argument or memory object that are set, and that version 1 lacks."""
+    for field in fields(part):
+        if field.metadata == SINCE_2 and (value := getattr(part, field.name)) != field.default:
+            yield field.name, value
+
+
+def needs_version_2(case: Case) -> bool:
+    is_old = all(isinstance(step, _IN_VERSION_1) for step in case.steps)
+    return not is_old or any(any(newer_fields(part)) for part in _parts(case))
+
+
+def host_effort(case: Case) -> tuple[int, int]:
+    """The features in use, and then the size of the transfers' numbers."""
+    queues = {step.queue for step in case.steps if isinstance(step, steps.OnQueue)}
+    features = sum(bool(q.name) + q.out_of_order + q.profiling for q in queues)
+    features += sum(len(step.wait) for step in case.steps if isinstance(step, steps.Wait))
+    features += sum(isinstance(step, steps.CopyRect | steps.Store) for step in case.steps)
+    features += sum(map(is_shared, case.memory))
+    for part in _parts(case):
+        features += sum(len(value) if name == "wait" else 1 for name, value in newer_fields(part))
+    moving = (step for step in case.steps if isinstance(step, steps.Transfer | steps.Map))
+    offsets = (each.offset for each in _parts(case) if isinstance(each, steps.MemoryArgument))
+    return features, sum(map(_magnitude, moving)) + sum(offsets)
+
+
+def _parts(case: Case) -> Iterator[object]:
+    yield from (*case.steps, *case.memory)
+    yield from (argument for launch in case.launches for argument in launch.arguments)
+
+
+def _magnitude(step: steps.Transfer | steps.Map) -> int:
+    total = prod(getattr(step, "region", (0,)))
+    for field in fields(step):
+        value = getattr(step, field.name)
+        if isinstance(value, Data):
+            total += len(value.raw)
+        elif field.metadata != SINCE_2 and not isinstance(value, str):
+            total += sum(value) if isinstance(value, tuple) else value
+    return total

@@ -4,12 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from clreduce.case.sequence.accesses import whole_of
 from clreduce.case import contents
 from clreduce.case.arguments.specs import NAME
 from clreduce.case.layout import SCALARS, dtype_of
 from clreduce.case.memory import Buffer, Data, Image, Memory, SubBuffer, is_pointer
 from clreduce.case.model import Case, Expectation
+from clreduce.case.sequence.accesses import whole_of
 from clreduce.case.sequence.ordering import Flaw, flaws, gone_by_the_end
 from clreduce.case.steps import (
     Argument,

@@ -5,8 +5,8 @@ from dataclasses import replace
 from math import prod
 from typing import TypeVar
 
-from clreduce.case.sequence.ordering import mended
 from clreduce.case.model import Case, Context, Program
+from clreduce.case.sequence.ordering import mended
 from clreduce.case.steps import Build, Command, Compile, Launch, Link, OnQueue, Queue, Step
 from clreduce.syntax.options import split_options
 from clreduce.syntax.source import Source

@@ -1,15 +1,16 @@
 """Whatever plays or prints host steps handles each kind, and refuses one that it does not know."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from pathlib import Path
 from typing import get_args
 
 import pytest
-from jinja2 import UndefinedError
 
 from clreduce.case import steps
 from clreduce.case.memory import Buffer, Data
 from clreduce.case.model import Case
-from clreduce.driver.opencl.host import Host
+from clreduce.case.storage.store import read_case
+from clreduce.driver.opencl.calls import Plan
 from clreduce.report.hosts.programs import host_files
 from tests.driver.examples import program
 from tests.report.examples import failure
@@ -22,9 +23,9 @@ CALLS = {
     steps.ReloadBinaries("p"): ("clBuildProgram", "_Program(context, list("),
     steps.CreateKernel("p", "k"): ("clCreateKernel", "cl.Kernel("),
     steps.QueryKernel("p", "k"): ("clGetKernelWorkGroupInfo", ".get_work_group_info("),
-    steps.Write("b", Data(b"a")): ("clEnqueueWriteBuffer", "b_buffer, b_update"),
-    steps.Copy("b", "b", 1, 0, 1): ("clEnqueueCopyBuffer", "byte_count=1"),
-    steps.Launch("p", "k", (1,)): ("clEnqueueNDRangeKernel", "enqueue_nd_range_kernel("),
+    steps.Write("b", Data(b"a")): ("clEnqueueWriteBuffer", "1, b_update"),
+    steps.Copy("b", "b", 1, 0, 1): ("clEnqueueCopyBuffer", "clEnqueueCopyBuffer"),
+    steps.Launch("p", "k", (1,)): ("clEnqueueNDRangeKernel", "clEnqueueNDRangeKernel"),
 }
 """For each kind of step: its last call, and what repro.py says for it."""
 PROGRAMS = tuple(program("kernel void k() {}", name) for name in "pq")
@@ -39,8 +40,9 @@ def hosts(case):
     return [files[name].raw.decode() for name in ("repro.c", "repro.py")]
 
 
-def test_the_table_has_each_kind():
-    assert {type(step) for step in CALLS} == set(get_args(steps.Step))
+def test_each_kind_is_here_or_in_the_sequence_that_other_tests_run():
+    sequence = read_case(Path(__file__).parents[1] / "case/version2").steps
+    assert {type(step) for step in (*CALLS, *sequence)} == set(get_args(steps.Step))
 
 
 @pytest.mark.parametrize("count", range(1, len(CALLS) + 1))
@@ -54,14 +56,7 @@ def test_the_worker_and_both_host_programs_make_each_call(oclgrind, count):
         assert new.count(word) > old.count(word)
 
 
-@dataclass(frozen=True)
-class Unknown(steps.Copy):
-    """It has all that the last branch of a template would ask for."""
-
-
 def test_a_new_kind_of_step_is_not_dropped():
     case = case_up_to(1)
-    with pytest.raises(UndefinedError, match="kind_of_step"):
-        hosts(replace(case, steps=(*case.steps, Unknown("b", "b", 1))))
     with pytest.raises(AssertionError, match="unreachable"):
-        Host(None, case, print, print).play(object())
+        Plan(replace(case, steps=(*case.steps, object())))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from clreduce.system.processes import children
 
-FAULTS = ("A", "B", "C", "D", "crash", "miscompile")
+FAULTS = ("A", "B", "C", "D", "crash", "miscompile", "rect", "usm")
 _FOLDER = Path(__file__).parent
 
 
@@ -56,6 +56,10 @@ def environment(
     miscompile
        Each match of `old` becomes `new`, which may use \\1 to \\9, if the source matches all
        `patterns` and the options lack -cl-opt-disable.
+    rect
+       `clEnqueueCopyBufferRect` loses its last row if it waits for an event of another queue.
+    usm
+       `clSetKernelArgMemPointerINTEL` passes the start of the allocation, wherever it points.
 
     Patterns are POSIX extended ones, with \\b, \\s and \\w but no \\d and no lazy repeats. `.`
     matches a line break. They see the text given to the driver, without comments or headers.

@@ -1,5 +1,6 @@
 /* An OpenCL layer that simulates driver faults. __init__.py describes them and their settings. */
 #define CL_TARGET_OPENCL_VERSION 300
+#include <CL/cl_ext.h>
 #include <CL/cl_layer.h>
 #include <fcntl.h>
 #include <malloc.h>
@@ -280,6 +281,50 @@ static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimension
                                      events, event);
 }
 
+static bool runtime_has(const char *name, cl_context context) {
+  cl_device_id devices[MAX_DEVICES];
+  cl_platform_id platform;
+  if (!is("NAME", name)) return false;
+  real.clGetContextInfo(context, CL_CONTEXT_DEVICES, sizeof devices, devices, NULL);
+  real.clGetDeviceInfo(devices[0], CL_DEVICE_PLATFORM, sizeof platform, &platform, NULL);
+  return !is_spared(platform);
+}
+
+static cl_int copy_rect(cl_command_queue queue, cl_mem source, cl_mem target, const size_t *from,
+                        const size_t *to, const size_t *region, size_t source_row,
+                        size_t source_slice, size_t target_row, size_t target_slice, cl_uint waits,
+                        const cl_event *events, cl_event *event) {
+  cl_context context;
+  real.clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof context, &context, NULL);
+  size_t copied[3] = {region[0], region[1], region[2]};
+  for (cl_uint i = 0; i < waits && region[1] > 1 && runtime_has("rect", context); i++) {
+    cl_command_queue other = NULL;
+    real.clGetEventInfo(events[i], CL_EVENT_COMMAND_QUEUE, sizeof other, &other, NULL);
+    if (other && other != queue && strikes()) copied[1] = region[1] - 1;
+  }
+  return real.clEnqueueCopyBufferRect(queue, source, target, from, to, copied, source_row,
+                                      source_slice, target_row, target_slice, waits, events, event);
+}
+
+static cl_platform_id usm_platform;
+#define USM(name) ((name##_fn)real.clGetExtensionFunctionAddressForPlatform(usm_platform, #name))
+
+static cl_int set_usm_argument(cl_kernel kernel, cl_uint index, const void *pointer) {
+  cl_context context;
+  const void *base = NULL;
+  real.clGetKernelInfo(kernel, CL_KERNEL_CONTEXT, sizeof context, &context, NULL);
+  USM(clGetMemAllocInfoINTEL)(context, pointer, CL_MEM_ALLOC_BASE_PTR_INTEL, sizeof base, &base, NULL);
+  return USM(clSetKernelArgMemPointerINTEL)(kernel, index, base && strikes() ? base : pointer);
+}
+
+static void *extension(cl_platform_id platform, const char *name) {
+  void *function = real.clGetExtensionFunctionAddressForPlatform(platform, name);
+  if (!function || !is("NAME", "usm") || strcmp(name, "clSetKernelArgMemPointerINTEL"))
+    return function;
+  usm_platform = platform;
+  return set_usm_argument;
+}
+
 static cl_int device_ids(cl_platform_id platform, cl_device_type type, cl_uint room,
                          cl_device_id *devices, cl_uint *count) {
   if (is("NAME", "crash") && is("CALL", "clGetDeviceIDs") && !is_spared(platform) && strikes())
@@ -309,6 +354,8 @@ cl_int clInitLayer(cl_uint entries, const struct _cl_icd_dispatch *target, cl_ui
   ours.clCreateKernelsInProgram = create_kernels;
   ours.clCreateProgramWithSource = create_program;
   ours.clEnqueueNDRangeKernel = launch;
+  ours.clEnqueueCopyBufferRect = copy_rect;
+  ours.clGetExtensionFunctionAddressForPlatform = extension;
   ours.clGetDeviceIDs = device_ids;
   ours.clGetProgramBuildInfo = build_info;
   ours.clGetProgramInfo = program_info;

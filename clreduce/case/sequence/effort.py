@@ -6,10 +6,11 @@ from math import prod
 from typing import Any
 
 from clreduce.case import steps
-from clreduce.case.memory import SINCE_2, Data, is_shared
+from clreduce.case.memory import SINCE_2, Data
 from clreduce.case.model import Case
 
 _IN_VERSION_1 = steps.ProgramStep | steps.Launch | steps.Write | steps.Copy
+_HAS_PLAINER_FORM = steps.CopyRect | steps.Store | steps.Load
 
 
 def newer_fields(part: Any) -> Iterator[tuple[str, Any]]:
@@ -29,13 +30,14 @@ def host_effort(case: Case) -> tuple[int, int]:
     queues = {step.queue for step in case.steps if isinstance(step, steps.OnQueue)}
     features = sum(bool(q.name) + q.out_of_order + q.profiling for q in queues)
     features += sum(len(step.wait) for step in case.steps if isinstance(step, steps.Wait))
-    features += sum(isinstance(step, steps.CopyRect | steps.Store) for step in case.steps)
-    features += sum(map(is_shared, case.memory))
+    features += sum(isinstance(step, _HAS_PLAINER_FORM) for step in case.steps)
+    pointers = [each for each in _parts(case) if isinstance(each, steps.MemoryArgument)]
+    # An offset outweighs the allocation that takes its place.
+    features += sum(bool(each.offset) for each in pointers)
     for part in _parts(case):
         features += sum(len(value) if name == "wait" else 1 for name, value in newer_fields(part))
     moving = (step for step in case.steps if isinstance(step, steps.Transfer | steps.Map))
-    offsets = (each.offset for each in _parts(case) if isinstance(each, steps.MemoryArgument))
-    return features, sum(map(_magnitude, moving)) + sum(offsets)
+    return features, sum(map(_magnitude, moving)) + sum(each.offset for each in pointers)
 
 
 def _parts(case: Case) -> Iterator[object]:

@@ -87,7 +87,7 @@ class _Walk:
         self._references: Counter[str] = Counter()
         self._released: set[_Lane] = set()
         self._only_reads = cache(self._kernel_only_reads)
-        for self._position, step in enumerate(case.steps):  # noqa: B020
+        for self._position, step in enumerate(case.steps):
             self._take(step)
         self._end()
 
@@ -283,7 +283,11 @@ class _Walk:
         (start, end), (other_start, other_end) = (
             self._stretch(each, by_object) for each in (use.access, access)
         )
-        if self._whole(use.access) != self._whole(access) or start >= other_end or other_start >= end:
+        if (
+            self._whole(use.access) != self._whole(access)
+            or start >= other_end
+            or other_start >= end
+        ):
             return False
         return self._writes(earlier, use.access) or self._writes(step, access)
 

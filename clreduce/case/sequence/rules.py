@@ -39,7 +39,8 @@ def _violations(step: steps.Step, objects: Objects) -> Iterator[str]:
         return
     reached = accesses(step, objects)
     for access in reached:
-        if not 0 <= access.start < access.end <= (limit := size_of(objects[access.memory])):
+        limit = size_of(objects[access.memory])
+        if not 0 <= access.start < access.end <= limit:
             yield (
                 f"Bytes {access.start} to {access.end} are not a part of '{access.memory}', "
                 f"which has {limit}."

@@ -5,12 +5,12 @@ from dataclasses import MISSING, fields, replace
 from pathlib import Path
 from typing import Any, get_args
 
-from clreduce.case.sequence.effort import needs_version_2
 from clreduce.case.arguments.expected import expectations_of
 from clreduce.case.arguments.specs import SpecReader
 from clreduce.case.contents import initial_bytes, size_of
 from clreduce.case.memory import Buffer, Data, Memory
 from clreduce.case.model import Case, Context, Expectation, Program
+from clreduce.case.sequence.effort import needs_version_2
 from clreduce.case.steps import Argument, Build, Compile, Launch, MapAccess, Queue, Step
 from clreduce.case.storage import schema
 from clreduce.case.storage.origins import ORIGINS_FILE, read_origins, with_origin

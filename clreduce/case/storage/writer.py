@@ -5,15 +5,15 @@ from typing import Any
 
 import tomli_w
 
-from clreduce.case.sequence.effort import needs_version_2
-from clreduce.case.sequence.accesses import array_of
-from clreduce.case.sequence.pixels import color_type
 from clreduce.case.arguments.datafiles import data_path
 from clreduce.case.arguments.spelling import spell_argument, spell_data, spell_memory
 from clreduce.case.contents import storage_type
 from clreduce.case.layout import dtype_of
 from clreduce.case.memory import Data, Image, SubBuffer
 from clreduce.case.model import Case, Expectation, Program
+from clreduce.case.sequence.accesses import array_of
+from clreduce.case.sequence.effort import needs_version_2
+from clreduce.case.sequence.pixels import color_type
 from clreduce.case.steps import Argument, Build, Launch, MemoryArgument, OnQueue, Queue, Step
 from clreduce.case.storage import schema
 from clreduce.case.storage.origins import ORIGINS_FILE, spell_origins
@@ -109,8 +109,8 @@ class _Writer:
             del entries["program"]
         if isinstance(step, Launch) and step.arguments:
             entries["args"] = [self._argument(argument) for argument in step.arguments]
-        if "queue" in entries:
-            entries["queue"] = entries["queue"].name
+        if isinstance(step, OnQueue) and step.queue.name:
+            entries["queue"] = step.queue.name
         if data := array_of(step):
             key = next(key for key, value in entries.items() if value is data)
             memory = self.case.memory_object(entries["memory"])

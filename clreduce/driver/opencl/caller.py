@@ -92,4 +92,6 @@ class Caller:
                 return ctypes.pointer(output)
             case tuple():
                 return exact.array(operand)
-        return ctypes.c_size_t(operand.value if isinstance(operand, calls.Constant) else operand or 0)
+        return ctypes.c_size_t(
+            operand.value if isinstance(operand, calls.Constant) else operand or 0
+        )

@@ -228,8 +228,10 @@ class Plan:
                 self._references[step.memory] -= 1
                 is_last = self._references[step.memory] < 0
                 yield replace(release(self._objects[step.memory]), ends=is_last)
-            case _:
+            case _ if isinstance(step, steps.Command):
                 yield from self._enqueue(position, step, queue)
+            case _:
+                assert_never(step)
 
     def _new_queue(self, queue: steps.Queue, variable: Variable) -> Iterator[Call]:
         if queue.name and variable not in self._queues:
@@ -299,7 +301,9 @@ class Plan:
                 name = "clEnqueueMemFillINTEL" if _is_usm(memory) else "clEnqueueSVMMemFill"
                 return Call(name, (_at(step.memory, step.offset), *pattern, step.size))
             case steps.FillImage():
-                return Call("clEnqueueFillImage", (_at(step.memory), ARRAY, step.origin, step.region))
+                return Call(
+                    "clEnqueueFillImage", (_at(step.memory), ARRAY, step.origin, step.region)
+                )
             case steps.Map():
                 return self._map(position, step, blocking)
             case steps.Unmap():
@@ -332,7 +336,9 @@ class Plan:
             arguments = _at(step.target), blocking, step.target_offset, step.size, start
             return Call("clEnqueueWriteBuffer", arguments)
         offsets = step.source_offset, step.target_offset
-        return Call("clEnqueueCopyBuffer", (_at(step.source), _at(step.target), *offsets, step.size))
+        return Call(
+            "clEnqueueCopyBuffer", (_at(step.source), _at(step.target), *offsets, step.size)
+        )
 
     def _copy_rect(self, step: steps.CopyRect, blocking: Constant) -> Call:
         source, target = self._objects[step.source], self._objects[step.target]
@@ -396,7 +402,9 @@ class Plan:
     def _ending(self) -> Iterator[Call]:
         yield from (Call("clFinish", (queue,)) for queue in self._pending)
         for opened, _ in reversed(self._maps[:]):
-            yield from self._enqueue(0, steps.Unmap(opened.memory, opened.offset), Variable("queue"))
+            yield from self._enqueue(
+                0, steps.Unmap(opened.memory, opened.offset), Variable("queue")
+            )
 
     def _cleanup(self) -> Iterator[Call]:
         for name in self._events:

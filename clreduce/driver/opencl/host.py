@@ -8,10 +8,10 @@ from typing import Any, assert_never, cast
 import pyopencl as cl
 from pyopencl import _cl
 
-from clreduce.case.memory import is_shared
-from clreduce.case.sequence.accesses import array_of
 from clreduce.case import steps
+from clreduce.case.memory import is_shared
 from clreduce.case.model import HEADERS_HERE, Case
+from clreduce.case.sequence.accesses import array_of
 from clreduce.driver.opencl import calls, exact
 from clreduce.driver.opencl.caller import Caller
 from clreduce.driver.opencl.objects import Objects

@@ -8,8 +8,15 @@ import pyopencl as cl
 from pyopencl import _cl
 
 from clreduce.case.contents import initial_bytes, size_of
-from clreduce.case.memory import Buffer, Image, Memory, SubBuffer
-from clreduce.case.memory import allocation_of, is_pointer, is_shared
+from clreduce.case.memory import (
+    Buffer,
+    Image,
+    Memory,
+    SubBuffer,
+    allocation_of,
+    is_pointer,
+    is_shared,
+)
 from clreduce.case.sequence import model
 from clreduce.case.sequence.accesses import memory_names, whole_of
 from clreduce.case.steps import Transfer

@@ -12,9 +12,9 @@ from typing import BinaryIO, NoReturn
 
 import pyopencl as cl
 
-from clreduce.case.sequence.effort import needs_version_2
 from clreduce.case.memory import Buffer, SubBuffer
 from clreduce.case.model import Case, Program
+from clreduce.case.sequence.effort import needs_version_2
 from clreduce.case.steps import Build, Compile, Launch, MemoryArgument
 from clreduce.driver.opencl.exact import CallFailed
 from clreduce.driver.opencl.host import Host, Session

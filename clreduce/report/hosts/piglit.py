@@ -9,6 +9,7 @@ from clreduce.case import contents
 from clreduce.case.layout import built_in, dtype_of
 from clreduce.case.memory import Buffer, Image, SubBuffer
 from clreduce.case.model import Case, Expectation
+from clreduce.case.sequence.effort import needs_version_2
 from clreduce.case.steps import (
     Argument,
     Build,
@@ -56,6 +57,7 @@ def _require(condition: object) -> None:
 
 def _config(case: Case, failure: Failure) -> Iterator[str]:
     build, *rest = case.steps
+    _require(not needs_version_2(case))
     _require(KINDS[failure.signature.kind].fits_piglit and len(case.programs) == 1)
     _require(not case.context or len(case.context.devices) == 1)
     _require(len(case.launches) <= 1 and all(isinstance(s, CreateKernel | Launch) for s in rest))

@@ -7,33 +7,40 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clreduce.case.memory import allocation_of, is_pointer, is_shared
+from clreduce.case.contents import flat_type, size_of, storage_type
+from clreduce.case.layout import SCALARS, dtype_of
+from clreduce.case.memory import (
+    Data,
+    Image,
+    Memory,
+    SubBuffer,
+    allocation_of,
+    is_pointer,
+    is_shared,
+)
+from clreduce.case.model import HEADERS_HERE, Case, Expectation
 from clreduce.case.moves import in_order
 from clreduce.case.sequence import accesses
 from clreduce.case.sequence.pixels import color_type
-from clreduce.driver.opencl import calls
-from clreduce.case.contents import flat_type, size_of, storage_type
-from clreduce.case.layout import SCALARS, dtype_of
-from clreduce.case.memory import Data, Image, Memory, SubBuffer
-from clreduce.case.model import HEADERS_HERE, Case, Expectation
 from clreduce.case.steps import (
     GROUP_QUERIES,
     KERNEL_QUERIES,
+    Argument,
     Build,
     Compile,
-    Argument,
     Fill,
     FillImage,
-    ProgramStep,
     Launch,
     Link,
     MemoryArgument,
+    ProgramStep,
     Sampler,
     Step,
     Value,
 )
 from clreduce.case.storage import schema
 from clreduce.driver.environment import CACHES_OFF
+from clreduce.driver.opencl import calls
 from clreduce.oracle.failure import Failure
 from clreduce.oracle.predicates import KINDS
 from clreduce.report.hosts.arrays import Array, array_of, initial_array
@@ -107,8 +114,7 @@ class _Host:
         self.source_names = self._names(list(self.sources), "source")
         self.programs = self._names(built, "program")
         self.memory = {
-            memory.name: self._name(memory.name, _role(memory))
-            for memory in case.memory
+            memory.name: self._name(memory.name, _role(memory)) for memory in case.memory
         }
         self.initial = {
             memory.name: self._kept(initial_array(self._name(memory.name, "data"), memory))
@@ -185,8 +191,12 @@ class _Host:
             case "queue" | "event" | "mapped":
                 if variable not in self._variables:
                     word = variable.name
-                    is_usual = re.fullmatch(rf"{variable.kind}\d+", word) and word not in self._taken
-                    self._variables[variable] = word if is_usual else self._name(word, variable.kind)
+                    is_usual = (
+                        re.fullmatch(rf"{variable.kind}\d+", word) and word not in self._taken
+                    )
+                    self._variables[variable] = (
+                        word if is_usual else self._name(word, variable.kind)
+                    )
                     self._taken.add(self._variables[variable])
                 return self._variables[variable]
         return variable.kind
@@ -208,7 +218,8 @@ class _Host:
     def needs_opencl_2(self) -> bool:
         """Whether a call or an image's format has no name in the headers of OpenCL 1.2."""
         images = (memory for memory in self._case.memory if isinstance(memory, Image))
-        return self.allocates("svm") or any(re.search("^s|ABGR|DEPTH|_2$", f"{i.order} {i.channel}") for i in images)
+        formats = (f"{image.order} {image.channel}" for image in images)
+        return self.allocates("svm") or any(re.search("^s|ABGR|DEPTH|_2$", f) for f in formats)
 
     def queue(self, position: int = 0) -> str:
         return "queue" if len(self.devices) == 1 else f"queues[{position}]"

@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 
 from clreduce.case.memory import SubBuffer
 from clreduce.case.model import Case
-from clreduce.case.steps import Copy, Launch, Link, MemoryArgument, Write
+from clreduce.case.sequence.accesses import memory_names
+from clreduce.case.sequence.ordering import mended
+from clreduce.case.steps import Launch, Link, ProgramStep
 from clreduce.spirv.patching.apply import patched
 from clreduce.spirv.patching.patch import Patch, Place
 from clreduce.syntax.source import Splice, spliced
@@ -79,7 +81,7 @@ def apply(case: Case, edits: Sequence[Edit]) -> Case:
         for f, file in enumerate(program.files):
             if wanted := splices.get((program.name, file.name)):
                 changes.append(Change(("programs", p, "files", f), spliced(file, wanted)))
-    return _without_orphans(_changed(case, changes))
+    return _without_orphans(mended(_changed(case, changes)))
 
 
 def without_outcome(case: Case) -> Case:
@@ -101,19 +103,13 @@ def _changed(value: Any, changes: list[Change]) -> Any:
 
 def _without_orphans(case: Case) -> Case:
     """Drops the programs and the memory that no step uses."""
-    programs, memory = set(), set()
+    programs, memory = set[str](), set[str]()
     for step in case.steps:
-        match step:
-            case Write():
-                memory.add(step.memory)
-            case Copy():
-                memory |= {step.source, step.target}
-            case Link():
-                programs |= set(step.inputs)
-            case _:
-                programs.add(step.program)
-        if isinstance(step, Launch):
-            memory |= {a.name for a in step.arguments if isinstance(a, MemoryArgument) and a.name}
+        memory.update(memory_names(step))
+        if isinstance(step, ProgramStep | Launch):
+            programs.update(step.inputs if isinstance(step, Link) else [step.program])
+    # A case of transfers alone still has a program, which nothing builds.
+    programs = programs or {program.name for program in case.programs[:1]}
     memory |= {m.parent for m in case.memory if isinstance(m, SubBuffer) and m.name in memory}
     return replace(
         case,

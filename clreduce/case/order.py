@@ -13,39 +13,28 @@ import numpy as np
 from clreduce.case.contents import size_of
 from clreduce.case.memory import Buffer, Contents, Data, Image, SubBuffer
 from clreduce.case.model import Case
+from clreduce.case.sequence.effort import host_effort, newer_fields
 from clreduce.case.steps import (
     Build,
     Compile,
-    Copy,
     CreateKernel,
     FetchBinaries,
     Launch,
     Link,
     LocalMemory,
     MemoryArgument,
-    QueryKernel,
-    ReloadBinaries,
     Sampler,
     Step,
     Value,
-    Write,
 )
+from clreduce.case.storage.schema import STEP_KINDS
 from clreduce.spirv.module import Parts
 from clreduce.syntax.lexer import directive_ranges, gap_before, lex, token_texts
 
 _PATTERNS = ("zeros", "ones", "range", "random")
 _SEES_LAYOUT = re.compile(r"__LINE__|__builtin_(LINE|COLUMN)|__has_include|\?\?[=/]")
 _KINDS: dict[type, str] = {
-    Build: "build",
-    Compile: "compile",
-    Link: "link",
-    FetchBinaries: "fetch-binaries",
-    ReloadBinaries: "reload-binaries",
-    CreateKernel: "create-kernel",
-    QueryKernel: "query-kernel",
-    Write: "write",
-    Copy: "copy",
-    Launch: "launch",
+    **{kind: word for word, kind in STEP_KINDS.items()},
     Value: "value",
     MemoryArgument: "memory",
     LocalMemory: "local",
@@ -101,6 +90,7 @@ def rank(case: Case) -> tuple[Any, ...]:
         # Without a level, clang optimises as with -O2.
         next((word for word in reversed(case.compiler) if word.startswith("-O")), "-O2"),
         len(case.compiler),
+        host_effort(case),
         len(case.context.devices) if case.context else 0,
         sum(prod(launch.global_size) + prod(launch.local_size) for launch in launches),
         sum(size_of(memory) for memory in case.memory),
@@ -162,8 +152,8 @@ def _encoded(value: object) -> object:
     if isinstance(value, Data):
         return ["data", value.digest]
     if is_dataclass(value):
-        parts = (getattr(value, field.name) for field in fields(value) if field.compare)
-        return [_KINDS.get(type(value)), *map(_encoded, parts)]
+        parts = (getattr(value, f.name) for f in fields(value) if f.compare and not f.metadata)
+        return [_KINDS.get(type(value)), *map(_encoded, (*parts, *newer_fields(value)))]
     if isinstance(value, tuple):
         return list(map(_encoded, value))
     return value.hex() if isinstance(value, bytes) else value

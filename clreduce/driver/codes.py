@@ -4,6 +4,19 @@ from difflib import get_close_matches
 
 from clreduce.errors import InputError
 
+_COMMANDS = """
+    WriteBuffer WriteBufferRect WriteImage ReadBuffer ReadBufferRect ReadImage CopyBuffer
+    CopyBufferRect CopyImage CopyImageToBuffer CopyBufferToImage FillBuffer FillImage MapBuffer
+    UnmapMemObject MarkerWithWaitList BarrierWithWaitList SVMMemcpy SVMMemFill SVMMap SVMUnmap
+    MemcpyINTEL MemFillINTEL
+"""
+_OTHERS = """
+    clFlush clFinish clWaitForEvents clCreateUserEvent clSetUserEventStatus clReleaseEvent
+    clCreateCommandQueue clReleaseCommandQueue clRetainMemObject clReleaseMemObject clSVMAlloc
+    clSVMFree clHostMemAllocINTEL clDeviceMemAllocINTEL clSharedMemAllocINTEL clMemFreeINTEL memcpy
+"""
+RUNTIME_CALLS = (*(f"clEnqueue{name}" for name in _COMMANDS.split()), *_OTHERS.split())
+"""A kernel may be running during these, or may have spoilt what they use."""
 CALLS = (
     "clCreateBuffer",
     "clCreateSubBuffer",
@@ -20,11 +33,9 @@ CALLS = (
     "clGetKernelWorkGroupInfo",
     "clSetKernelArg",
     "clEnqueueNDRangeKernel",
-    "clEnqueueWriteBuffer",
-    "clEnqueueWriteImage",
-    "clEnqueueCopyBuffer",
-    "clEnqueueReadBuffer",
-    "clEnqueueReadImage",
+    "clSetKernelArgSVMPointer",
+    "clSetKernelArgMemPointerINTEL",
+    *RUNTIME_CALLS,
 )
 
 # cl.h numbers its codes downwards without gaps, in two runs.

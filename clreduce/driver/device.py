@@ -26,6 +26,8 @@ class DeviceLimits:
     image3d_max_depth: int = 0
     image_max_buffer_size: int = 0
     image_max_array_size: int = 0
+    svm_capabilities: int = 0
+    queue_properties: int = 0
 
 
 @dataclass(frozen=True)

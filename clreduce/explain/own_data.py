@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from clreduce.case.memory import Data, SubBuffer
 from clreduce.case.model import Case
-from clreduce.case.steps import Value, Write
+from clreduce.case.sequence.accesses import array_of, memory_names
+from clreduce.case.steps import Value
 
 
 def own_data(result: Case, start: Case) -> tuple[str, ...]:
@@ -27,8 +28,8 @@ def _pieces(case: Case) -> Iterator[tuple[str, bytes]]:
         if not isinstance(memory, SubBuffer) and isinstance(memory.contents, Data):
             yield f"the contents of {memory.name}", memory.contents.raw
     for step in case.steps:
-        if isinstance(step, Write):
-            yield f"a write to {step.memory}", step.data.raw
+        if data := array_of(step):
+            yield f"a write to {memory_names(step)[0]}", data.raw
     for launch in case.launches:
         for number, argument in enumerate(launch.arguments, 1):
             if isinstance(argument, Value):

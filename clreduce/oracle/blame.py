@@ -6,7 +6,7 @@ docs/verdicts.md gives the rules.
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from clreduce.driver.codes import is_build_failure
+from clreduce.driver.codes import RUNTIME_CALLS, is_build_failure
 from clreduce.driver.observation import Observation
 from clreduce.oracle.causes.claims import unclaimed_feature
 from clreduce.oracle.causes.compilers import users_error
@@ -133,13 +133,15 @@ def _fault_of_installation(run: Run, predicate: Predicate, signature: Signature)
 
 def is_compilers(seen: Observation, on_cpu: bool) -> bool:
     """Whether the failure came before any kernel ran, so that no kernel's fault can be to blame."""
-    if seen.outcome == "ok" or seen.call.startswith("clEnqueueRead"):
+    if seen.outcome == "ok" or seen.call in RUNTIME_CALLS:
+        return False
+    if any(frame.in_kernel for frame in seen.frames):
         return False
     if seen.call != LAUNCH:
         return True
     # Some drivers finish compiling at the launch. A kernel that has spoilt the heap makes the C
     # library crash, and a GPU's driver shows its own frames while it waits for a kernel.
-    if not seen.frames or any(frame.in_kernel for frame in seen.frames):
+    if not seen.frames:
         return False
     if seen.outcome == "crash":
         asserted = complaint(seen.messages, "assert|LLVM ERROR|unreachable")

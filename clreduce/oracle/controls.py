@@ -5,7 +5,14 @@ from dataclasses import replace
 
 from clreduce.case.memory import Buffer
 from clreduce.case.model import Case, Program
-from clreduce.case.steps import Copy, CreateKernel, Launch, MemoryArgument, QueryKernel, Write
+from clreduce.case.moves import in_order
+from clreduce.case.steps import (
+    CreateKernel,
+    Launch,
+    MemoryArgument,
+    ProgramStep,
+    QueryKernel,
+)
 from clreduce.case.units import sources_of
 from clreduce.oracle.oracle import Oracle
 from clreduce.syntax.source import Source
@@ -17,11 +24,11 @@ def control(case: Case) -> Case:
     """The same host calls, on kernels that write one number."""
     launch = {"global_size": (1,), "local_size": (), "offset": ()}
     steps = dict.fromkeys(
-        replace(step, **launch, arguments=(MemoryArgument("out"),))  # type: ignore[arg-type]
+        replace(in_order(step), **launch, arguments=(MemoryArgument("out"),))  # type: ignore[arg-type]
         if isinstance(step, Launch)
         else step
         for step in case.steps
-        if not isinstance(step, Write | Copy)
+        if isinstance(step, ProgramStep | Launch)
     )
     named = [step for step in steps if isinstance(step, Launch | CreateKernel | QueryKernel)]
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from threading import Event, Semaphore
 
 from clreduce.case.model import Case
+from clreduce.case.sequence.accesses import has_outputs
 from clreduce.engine.search import INTERESTING
 from clreduce.oracle.blame import objection_to, objection_to_failure
 from clreduce.oracle.criteria import Criteria
@@ -61,7 +62,7 @@ class Oracle:
         Only a case that will not be kept may go without the thorough checks.
         """
         run, criteria = self.new_run(case, cancel), self.criteria
-        if not case.launches and any(pinned.call == LAUNCH for pinned in criteria.signatures):
+        if not has_outputs(case) and any(pinned.call == LAUNCH for pinned in criteria.signatures):
             return BEHAVES, run
         small = sum(len(file.text) for p in case.programs for file in p.files) < QUICK_TO_PARSE
         if small and not criteria.validity.passes_own_checks(case):

@@ -7,7 +7,7 @@ from typing import Literal
 from clreduce.case.edit import Edit
 from clreduce.case.model import Case
 from clreduce.engine.space import Stage
-from clreduce.passes.experiment import buffers, command, host, launches
+from clreduce.passes.experiment import buffers, command, host, launches, sequence, sharing
 from clreduce.passes.source import (
     aggregates,
     arrays,
@@ -55,6 +55,10 @@ class Entry:
 
 PASSES = (
     Entry(host.remove_steps, Stage.OPENING, reads="experiment"),
+    Entry(sequence.run_in_order, Stage.OPENING, reads="experiment"),
+    Entry(sequence.fold_transfers, Stage.OPENING, reads="experiment"),
+    Entry(sharing.use_plain_buffers, Stage.OPENING, reads="experiment"),
+    Entry(sequence.simplify_queues, Stage.OPENING, reads="experiment"),
     Entry(host.simplify_steps, Stage.OPENING, reads="experiment"),
     Entry(command.remove_flags, Stage.OPENING, hope=4, reads="experiment"),
     Entry(launches.shrink_launches, Stage.OPENING, reads="experiment"),
@@ -124,6 +128,9 @@ PASSES = (
     Entry(types.simplify_types, hope=2),
     Entry(expressions.simplify_literals, hope=4),
     Entry(host.remove_options, reads="experiment"),
+    Entry(sequence.simplify_commands, hope=2, reads="experiment"),
+    Entry(sequence.shrink_transfers, hope=2, reads="experiment"),
+    Entry(sharing.shrink_offsets, reads="experiment"),
     Entry(buffers.shrink_memory, hope=4, reads="experiment"),
     Entry(buffers.use_patterns, hope=4, reads="experiment"),
     Entry(buffers.zero_data, reads="experiment"),

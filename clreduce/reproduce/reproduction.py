@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
+from clreduce.case.sequence.accesses import has_outputs
 from clreduce.case.steps import Launch
 from clreduce.inputs.loading import Choices
 from clreduce.options import Options
@@ -128,7 +129,7 @@ def _symptom(predicate: Predicate, run: Run) -> str:
 
 def _instead(predicate: Predicate, run: Run) -> str:
     symptom = _symptom(predicate, run)
-    if _failure(run) or not run.case.launches:
+    if _failure(run) or not has_outputs(run.case):
         return symptom
     if run.run_reference() is None:
         why = "it failed" if run.runners.reference else run.simulate().unchecked

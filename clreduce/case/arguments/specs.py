@@ -12,7 +12,16 @@ from clreduce.case.arguments.datafiles import Shape, read_data
 from clreduce.case.arguments.spelling import describe as describe
 from clreduce.case.arguments.values import parse_values
 from clreduce.case.layout import built_in, dtype_of
-from clreduce.case.memory import Buffer, Contents, Data, Image, Memory, Pattern, SubBuffer
+from clreduce.case.memory import (
+    Allocation,
+    Buffer,
+    Contents,
+    Data,
+    Image,
+    Memory,
+    Pattern,
+    SubBuffer,
+)
 from clreduce.case.steps import Argument, LocalMemory, MemoryArgument, Sampler, Value
 from clreduce.errors import InputError
 from clreduce.syntax.options import user_path
@@ -25,9 +34,10 @@ NAME = r"[^\s\[\]=&@{},:]+"
 """What a memory object may be called."""
 
 _REFERENCE = re.compile(
-    rf"(?:({NAME}) ?= ?)?& ?({NAME})(?: ?\[ ?(\d{{1,20}}) ?: ?(\d{{1,20}}) ?\])?"
+    rf"(?:({NAME}) ?= ?)?& ?({NAME})(?: ?\[ ?(\d{{1,20}}) ?: ?(\d{{0,20}}) ?\])?"
 )
 _ACCESS = re.compile(r"(?:__)?(read_only|write_only|read_write) ", re.IGNORECASE)
+_ALLOCATION = re.compile(rf"({'|'.join(get_args(Allocation)[1:])}) +(?=[\w{{@])", re.IGNORECASE)
 _HEAD = re.compile(
     rf"(?P<type>\{{.*\}}|(?:(?:struct|union|enum|unsigned|signed) )?\w+) ?(?P<name>{NAME})? ?"
     r"(?:\[(?P<shape>[^\[\]]*)\])? ?(?::(?P<format>[\w: ]*))?"
@@ -85,6 +95,12 @@ class SpecReader:
         )
 
     def _parse(self, spec: str, name: str) -> Argument | Memory:
+        if allocation := _ALLOCATION.match(spec):
+            memory = self._parse(spec[allocation.end() :], name)
+            if not isinstance(memory, Buffer):
+                raise InputError(f"only a buffer can be {allocation[1]}.")
+            kind: Any = allocation[1].lower()
+            return replace(memory, allocation=kind)
         if access := _ACCESS.match(spec):
             memory = self._plain(spec[access.end() :].strip(), name)
             if not isinstance(memory, Buffer | Image):
@@ -208,11 +224,11 @@ def _buffer(name: str, type: str, count: int | None, filling: Contents) -> Buffe
 
 def _reference(match: re.Match[str], name: str) -> MemoryArgument | SubBuffer:
     own_name, parent, start, end = match.groups()
-    if start is not None:
+    if end:
         return SubBuffer(own_name or name, parent, int(start), int(end) - int(start))
     if own_name:
         raise InputError(f"a sub-buffer needs its bytes, as in {own_name}=&{parent}[0:128].")
-    return MemoryArgument(parent)
+    return MemoryArgument(parent, int(start or 0))
 
 
 def _sampler(text: str) -> Sampler:

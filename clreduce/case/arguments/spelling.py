@@ -6,7 +6,7 @@ from clreduce.case.arguments.datafiles import data_path
 from clreduce.case.arguments.values import spell_values
 from clreduce.case.contents import scalar_type
 from clreduce.case.layout import dtype_of
-from clreduce.case.memory import Buffer, Data, Memory, SubBuffer
+from clreduce.case.memory import Buffer, Data, Memory, SubBuffer, allocation_of
 from clreduce.case.model import Case
 from clreduce.case.steps import Argument, LocalMemory, MemoryArgument, Sampler, Value
 
@@ -20,7 +20,7 @@ _REPEATED_BYTES = 1 << 12
 
 def describe(argument: Argument, case: Case) -> str:
     """The argument as `--arg` takes it."""
-    if isinstance(argument, MemoryArgument) and argument.name is not None:
+    if isinstance(argument, MemoryArgument) and argument.name is not None and not argument.offset:
         return spell_memory(case.memory_object(argument.name), data_path, named=False)
     return spell_argument(argument, data_path)
 
@@ -30,6 +30,8 @@ def spell_argument(argument: Argument, keep: Keep) -> str:
     match argument:
         case Value(type, raw):
             return f"{type}={spell_data(Data(raw), type, keep)}"
+        case MemoryArgument(name, offset) if offset:
+            return f"&{name}[{offset}:]"
         case MemoryArgument(name):
             return "null" if name is None else f"&{name}"
         case LocalMemory(size):
@@ -51,7 +53,7 @@ def spell_memory(memory: Memory, keep: Keep = data_path, *, named: bool = True) 
     access = "" if memory.access == "read_write" else f"{memory.access} "
     filling = memory.contents
     text = spell_data(filling, type, keep) if isinstance(filling, Data) else filling
-    return f"{access}{head}={text}"
+    return f"{allocation_of(memory)} {access}{head}={text}".removeprefix("buffer ")
 
 
 def spell_data(data: Data, type: str, keep: Keep) -> str:

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from math import prod
 
 from clreduce.case.model import Case
-from clreduce.case.steps import Build, Compile, Copy, Launch, Link, Write
+from clreduce.case.steps import Build, Compile, HostStep, Launch, Link
 from clreduce.case.units import sources_of
 from clreduce.driver.device import Device
 from clreduce.driver.observation import Observation
-from clreduce.oracle.causes import features, limits, options
+from clreduce.oracle.causes import features, limits, options, runtime
 
 
 def unclaimed_feature(
@@ -33,6 +33,7 @@ def _causes(case: Case, devices: Sequence[Device], seen: Observation) -> Iterato
                 yield from features.in_program(case, program, device, seen)
                 if seen.outcome == "error":
                     yield from limits.of_program(case, program, device, seen)
+    yield from runtime.unclaimed(case, reached, devices)
     for step in reached:
         if isinstance(step, Build | Compile):
             yield from options.garbled(case, step, devices[0])
@@ -44,5 +45,5 @@ def _causes(case: Case, devices: Sequence[Device], seen: Observation) -> Iterato
             f"a work-group of {last.kernel} has {prod(last.local_size):,} work-items, and the "
             f"driver allows this kernel {seen.kernel_group_limit:,} (CL_KERNEL_WORK_GROUP_SIZE)"
         )
-    if any(isinstance(step, Launch | Write | Copy) for step in reached) or "Create" in seen.call:
+    if any(isinstance(step, HostStep) for step in reached) or "Create" in seen.call:
         yield from limits.of_memory(case, devices, seen)

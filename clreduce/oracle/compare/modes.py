@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from clreduce.case.memory import Image, SubBuffer
 from clreduce.case.model import Case
-from clreduce.case.steps import Build, Compile, Copy, Link, MemoryArgument
+from clreduce.case.steps import Build, Compile, Copy, CopyRect, Link, Load, MemoryArgument
 from clreduce.case.units import kernel_of, unit_of
 from clreduce.driver.devices import Device, platforms
 from clreduce.instrument.variants.padding import padding_of, shows_padding
@@ -24,7 +24,7 @@ def modes_of(case: Case) -> Modes:
     modes = option_modes(case).union(
         *(modes_of_embedded_device(d.single_fp_config) for d in embedded)
     )
-    copies = any(isinstance(step, Copy) for step in case.steps)
+    copies = any(isinstance(step, Copy | CopyRect | Load) for step in case.steps)
     units = [unit_of(case, program.name) for program in case.programs]
     images = (memory for memory in case.memory if isinstance(memory, Image))
     facts = {

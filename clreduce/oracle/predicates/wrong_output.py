@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from clreduce.case.memory import SubBuffer
 from clreduce.case.model import Case
+from clreduce.case.sequence.accesses import has_outputs
 from clreduce.oracle.compare.comparison import differences, expecting, unmet
 from clreduce.oracle.compare.tolerance import Difference
 from clreduce.oracle.failure import Failure
@@ -13,7 +14,7 @@ from clreduce.oracle.signature import LAUNCH, Miscompile, Signature
 
 
 def seen_differences(run: Run) -> tuple[Difference, ...]:
-    reference = run.run_reference() if run.case.launches else None
+    reference = run.run_reference() if has_outputs(run.case) else None
     if reference is None or run.observe().outcome != "ok":
         return ()
     return differences(run.case, reference, run.observe(), run.runners.setup.tolerance)

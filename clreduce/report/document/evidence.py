@@ -14,7 +14,6 @@ from clreduce.case.model import Case
 from clreduce.case.steps import (
     Build,
     Compile,
-    Copy,
     CreateKernel,
     FetchBinaries,
     Launch,
@@ -22,9 +21,10 @@ from clreduce.case.steps import (
     QueryKernel,
     ReloadBinaries,
     Step,
-    Write,
 )
 from clreduce.driver.observation import Observation
+from clreduce.driver.opencl.calls import Plan
+from clreduce.report.hosts.phrases import command, sync
 from clreduce.report.literals import code_span
 from clreduce.syntax.lexer import lex
 from clreduce.system.frame import Frame
@@ -95,7 +95,8 @@ def stack(frames: Iterable[Frame]) -> str:
 
 def host_calls(case: Case) -> list[str]:
     """One line of Markdown for each step."""
-    return [_call(step, case) for step in case.steps]
+    planned = zip(case.steps, Plan(case).steps, strict=True)
+    return [(_call(step, case) or command(step, calls)) + sync(step) for step, calls in planned]
 
 
 def _call(step: Step, case: Case) -> str:
@@ -114,13 +115,9 @@ def _call(step: Step, case: Case) -> str:
             return f"`clCreateKernel` of {code_span(step.kernel)}"
         case QueryKernel():
             return f"`clGetKernelInfo` and `clGetKernelWorkGroupInfo` of {code_span(step.kernel)}"
-        case Write():
-            return f"A write of {len(step.data.raw):,} bytes to {code_span(step.memory)}"
-        case Copy():
-            source, target = code_span(step.source), code_span(step.target)
-            return f"A copy of {step.size:,} bytes from {source} to {target}"
         case Launch():
             return _launch(step, case)
+    return ""
 
 
 def _launch(launch: Launch, case: Case) -> str:

@@ -7,7 +7,8 @@ from clreduce.case.contents import size_of, total_size
 from clreduce.case.layout import dtype_of
 from clreduce.case.memory import Buffer, Data, Memory, SubBuffer
 from clreduce.case.model import Case
-from clreduce.case.steps import Copy, Write
+from clreduce.case.sequence.effort import needs_version_2
+from clreduce.case.steps import Transfer
 
 MAX_RACE_BYTES = 8 << 20
 """The race detector takes 48 bytes for each byte of memory."""
@@ -24,7 +25,8 @@ def with_short_buffers(case: Case) -> Case | None:
 
     It does what the case does if it never reaches beyond them. None where it could not serve.
     """
-    is_plain = not any(isinstance(p, SubBuffer | Write | Copy) for p in case.memory + case.steps)
+    is_plain = not any(isinstance(p, SubBuffer | Transfer) for p in case.memory + case.steps)
+    is_plain = is_plain and not needs_version_2(case)
     if not is_plain or any(prod(launch.global_size) > _FEW_ITEMS for launch in case.launches):
         return None
     limit = MAX_RACE_BYTES // 8 // len(case.memory)

@@ -132,7 +132,7 @@ BUILD = '[[steps]]\ndo = "build"\n[[steps]]\n'
 @pytest.mark.parametrize(
     ("toml", "message"),
     [
-        ("version = 2\nnew_key = 1", "format version 2.*Upgrade"),
+        ("version = 3\nnew_key = 1", "format version 3.*Upgrade"),
         ("globl = 4", "Unknown key 'globl'. Did you mean 'global'"),
         ('[context]\nplatfrom = "x"', r"'platfrom' in \[context\]. Did you mean 'platform'"),
         (BUILD + 'do = "lauch"', "number 2. Did you mean 'launch'"),

@@ -25,6 +25,7 @@ from clreduce.case.steps import (
     Value,
 )
 from clreduce.errors import InputError
+from clreduce.spirv.module import Parts
 
 _BUILT_IN_PREDICATE = re.compile(
     r"auto|segfault|crash|hang|memory|wrong-output|(log|output):.*"
@@ -97,12 +98,26 @@ def _check_programs(case: Case) -> None:
     _require(bool(case.programs), "The case has no program.")
     _require_distinct((program.name for program in case.programs), "programs")
     for program in case.programs:
-        _require(bool(program.files), f"The program '{program.name}' has no source.")
+        has_code = bool(program.files or program.module)
+        _require(has_code, f"The program '{program.name}' has no source.")
+        if program.module:
+            _check_constants(program.module.parts, program.constants)
         headers = [header.name for header in program.files[1:]]
         _require_distinct(headers, "headers")
         for name in headers:
             plain = name not in ("", ".", "..") and not re.search(r"[/\\\0]", name)
             _require(plain, f"The header '{name}' needs a plain file name, with no folder.")
+
+
+def _check_constants(parts: Parts, constants: tuple[tuple[int, bytes], ...]) -> None:
+    _require_distinct((str(number) for number, _ in constants), "constants")
+    for number, raw in constants:
+        known = ", ".join(map(str, sorted(parts.specialisations))) or "none"
+        missing = f"The module has no specialisation constant {number}. It has: {known}."
+        _require(number in parts.specialisations, missing)
+        type = parts.declared[parts.specialisations[number].type]
+        size = 1 if type.op == "TypeBool" else type.operands[0] // 8
+        _require(len(raw) == size, f"The constant {number} takes {size} bytes, not {len(raw)}.")
 
 
 def _find(name: str, case: Case) -> Memory:

@@ -70,7 +70,10 @@ def named_like(searched: Case, case: Case) -> Case:
     plain = _plain_memory_names(searched)
     if [memory.name for memory in case.memory] == list(plain.values()):
         case = _with_memory_names(case, {new: old for old, new in plain.items()})
-    program, name = case.programs[0], searched.programs[0].files[0].name
+    program, name = case.programs[0], searched.programs[0].file_name
+    if program.module:
+        renamed = replace(program, module=replace(program.module, name=name))
+        return replace(case, programs=(renamed, *case.programs[1:]))
     main, *headers = program.files
     if main.name == name or len(case.programs) != len(searched.programs):
         return case

@@ -22,6 +22,8 @@ def newer_fields(part: Any) -> Iterator[tuple[str, Any]]:
 
 def needs_version_2(case: Case) -> bool:
     is_old = all(isinstance(step, _IN_VERSION_1) for step in case.steps)
+    if case.compiler or case.modules:
+        return True
     return not is_old or any(any(newer_fields(part)) for part in _parts(case))
 
 

@@ -1,5 +1,6 @@
 """Turns the tables of a `case.toml` into a case. The file may come from a stranger."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import MISSING, fields, replace
 from pathlib import Path
@@ -11,20 +12,21 @@ from clreduce.case.contents import initial_bytes, size_of
 from clreduce.case.memory import Buffer, Data, Memory
 from clreduce.case.model import Case, Context, Expectation, Program
 from clreduce.case.sequence.effort import needs_version_2
-from clreduce.case.steps import Argument, Build, Compile, Launch, MapAccess, Queue, Step
+from clreduce.case.steps import Argument, Build, Compile, Launch, MapAccess, Queue, Step, Value
 from clreduce.case.storage import schema
 from clreduce.case.storage.origins import ORIGINS_FILE, read_origins, with_origin
 from clreduce.case.storage.table import Table, suggestion
 from clreduce.case.storage.typed import Spellings
 from clreduce.errors import InputError
+from clreduce.spirv.reading import is_module, read_module
 from clreduce.syntax.preprocess.includes import gather, read_source
 from clreduce.syntax.source import Source
 
-_PROGRAM_KEYS = ("program", "source", "headers")
+_PROGRAM_KEYS = ("program", "source", "headers", "constants")
 _BUILD_KEYS = ("options", "build_for")
 _LAUNCH_KEYS = ("kernel", "global", "local", "args", "offset", "device")
-_OTHER_KEYS = ("version", "predicates", "compiler", "context", "programs", "memory", "steps")
-_OTHER_KEYS += ("queues",)
+_HOST_KEYS = ("programs", "memory", "queues", "steps")
+_OTHER_KEYS = ("version", "predicates", "compiler", "context", *_HOST_KEYS)
 _RESULT_KEYS = ("expect", "expected_text")
 
 
@@ -41,7 +43,7 @@ def case_from(top: Table, folder: Path, locate: Callable[[str], Path]) -> tuple[
     reader = _Reader(top, folder, locate)
     case = reader.case()
     if version == 1 and "version" in top and needs_version_2(case):
-        raise InputError("It uses steps or memory that version 1 lacks. Write: version = 2")
+        raise InputError("It uses something that version 1 lacks. Write: version = 2")
     return case, reader.spellings
 
 
@@ -85,12 +87,19 @@ class _Reader:
         self._refuse_beside("programs", _PROGRAM_KEYS)
         tables = self.top.tables("programs")
         for table in tables:
-            table.allow(("name", "source", "headers"))
+            table.allow(("name", "source", "headers", "constants"))
         return [(table.text("name"), table) for table in tables]
 
     def _program(self, name: str, table: Table) -> Program:
         path = table.text("source", schema.KERNEL_FILE)
+        if is_module(self.locate(path)):
+            if "headers" in table:
+                raise InputError(f"'{path}' is SPIR-V, which has no headers.")
+            constants = tuple(map(self._constant, table.texts("constants")))
+            return Program(name, (), read_module(self.locate(path)), constants)
         main = self._source(path)
+        if "constants" in table:
+            raise InputError(f"Only SPIR-V has 'constants', and '{path}' is source. Use -D.")
         if "headers" in table:
             return Program(name, (main, *map(self._source, table.texts("headers"))))
         files: tuple[Source, ...] = (main,)
@@ -106,6 +115,14 @@ class _Reader:
             shown, _ = header.origin(0)
             self.locate(str(Path(path).parent / shown) if (beside / shown).is_file() else shown)
         return Program(name, files)
+
+    def _constant(self, spec: str) -> tuple[int, bytes]:
+        number, _, rest = spec.partition(":")
+        if re.fullmatch(r" *[0-9]{1,9} *", number):
+            value, _ = self.specs.argument(rest, "constant")
+            if isinstance(value, Value):
+                return int(number), value.raw
+        raise InputError(f"Write the constant '{spec[:80]}' by number and value, as in 3:int=7.")
 
     def _source(self, path: str) -> Source:
         file = self.locate(path)

@@ -1,7 +1,9 @@
 """The names in the case format, which its reader and its writer share."""
 
 from clreduce.case import steps
+from clreduce.case.memory import Data
 from clreduce.case.model import Case, Program
+from clreduce.spirv.reading import BINARY
 from clreduce.syntax.source import Source
 
 VERSION = 2
@@ -54,7 +56,7 @@ def key_of(field: str) -> str:
 
 def source_path(case: Case, program: Program) -> str:
     number = case.programs.index(program) + 1
-    return KERNEL_FILE if number == 1 else f"kernel{number}.cl"
+    return f"kernel{number if number > 1 else ''}{BINARY if program.module else '.cl'}"
 
 
 def header_folder(case: Case, program: Program) -> str:
@@ -76,7 +78,12 @@ def header_paths(case: Case, program: Program) -> list[str]:
 def source_files(case: Case) -> dict[str, Source]:
     """Each source by its path in the case's folder."""
     files: dict[str, Source] = {}
-    for program in case.programs:
+    for program in (each for each in case.programs if each.files):
         paths = [source_path(case, program), *header_paths(case, program)]
         files |= zip(paths, program.files, strict=True)
     return files
+
+
+def module_files(case: Case) -> dict[str, Data]:
+    """Each SPIR-V module by its path in the case's folder."""
+    return {source_path(case, p): Data(p.module.raw) for p in case.programs if p.module}

@@ -1,5 +1,6 @@
 """Turns a case into the files of its folder."""
 
+from contextlib import suppress
 from dataclasses import MISSING, fields
 from typing import Any
 
@@ -9,14 +10,17 @@ from clreduce.case.arguments.datafiles import data_path
 from clreduce.case.arguments.spelling import spell_argument, spell_data, spell_memory
 from clreduce.case.contents import storage_type
 from clreduce.case.layout import dtype_of
-from clreduce.case.memory import Data, Image, SubBuffer
+from clreduce.case.memory import Data, Image, SubBuffer, is_pointer
 from clreduce.case.model import Case, Expectation, Program
 from clreduce.case.sequence.accesses import array_of
 from clreduce.case.sequence.effort import needs_version_2
 from clreduce.case.sequence.pixels import color_type
-from clreduce.case.steps import Argument, Build, Launch, MemoryArgument, OnQueue, Queue, Step
+from clreduce.case.steps import Argument, Build, Launch, MemoryArgument, OnQueue, Queue, Step, Value
 from clreduce.case.storage import schema
 from clreduce.case.storage.origins import ORIGINS_FILE, spell_origins
+from clreduce.errors import InputError
+from clreduce.spirv.reading import BINARY, LISTING
+from clreduce.spirv.tools import listing
 
 _LINE_LENGTH = 100
 _KIND_OF = {step: kind for kind, step in schema.STEP_KINDS.items()}
@@ -32,7 +36,13 @@ def case_files(case: Case) -> dict[str, Data]:
     sources = schema.source_files(case)
     texts = {path: source.text for path, source in sources.items()}
     texts[schema.CASE_FILE] = _toml(writer.document())
+    for program in case.programs:
+        with suppress(InputError):  # Without SPIRV-Tools a module can still be stored and run.
+            if program.module:
+                path = schema.source_path(case, program).removesuffix(BINARY) + LISTING
+                texts[path] = listing(program.module)
     files = {path: Data(text.encode(errors="surrogateescape")) for path, text in texts.items()}
+    files |= schema.module_files(case)
     return {**files, **writer.data, ORIGINS_FILE: Data(spell_origins(sources))}
 
 
@@ -73,11 +83,18 @@ class _Writer:
 
     def _files(self, program: Program) -> _Entries:
         entries: _Entries = {"source": schema.source_path(self.case, program)}
+        if program.module:
+            constants = [f"{number}:{self._constant(raw)}" for number, raw in program.constants]
+            return entries | ({"constants": constants} if constants else {})
         searches = any("-I" in getattr(step, "options", "") for step in self.case.steps)
         # Without the key, the reader would go looking for headers.
         if len(program.files) > 1 or searches or "include" in program.files[0].text:
             entries["headers"] = schema.header_paths(self.case, program)
         return entries
+
+    def _constant(self, raw: bytes) -> str:
+        type = {1: "uchar", 2: "ushort", 4: "uint", 8: "ulong"}[len(raw)]
+        return spell_argument(Value(type, raw), self._keep)
 
     def _first_uses_declare_memory(self) -> bool:
         passed = (
@@ -86,7 +103,7 @@ class _Writer:
             for argument in launch.arguments
             if isinstance(argument, MemoryArgument) and argument.name is not None
         )
-        if len(self.case.launches) > 1 or needs_version_2(self.case):
+        if len(self.case.launches) > 1 or any(map(is_pointer, self.case.memory)):
             return not self.undeclared
         return list(dict.fromkeys(passed)) == list(self.undeclared)
 

@@ -9,7 +9,7 @@ import pyopencl as cl
 from clreduce.driver.opencl import calls, exact
 from clreduce.driver.opencl.calls import Call, Variable
 
-_OUT_OF_MEMORY, _UNSUPPORTED = -4, -59
+_OUT_OF_MEMORY = -4
 
 
 class Caller:
@@ -61,7 +61,7 @@ class Caller:
             ctypes.memmove(*arguments)
             return 0
         if not (address := self._address_of(call.name)):
-            return _UNSUPPORTED
+            return exact.UNSUPPORTED
         if call.result and call.name != calls.SVM_ALLOC:
             arguments.append(ctypes.pointer(error))
         returns = ctypes.c_void_p if call.result else ctypes.c_int

@@ -9,6 +9,8 @@ from pyopencl import _cl
 from clreduce.system.loader import loader_of
 
 _loader = loader_of(_cl.__file__)
+UNSUPPORTED = -59
+"""CL_INVALID_OPERATION, for a call that the driver does not have."""
 
 
 class CallFailed(Exception):
@@ -22,7 +24,7 @@ def array(values: Sequence[int]) -> Any:
 
 def function_address(name: str, device: _cl.Device) -> int | None:
     """None for an extension's function that the device's platform lacks."""
-    if not name.endswith("INTEL"):
+    if not name.endswith(("INTEL", "KHR")):
         return ctypes.cast(getattr(_loader, name), ctypes.c_void_p).value
     find = _loader.clGetExtensionFunctionAddressForPlatform
     find.restype = ctypes.c_void_p
@@ -51,6 +53,28 @@ def link(
         ctypes.byref(code),
     )
     return _cl._Program.from_int_ptr(handle, retain=False) if handle else None, code.value
+
+
+def program_from_il(context: _cl.Context, device: _cl.Device, raw: bytes) -> _cl._Program:
+    """Before OpenCL 2.1 the call is an extension's, and the driver's table ends before it."""
+    is_core = device.platform.version >= "OpenCL 2.1"
+    address = function_address(f"clCreateProgramWithIL{'' if is_core else 'KHR'}", device)
+    if not address:
+        raise CallFailed(UNSUPPORTED)
+    code, pointer = ctypes.c_int(), ctypes.c_void_p
+    create = ctypes.CFUNCTYPE(pointer, pointer, ctypes.c_char_p, ctypes.c_size_t, pointer)(address)
+    handle = create(context.int_ptr, raw, len(raw), ctypes.byref(code))
+    if code.value or not handle:
+        raise CallFailed(code.value or UNSUPPORTED)
+    return _cl._Program.from_int_ptr(handle, retain=False)
+
+
+def set_constant(program: _cl._Program, device: _cl.Device, number: int, raw: bytes) -> None:
+    if device.platform.version < "OpenCL 2.2":
+        raise CallFailed(UNSUPPORTED)
+    handle, size = ctypes.c_void_p(program.int_ptr), ctypes.c_size_t(len(raw))
+    if code := _loader.clSetProgramSpecializationConstant(handle, number, size, raw):
+        raise CallFailed(code)
 
 
 def build_log(program: _cl._Program, device: _cl.Device) -> str:

@@ -10,7 +10,7 @@ from pyopencl import _cl
 
 from clreduce.case import steps
 from clreduce.case.memory import is_shared
-from clreduce.case.model import HEADERS_HERE, Case
+from clreduce.case.model import HEADERS_HERE, Case, Program
 from clreduce.case.sequence.accesses import array_of
 from clreduce.driver.opencl import calls, exact
 from clreduce.driver.opencl.caller import Caller
@@ -97,10 +97,20 @@ class Host:
 
     def _program(self, name: str) -> _cl._Program:
         if name not in self._programs:
-            text = encoded(self._case.program(name).files[0].text)
-            self._enter("clCreateProgramWithSource")
-            self._programs[name] = _cl._Program(self._session.context, text)
+            self._programs[name] = self._new_program(self._case.program(name))
         return self._programs[name]
+
+    def _new_program(self, program: Program) -> _cl._Program:
+        context, device = self._session.context, self._session.devices[0]
+        if program.module is None:
+            self._enter("clCreateProgramWithSource")
+            return _cl._Program(context, encoded(program.files[0].text))
+        self._enter("clCreateProgramWithIL")
+        made = exact.program_from_il(context, device, program.module.raw)
+        for number, raw in program.constants:
+            self._enter("clSetProgramSpecializationConstant")
+            exact.set_constant(made, device, number, raw)
+        return made
 
     def _chosen(self, step: steps.Build | steps.Compile | steps.Link) -> list[cl.Device]:
         devices = [self._session.devices[position] for position in step.devices]

@@ -18,7 +18,7 @@ from clreduce.case.memory import (
     is_pointer,
     is_shared,
 )
-from clreduce.case.model import HEADERS_HERE, Case, Expectation
+from clreduce.case.model import HEADERS_HERE, Case, Expectation, Program
 from clreduce.case.moves import in_order
 from clreduce.case.sequence import accesses
 from clreduce.case.sequence.pixels import color_type
@@ -64,6 +64,7 @@ def host_files(case: Case, failure: Failure) -> dict[str, Data]:
         headers = (header.text for header in program.files[1:])
         texts |= zip(schema.header_paths(case, program), headers, strict=True)
     files = {name: Data(text.encode(errors="surrogateescape")) for name, text in texts.items()}
+    files |= schema.module_files(case)
     return files | {array.path: array.data for array in host.arrays if array.data}
 
 
@@ -219,7 +220,8 @@ class _Host:
         """Whether a call or an image's format has no name in the headers of OpenCL 1.2."""
         images = (memory for memory in self._case.memory if isinstance(memory, Image))
         formats = (f"{image.order} {image.channel}" for image in images)
-        return self.allocates("svm") or any(re.search("^s|ABGR|DEPTH|_2$", f) for f in formats)
+        is_newer = self.allocates("svm") or bool(self._case.modules)
+        return is_newer or any(re.search("^s|ABGR|DEPTH|_2$", f) for f in formats)
 
     def queue(self, position: int = 0) -> str:
         return "queue" if len(self.devices) == 1 else f"queues[{position}]"
@@ -232,6 +234,9 @@ class _Host:
         is_here = isinstance(step, Build | Compile) and not step.headers_in
         has_headers = is_here and self.sources[getattr(step, "program", "")].files[1:]
         return getattr(step, "options", "") + (HEADERS_HERE if has_headers else "")
+
+    def module_path(self, program: Program) -> str:
+        return schema.source_path(self._case, program)
 
     def header_folder(self, step: Step) -> str:
         """The folder to build in, if it is not the current one."""

@@ -113,6 +113,18 @@ def test_the_host_programs_meet_the_model(right, device, case, program, monkeypa
     assert result.output.endswith("PASS\n")
 
 
+def test_a_module_is_stored_and_run_with_its_constants(device, tmp_path, monkeypatch):
+    monkeypatch.setenv("CC", "cc -std=c99 -Wall -Wextra -Werror")
+    case = read_case(FOLDER / "module.toml")
+    write_case(case, tmp_path)
+    assert read_case(tmp_path) == case and "OpIMul" in (tmp_path / "kernel.spvasm").read_text()
+    assert device.run(case, timeout=60, outputs=True).outputs == {"o": bytes([42, 0, 0, 0])}
+    for program in "repro.c", "repro.py":
+        result = run_host(case, failure("wrong-output"), "intel", program)
+        assert (result.program, result.returncode) == (program, 0), result
+        assert "expected 42, actual 42" in result.output
+
+
 def test_each_pass_offers_legal_and_simpler_cases():
     passes = [sequence.run_in_order, sequence.simplify_queues, sequence.simplify_commands]
     passes += [sequence.fold_transfers, sequence.shrink_transfers]

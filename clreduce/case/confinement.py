@@ -36,7 +36,7 @@ def confined(case: Case, folder: Path) -> Case:
     for program in case.programs:
         steps = (step for step in case.steps if isinstance(step, Build | Compile))
         for options in dict.fromkeys(s.options for s in steps if s.program == program.name):
-            program = _Confinement(program, options, folder).program()
+            program = _Confinement(program, options, folder).program() if program.files else program
         programs.append(program)
     return replace(case, programs=tuple(programs))
 

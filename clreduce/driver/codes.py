@@ -24,6 +24,8 @@ CALLS = (
     "clCreateSampler",
     "clCreateProgramWithSource",
     "clCreateProgramWithBinary",
+    "clCreateProgramWithIL",
+    "clSetProgramSpecializationConstant",
     "clBuildProgram",
     "clCompileProgram",
     "clLinkProgram",

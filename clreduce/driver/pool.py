@@ -8,7 +8,7 @@ from types import MappingProxyType
 from typing import Self
 
 from clreduce.case.contents import total_size
-from clreduce.case.model import Case, Context, Program
+from clreduce.case.model import Case, Context
 from clreduce.driver.devices import platform_of
 from clreduce.driver.modes import FRESH, safe_mode
 from clreduce.driver.observation import Observation
@@ -175,7 +175,7 @@ class Driver:
 def _without_extras(case: Case) -> Case:
     """The case without what the driver never sees, which can be large."""
     programs = tuple(
-        Program(program.name, tuple(Source(file.name, file.text) for file in program.files))
+        replace(program, files=tuple(Source(file.name, file.text) for file in program.files))
         for program in case.programs
     )
     return Case(programs, case.steps, case.memory)

@@ -27,7 +27,7 @@ from clreduce.passes.source import (
 )
 from clreduce.passes.support.code import Code
 from clreduce.passes.support.plan import Plan
-from clreduce.passes.text import blind, preprocessing
+from clreduce.passes.text import blind, preprocessing, unread
 
 SourcePass = Callable[[Code], Iterable[Plan | Edit]]
 ExperimentPass = Callable[[Case], Iterable[Edit]]
@@ -68,11 +68,18 @@ PASSES = (
     Entry(host.remove_devices, Stage.OPENING, reads="experiment"),
     Entry(buffers.shrink_large_memory, Stage.OPENING, hope=4, reads="experiment"),
     Entry(loops.roll_into_loops, Stage.OPENING),
+    Entry(unread.remove_unread_statements, hope=2, reads="text"),
+    Entry(unread.remove_unread_names, reads="text"),
     Entry(declarations.remove_functions, hope=16),
     Entry(execution.remove_idle_code, hope=ALL, needs_trace=True),
     Entry(functions.promote_to_kernel),
     Entry(aggregates.remove_unused_fields, hope=ALL),
     Entry(statements.remove_statements, hope=4),
+    Entry(unread.resolve_unread_types, reads="text"),
+    Entry(unread.unwrap_unread_blocks, reads="text"),
+    Entry(unread.extract_unread_kernels, reads="text"),
+    Entry(unread.simplify_unread_operands, reads="text"),
+    Entry(unread.remove_unread_items, reads="text"),
     Entry(execution.replace_prefixes, needs_trace=True),
     Entry(execution.straighten_control, hope=8, needs_trace=True),
     Entry(execution.replace_by_values, hope=16, needs_trace=True),

@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from clreduce.case.edit import apply, compatible
+from clreduce.case.edit import Edit, apply, compatible
 from clreduce.case.model import Case
 from clreduce.case.units import unit_of
 from clreduce.engine.sweep import Sweep
 from clreduce.passes.listing import edits_of
 from clreduce.passes.source.names import rename_symbols
 from clreduce.passes.table import Entry
+from clreduce.passes.text.unread import rename_unread_names
 from clreduce.syntax.format.formatter import formatted
 
 
@@ -20,14 +21,20 @@ def tidied(case: Case, fails: Callable[[Case], bool], rename: bool) -> Case:
             replace(p, files=(unit_of(case, p.name).view.expanded(),)) for p in case.programs
         )
         case = flat if fails(flat := replace(case, programs=tuple(programs))) else case
+    if rename:
+        case = _swept(case, tuple(edits_of(Entry(rename_unread_names), case)), fails)
     edits = tuple(edits_of(Entry(rename_symbols), case)) if rename else ()
     if fails(neat := _formatted(apply(case, edits))):
         return neat
+    case = _swept(case, edits, fails)
+    return neat if edits and fails(neat := _formatted(case)) else case
+
+
+def _swept(case: Case, edits: tuple[Edit, ...], fails: Callable[[Case], bool]) -> Case:
     sweep = Sweep(edits, typical=len(edits))
     while batch := sweep.batch(compatible):
         sweep = sweep.after(batch, fails(apply(case, sweep.accepted + batch)))
-    case = apply(case, sweep.accepted)
-    return neat if edits and fails(neat := _formatted(case)) else case
+    return apply(case, sweep.accepted) if edits else case
 
 
 def _formatted(case: Case) -> Case:

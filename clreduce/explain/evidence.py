@@ -1,10 +1,8 @@
 """Checks the result anew, and lists the checks and witnesses that back the verdict."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from clreduce.case.units import options_of
 from clreduce.oracle.blame import (
     doubts_about,
     other_cause,
@@ -15,7 +13,7 @@ from clreduce.oracle.checkers.oclgrind.runner import Simulation
 from clreduce.oracle.messages import target_name
 from clreduce.oracle.oracle import Oracle
 from clreduce.oracle.run import Run
-from clreduce.oracle.validity import Validity, forbidden_constructs
+from clreduce.oracle.validity import Validity, forbidden_constructs, is_cpp
 from clreduce.oracle.witnesses import witnesses
 
 
@@ -63,10 +61,7 @@ def _validity(run: Run, validity: Validity) -> str:
     if validity.compiler:
         is_own = run.case.compiler and validity.compiler != "Oclgrind"
         judge = target_name(run.case) if is_own else validity.compiler
-        is_cpp = re.search(
-            r"-cl-std=CLC\+\+", options_of(run.case, run.case.programs[0].name), re.I
-        )
-        language = "C++ for OpenCL" if is_cpp else "OpenCL C"
+        language = "C++ for OpenCL" if is_cpp(run.case) else "OpenCL C"
         return f"The kernel is valid {language}: the front end of {judge} accepts it."
     return "No compiler here accepts the input, so none has checked that the kernel is valid."
 

@@ -1,12 +1,13 @@
 """Whether a candidate is still valid OpenCL C, so far as the input was."""
 
+import re
 from dataclasses import dataclass, replace
 from threading import Event
 from typing import Literal
 
 from clreduce.case.model import Case
 from clreduce.case.steps import Build, CreateKernel, Launch, QueryKernel
-from clreduce.case.units import kernel_of, sources_of, unit_of
+from clreduce.case.units import kernel_of, options_of, sources_of, unit_of
 from clreduce.errors import InputError
 from clreduce.oracle.checkers.compiler import Compilation, compile_on
 from clreduce.oracle.checkers.nonsense import NONSENSE, nonsense_in, nonsense_warned_of
@@ -16,7 +17,8 @@ from clreduce.oracle.checkers.static import faults_in_text
 from clreduce.oracle.checkers.validator import compile_on_oclgrind
 from clreduce.oracle.runners import Runners
 from clreduce.passes.support.removal import returns_value
-from clreduce.syntax.tree import Function, InitializerList, Record, Return
+from clreduce.syntax.tree import Function, InitializerList, Opaque, Record, Return
+from clreduce.syntax.unit import Unit
 
 _UNREAD = "cannot parse"
 _BROKEN_COMMAND = "the command fails on a trivial kernel"
@@ -37,7 +39,7 @@ def own_problems(case: Case) -> list[str]:
         problems += ["a list is empty" for items in unit.find(InitializerList) if not items.items]
         problems += ["a function gives no value" for f in unit.find(Function) if _is_mute(f)]
     problems += [fault.kind for fault in forbidden_constructs(case)]
-    if not any(unit.kernels for unit in units):
+    if not any(unit.kernels or _has_unread_kernel(unit) for unit in units):
         problems.append("there is no kernel")
     for step in case.steps:
         if isinstance(step, Launch | CreateKernel | QueryKernel):
@@ -58,6 +60,15 @@ def _problems(case: Case) -> list[str]:
 def _is_never_run(case: Case) -> bool:
     """Whether it is for a compiler or a script, where no launch keeps the code sensible."""
     return case.context is None and not case.launches
+
+
+def _has_unread_kernel(unit: Unit) -> bool:
+    unread = " ".join(unit.text(item) for item in unit.root.items if isinstance(item, Opaque))
+    return bool(re.search(r"\b(__)?kernel\b[^;{}]*\bvoid \w+ \([^;{}]*\{", unread))
+
+
+def is_cpp(case: Case) -> bool:
+    return "-cl-std=clc++" in options_of(case, case.programs[0].name).lower()
 
 
 def _is_mute(function: Function) -> bool:
@@ -125,7 +136,7 @@ class Validity:
         except InputError:
             return False
         # Where we cannot read a part, what we say of the names that it may declare is worthless.
-        if _UNREAD in problems and _UNREAD in self.problems:
+        if (_UNREAD in problems and _UNREAD in self.problems) or is_cpp(case):
             problems = {
                 problem for problem in problems if "kernel" in problem or problem in NONSENSE
             }

@@ -6,11 +6,11 @@ from functools import wraps
 
 from clreduce.case.edit import Edit
 from clreduce.passes.support.code import Code
-from clreduce.syntax.lexer import Token, comments, lex
+from clreduce.passes.text.brackets import CLOSING, pairs
+from clreduce.syntax.lexer import comments, lex
 from clreduce.syntax.source import Excerpt
 
 Stretch = tuple[int, int]
-_CLOSING = {"(": ")", "[": "]", "{": "}"}
 
 
 def _deletions(find: Callable[[str], Iterable[list[Stretch]]]) -> Callable[[Code], Iterator[Edit]]:
@@ -28,24 +28,15 @@ def _deletions(find: Callable[[str], Iterable[list[Stretch]]]) -> Callable[[Code
     return edits
 
 
-def _pairs(tokens: list[Token]) -> Iterator[tuple[int, int]]:
-    opened: list[int] = []
-    for index, token in enumerate(tokens):
-        if token.text in _CLOSING:
-            opened.append(index)
-        elif opened and token.text == _CLOSING[tokens[opened[-1]].text]:
-            yield opened.pop(), index
-
-
 @_deletions
 def remove_chunks(text: str) -> Iterator[list[Stretch]]:
     """Removes what lies between two of `;`, `{` and `}` at one depth of brackets."""
     tokens = lex(text)
     starts = [0]
     for index, token in enumerate(tokens):
-        if token.text in _CLOSING:
+        if token.text in CLOSING:
             starts.append(index + 1)
-        elif token.text in _CLOSING.values() and len(starts) > 1:
+        elif token.text in CLOSING.values() and len(starts) > 1:
             starts.pop()
         if token.text in (";", "}"):
             yield [(tokens[starts[-1]].start, token.end)]
@@ -56,7 +47,7 @@ def remove_chunks(text: str) -> Iterator[list[Stretch]]:
 def remove_brackets(text: str) -> Iterator[list[Stretch]]:
     """Removes a pair of brackets, or what they hold, or both, or a call around its argument."""
     tokens = lex(text)
-    for first, last in _pairs(tokens):
+    for first, last in pairs([token.text for token in tokens]):
         opening, closing = tokens[first], tokens[last]
         yield [(opening.start, closing.end)]
         if last > first + 1:
@@ -79,7 +70,7 @@ def remove_tokens(text: str) -> Iterator[list[Stretch]]:
     for length in (4, 3, 2, 1):
         for first in range(len(tokens) - length + 1):
             window = [token.text for token in tokens[first : first + length]]
-            if length == 1 or all(window.count(a) == window.count(b) for a, b in _CLOSING.items()):
+            if length == 1 or all(window.count(a) == window.count(b) for a, b in CLOSING.items()):
                 yield [(tokens[first].start, tokens[first + length - 1].end)]
 
 

@@ -12,7 +12,9 @@ from clreduce.oracle.blame import (
 from clreduce.oracle.checkers.oclgrind.runner import Simulation
 from clreduce.oracle.messages import target_name
 from clreduce.oracle.oracle import Oracle
+from clreduce.oracle.predicates import KINDS
 from clreduce.oracle.run import Run
+from clreduce.oracle.signature import Signature
 from clreduce.oracle.validity import Validity, forbidden_constructs, is_cpp
 from clreduce.oracle.witnesses import witnesses
 
@@ -37,6 +39,11 @@ def evidence_for(run: Run, oracle: Oracle, ask_all: bool) -> Evidence:
         checked.append("No kernel runs, so undefined behaviour plays no part.")
     if run.observation is None:
         return Evidence(tuple(checked))
+    if run.case.compiler and any(_is_vague(pinned) for pinned in criteria.signatures):
+        checked.append(
+            "The compiler gave no message and no stack, so any crash with this signal counted as "
+            "the same bug."
+        )
     cause = other_cause(run) if criteria.has_other_cause else ""
     if not any(predicate.compares_values for predicate in oracle.predicates):
         return Evidence(tuple(checked), cause=cause)
@@ -53,6 +60,10 @@ def evidence_for(run: Run, oracle: Oracle, ask_all: bool) -> Evidence:
     if asked and all(witness.objection for witness in asked):
         checked.append("Only the reference gives the expected values here.")
     return Evidence(tuple(checked), tuple(map(str, doubts)), cause)
+
+
+def _is_vague(pinned: Signature) -> bool:
+    return KINDS[pinned.kind].ends_process and not pinned.names_place
 
 
 def _validity(run: Run, validity: Validity) -> str:

@@ -126,14 +126,15 @@ def compiler_message(seen: Observation) -> str:
         # An assertion is the compiler's own text. The types of `cast<X>` tell its uses apart.
         types = re.findall(r"\[with ([^];]*)", message[: asserted.start()])
         text = " ".join([re.sub(r"\S*/", "", asserted[0]), *(f"[{each}]" for each in types[:1])])
-        return text[:240]
+        header = re.search(r"(\w+\.h):\d+", message[: asserted.start()])
+        return text[:240] + (f" in {header[1]}" if header else "")
     if "Internal Compiler Error" in message and seen.signal.startswith("SIG"):
         return ""  # It only names the signal.
     return _masked_error(message)
 
 
 def _masked_error(line: str) -> str:
-    line = re.sub(r"^.*?(error in backend|LLVM ERROR): ", "", line)
+    line = re.sub(r"^.*?(error in backend|LLVM ERROR|\berror(?!: error)): ", "", line)
     line = re.sub(r"\(?in function:? \S+( [^:]*(?=:))?", "", line)
     # Of an instruction that cannot be selected, the operands change and the opcode stays.
     opcode = re.search(
@@ -148,11 +149,20 @@ def _masked_error(line: str) -> str:
 def compiler_crash(kind: str, seen: Observation) -> Signature:
     """Where no message tells the place, the pass and the functions on the stack do."""
     own = [f for f in seen.frames if not f.library.startswith(SYSTEM_LIBRARIES)]
-    names = {f.symbol or f"{f.library} ...{f.offset:03x}": f.symbol for f in own[: 4 * TOP_FRAMES]}
-    places, symbols = tuple(names)[:TOP_FRAMES], tuple(names.values())[:TOP_FRAMES]
+    names = {
+        f.symbol or f"{f.library} ...{f.offset % 0x1000:03x}": f.symbol
+        for f in own[: 4 * TOP_FRAMES]
+    }
+    places, symbols = tuple(names), tuple(names.values())
     running = failing_pass(seen.log)
     message = compiler_message(seen) or (running and f"in {'-'.join(running.split())}")
-    return Signature(kind, seen.call, seen.signal, places, message, symbols=symbols)
+    depth = 2 if _is_in_header(message) else TOP_FRAMES
+    return Signature(kind, seen.call, seen.signal, places[:depth], message, symbols=symbols[:depth])
+
+
+def _is_in_header(message: str) -> bool:
+    """An assertion such as that of `cast<X>` fails for many bugs, so its callers count too."""
+    return bool(re.search(r" in \w+\.h$", message))
 
 
 def same_symptom(pinned: Signature, seen: Signature) -> bool:
@@ -175,7 +185,9 @@ def same_words(pinned: Signature, seen: Signature) -> bool:
     """For another version of a compiler, whose line numbers and spelling of types are its own."""
 
     def gist(signature: Signature) -> tuple[str, str]:
-        return signature.detail, re.sub(r"\d+|llvm::| \[.*\]$", "", signature.message)
+        return signature.detail, re.sub(
+            r"\d+|llvm::| \[[^\[]*\](?=( in \S+)?$)", "", signature.message
+        )
 
     return gist(pinned) == gist(seen)
 
@@ -200,7 +212,9 @@ def steadiest(signatures: Sequence[Signature]) -> Signature:
 
     An assertion names its place itself, however the compiler got there.
     """
-    if len(signatures[0].message.split()) >= _TELLING_WORDS:
+    if len(signatures[0].message.split()) >= _TELLING_WORDS and not _is_in_header(
+        signatures[0].message
+    ):
         return signatures[0].symptom
     for frames in range(TOP_FRAMES, -1, -1):
         cut = [replace(signature, frames=signature.frames[:frames]) for signature in signatures]

@@ -54,10 +54,9 @@ _PAGE = 0x1000
 
 def own_words(output: str) -> str:
     """Without the lines of source under diagnostics, and the command, which may say anything."""
-    quoted = (
-        r"^.*\n(?=[ \t|~]*\^[ ~^]*$)|^ *\d* \|.*\n?|^(Command was|0\.\sProgram arguments):.*\n?"
-    )
-    return re.sub(quoted, "", output, flags=re.MULTILINE)
+    source = r"^.*\n(?=[ \t|~]*\^[ ~^]*$)|^ *\d* \|.*\n?"
+    command = r"^(Command was|0\.\sProgram arguments|ERROR: ld.so):.*\n?"
+    return re.sub(f"{source}|{command}", "", output, flags=re.MULTILINE)
 
 
 def death(returncode: int, output: str) -> str:

@@ -9,10 +9,12 @@ from clreduce.driver.compiler.command import Words, command_line
 from clreduce.driver.compiler.known import name_of, recognised
 from clreduce.driver.compiler.output import death, frames_in
 from clreduce.driver.compiler.parsing import installed
+from clreduce.driver.compiler.stacks import stack_in, writing_stack_to
 from clreduce.driver.environment import CACHES_OFF
 from clreduce.driver.observation import Observation
 from clreduce.errors import DeviceError, InputError
 from clreduce.system import Cancelled, Finished, run_command, scratch_folder
+from clreduce.system.frame import Frame
 from clreduce.system.usage import usable_memory
 from clreduce.text import encoded
 
@@ -60,7 +62,7 @@ class Compiler:
         cancel: Event | None = None,
     ) -> Observation:
         memory = memory or self._memory
-        finished = self._execute(case, timeout, memory, cancel)
+        finished, stack = self._execute(case, timeout, memory, cancel)
         said, code = finished.output, finished.returncode
         signal = death(code, said) if code else ""
         excess = "memory" if finished.peak_memory > memory else "hang"
@@ -69,7 +71,7 @@ class Compiler:
             name_of(case.compiler),
             error=0 if signal else code or 0,
             signal=signal,
-            frames=frames_in(said) if signal else (),
+            frames=(frames_in(said) or stack) if signal else (),
             log=said,
             messages=said,
             seconds=finished.seconds,
@@ -77,7 +79,9 @@ class Compiler:
             peak_memory=finished.peak_memory,
         )
 
-    def _execute(self, case: Case, timeout: float, memory: int, cancel: Event | None) -> Finished:
+    def _execute(
+        self, case: Case, timeout: float, memory: int, cancel: Event | None
+    ) -> tuple[Finished, tuple[Frame, ...]]:
         with self._slots, scratch_folder() as folder:
             if cancel and cancel.is_set():
                 raise Cancelled
@@ -86,11 +90,14 @@ class Compiler:
                 (folder / name).write_bytes(content)
             with self._lock:
                 self.runs += 1
-            variables = CACHES_OFF | _QUICK_STACKS
+            variables, stack = CACHES_OFF | _QUICK_STACKS, folder / ".stack"
+            if not recognised(case.compiler)[1].is_clang:
+                variables |= writing_stack_to(stack)
             try:
-                return run_command(command_of(case), folder, timeout, variables, cancel, memory)
+                finished = run_command(command_of(case), folder, timeout, variables, cancel, memory)
             except InputError as problem:
                 raise _cannot_start(case.compiler, problem) from None
+            return finished, stack_in(stack)
 
 
 def _cannot_start(words: Words, problem: InputError) -> InputError:

@@ -16,7 +16,11 @@ from clreduce.oracle.signature import compiler_message
 
 _ASKS_TOO_MUCH = (
     (r"exceeds (the )?(\w+ )?(limit|maximum)|uses too much", "the kernel passes a device's limit"),
-    (r"requires the following SPIR-V extension", "the command does not enable an extension"),
+    # Odd widths of integers and pointers to functions are what the compiler makes by itself.
+    (
+        r"requires.* SPV_(?!\w*(arbitrary_precision|function_pointers))",
+        "the command does not enable an extension",
+    ),
     (r"<inline asm>|in inline asm", "the kernel's inline assembly is not for this target"),
     (r"needs target feature|\[-Werror", "the command forbids what the kernel does"),
     (r"undefined (hidden |protected )?symbol|undefined reference", "a function has no definition"),

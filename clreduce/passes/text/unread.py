@@ -100,6 +100,11 @@ def _one(index: int) -> range:
     return range(index, index + 1)
 
 
+def _large_and_late(stretch: range) -> tuple[int, int]:
+    """Among those of about one size, what uses a name is tried before what declares it."""
+    return -len(stretch).bit_length() // 2, -stretch.start
+
+
 def _is_users(name: str) -> bool:
     return not (is_builtin(name) or name in _CPP_WORDS or name.startswith(("__", "_Generic")))
 
@@ -112,7 +117,7 @@ def _users_names(text: Brackets) -> list[tuple[str, list[int]]]:
 @_unread
 def remove_unread_statements(text: Brackets) -> Iterator[Rewrites]:
     """In code that does not parse, removes a statement, a member or a declaration."""
-    for statement in sorted(text.statements[::-1], key=lambda s: -len(s).bit_length() // 2):
+    for statement in sorted(text.statements, key=_large_and_late):
         yield [(statement,)]
 
 
@@ -183,7 +188,7 @@ def simplify_unread_operands(text: Brackets) -> Iterator[Rewrites]:
         or text.at(index - 1).endswith("=")
         if (operand := _operand_at(text, index))
     ]
-    for operand in sorted(operands[::-1], key=lambda each: -len(each).bit_length()):
+    for operand in sorted(operands, key=_large_and_late):
         if text.at(operand.stop) in _BINARY:
             yield [(range(operand.start, operand.stop + 1),)]
         if text.at(operand.start - 1) in _BINARY:

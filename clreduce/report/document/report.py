@@ -96,7 +96,7 @@ def _complaint(findings: Findings) -> str:
     message = findings.failure.signature.message if findings.compiler else ""
     if quoted := re.search(r'&& "([^"]+)"', message):
         return quoted[1][:80]
-    return re.split(r": |' failed", re.sub(r"^(\w+ )?error: ", "", message))[0][:80]
+    return re.split(r": |' failed", message)[0][:80]
 
 
 def _files_that_name_home(files: Mapping[str, Data]) -> list[str]:

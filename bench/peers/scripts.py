@@ -8,6 +8,9 @@ can pass for the bug. A hang is 2 s of CPU time in the launch.
 
 The plain script is most users': a fresh Python builds and launches through PyOpenCL with fixed
 arguments, and any segfault will do.
+
+The script for an offline compiler looks for the bug's message. It refuses invalid code and unset
+variables as cheaply as it can: clang does that in the same run, and ahead of a slower compiler.
 """
 
 import json
@@ -43,6 +46,8 @@ def write_script(kind: str, case: Path, candidate: str, folder: Path) -> Script:
     """Sets up, in `folder`, the `kind` of script that tests the file named `candidate`."""
     about = json.loads((case / "about.json").read_text())
     script = Script(folder / "test.sh", folder / "calls.log")
+    if kind == "compiler":
+        return _written(script, "compiler", _for_compiler(about, candidate) | {"log": script.log})
     host, vendors, cache = folder / "host", folder / "vendors", folder / "pocl-cache"
     vendors.mkdir()
     cache.mkdir()
@@ -64,6 +69,22 @@ def write_script(kind: str, case: Path, candidate: str, folder: Path) -> Script:
         subprocess.run([*compile_host, "-lOpenCL", "-ldl"], check=True)
     else:
         host.write_text(_render("plain.py.j2", values))
+    return _written(script, kind, values)
+
+
+def _for_compiler(about: dict[str, str], candidate: str) -> dict[str, object]:
+    command = about["compiler"].replace("{}", candidate)
+    strict = [*(word for word in SYNTAX_CHECK if word.startswith("-W")), "-Werror=uninitialized"]
+    is_clang = command.startswith("clang")
+    return {
+        "candidate": candidate,
+        "command": " ".join([command, "-fno-crash-diagnostics", *strict]) if is_clang else command,
+        "message": about["message"],
+        "syntax_check": "" if is_clang else shlex.join([*SYNTAX_CHECK, strict[-1]]),
+    }
+
+
+def _written(script: Script, kind: str, values: dict[str, object]) -> Script:
     script.path.write_text(_render(f"{kind}.sh.j2", values))
     script.path.chmod(0o755)
     script.log.touch()

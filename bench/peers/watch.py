@@ -37,7 +37,11 @@ class Trace:
 
 
 def watch(
-    command: Sequence[str], environment: Mapping[str, str], file: Path, script: Script, cap: float
+    command: Sequence[str],
+    environment: Mapping[str, str],
+    file: Path,
+    script: Script | None,
+    cap: float,
 ) -> Trace:
     """Runs `command` beside `file` for at most `cap` seconds of CPU time."""
     # Peers kill tests and orphan their children. Adopting those keeps their time in our count.
@@ -58,7 +62,7 @@ def watch(
             time.sleep(_POLL_SECONDS)
             status = peer.poll()
             cpu, wall = max(cpu, _tree_cpu_seconds() - cpu_start), time.monotonic() - wall_start
-            if (size := script.log.stat().st_size) > logged:
+            if (size := script.log.stat().st_size if script else logged + 1) > logged:
                 logged, last_test_cpu, last_test_wall = size, cpu, wall
             if (text := _read(file)) and text != versions[-1][1]:
                 versions.append((cpu, text))

@@ -67,7 +67,7 @@ def _split(text: str) -> list[str]:
 def installed(program: str) -> str:
     """The program under a name that finds it from any folder."""
     path = user_path(program)
-    if found := shutil.which(path if os.path.dirname(program) else program):
+    if found := shutil.which(os.path.expanduser(program)):
         return found if found == program else _from_anywhere(program, found)
     if os.path.dirname(program) and path.exists():
         raise InputError(f"The compiler {program} is not an executable file. Run chmod +x on it.")

@@ -195,7 +195,11 @@ def test_a_listed_image_format_excuses_nothing(device):
     assert unclaimed_feature(with_image(order="A"), [device], LAUNCH_CRASH) is None
 
 
-REAL = [p.parent.name for p in sorted(KERNELS.glob("*/big.cl")) if "simulated" not in p.parent.name]
+REAL = [
+    about.parent.name
+    for about in sorted(KERNELS.glob("*/about.json"))
+    if '"big":' in about.read_text() and "simulated" not in about.parent.name
+]
 
 
 @pytest.mark.parametrize("name", REAL)

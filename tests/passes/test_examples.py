@@ -12,6 +12,7 @@ from tests.passes.offers import ENTRIES, case_of, offers, source_of, tokens
 
 EXAMPLES = tomllib.loads((Path(__file__).parent / "examples.toml").read_text())
 BLIND = {"remove-chunks", "remove-brackets", "remove-lines", "remove-tokens", "remove-comments"}
+BLIND |= {name for name in ENTRIES if "-unread-" in name}
 
 
 def program(text):

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from clreduce.case.model import Case, Context
 from clreduce.case.units import options_of
-from clreduce.driver.compiler.command import spelt
+from clreduce.driver.compiler.command import CANDIDATE, command_line, typed
 from clreduce.driver.compiler.known import name_of, recognised
 from clreduce.driver.compiler.parsing import parse_command
 from clreduce.driver.compiler.runner import version_of
@@ -55,7 +55,8 @@ def verdicts_on(
             for predicate in predicates:
                 fitting([predicate], case)
             version = version_of(case.compiler).partition("\n")[0] or "unknown"
-            command = spelt(case.compiler, options_of(case, case.programs[0].name))
+            options = options_of(case, case.programs[0].name)
+            command = typed(command_line(case.compiler, options, CANDIDATE))
             row = Verdict(name_of(case.compiler), command, version, "not tested")
             return [_tested(row, case, Setup(None), job, predicates, runs, oclgrind)]
         return [

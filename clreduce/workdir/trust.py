@@ -17,7 +17,7 @@ from clreduce.case.confinement import confined
 from clreduce.case.model import Case
 from clreduce.case.moves import with_options
 from clreduce.case.received import unsafe_options
-from clreduce.driver.compiler.command import Words, is_reduction_of, spelt
+from clreduce.driver.compiler.command import Words, is_reduction_of, typed
 from clreduce.driver.compiler.parsing import parse_command
 from clreduce.errors import InputError
 from clreduce.options import Options
@@ -99,7 +99,7 @@ def check_command(owner: str, case: Case, given: str | None) -> None:
     if not case.compiler:
         return
     if not (chosen and is_reduction_of(case.compiler, chosen)):
-        command = shlex.quote(spelt(case.compiler))
+        command = shlex.quote(typed(case.compiler))
         command = command if command.isprintable() else ascii(command)
         raise InputError(
             f"The case runs another command than this --compiler: {command}\nFor another compiler, "

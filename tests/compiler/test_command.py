@@ -86,6 +86,7 @@ def test_which_flags_may_go():
         ("clang -g {} -O0", True),
         ("clang -a {}", False),
         ("clang -g -fplugin=x.so {}", False),
+        ("clang -g -fplugin={options} {}", False),
         ("sh -g {}", False),
     ],
 )

@@ -45,12 +45,9 @@ def command_line(words: Words, options: str, candidate: str) -> list[str]:
     return line
 
 
-def spelt(words: Words, options: str = "", candidate: str = CANDIDATE) -> str:
-    """As one would type it."""
-    return " ".join(
-        word if word == CANDIDATE else shlex.quote(word)
-        for word in command_line(words, options, candidate)
-    )
+def typed(words: Sequence[str]) -> str:
+    """As one would type them."""
+    return " ".join(w if w in (CANDIDATE, OPTIONS) else shlex.quote(w) for w in words)
 
 
 def option_of(flag: str, value: str) -> str:
@@ -111,4 +108,4 @@ def is_reduction_of(words: Words, original: Words) -> bool:
 
 
 def _without_level(words: Words) -> Words:
-    return tuple(word for word in command_line(words, "", CANDIDATE) if not LEVEL.fullmatch(word))
+    return tuple(word for word in words if not LEVEL.fullmatch(word))

@@ -68,17 +68,13 @@ def installed(program: str) -> str:
     """The program under a name that finds it from any folder."""
     path = user_path(program)
     if found := shutil.which(os.path.expanduser(program)):
-        return found if found == program else _from_anywhere(program, found)
+        is_on_path = not os.path.dirname(program) and os.path.isabs(found)
+        return program if is_on_path else os.path.abspath(found)
     if os.path.dirname(program) and path.exists():
         raise InputError(f"The compiler {program} is not an executable file. Run chmod +x on it.")
     where = "does not exist" if os.path.dirname(program) else "is not on PATH"
     hint = f"Write ./{program} for the file in this folder" if path.is_file() else "Install it"
     raise InputError(f"The compiler '{program}' {where}. {hint}, or give its path in --compiler.")
-
-
-def _from_anywhere(program: str, found: str) -> str:
-    is_on_path = not os.path.dirname(program) and os.path.isabs(found)
-    return program if is_on_path else os.path.abspath(found)
 
 
 def _expanded(argument: str) -> list[str]:
@@ -116,6 +112,8 @@ def _without_options(words: list[str], wrappers: Words, known: Known) -> tuple[l
         elif not known.wrapper:
             # A compiler that wraps its options must refuse a bare one itself.
             found = _build_option(word, left)
+        if word == OPTIONS or found == OPTIONS:  # As a stored command spells it.
+            found = ""
         if found is None:
             rest.append(word)
         else:

@@ -280,16 +280,8 @@ def extract_unread_kernels(text: Brackets) -> Iterator[Rewrites]:
         between = zip([part.start, *(i + 1 for i in returns)], [*returns, part.stop], strict=True)
         body = [text.excerpt(range(start, end)) for start, end in between if start < end]
         head = f"kernel void {name}({', '.join(filter(None, declared))}) {{\n"
-        whole = range(len(text.texts))
-        yield [
-            (
-                whole,
-                *([text.excerpt(range(rest.start)), "\n"] if rest.start else []),
-                head,
-                *body,
-                "\n}",
-            )
-        ]
+        before: list[Piece] = [text.excerpt(range(rest.start)), "\n"] if rest.start else []
+        yield [(range(len(text.texts)), *before, head, *body, "\n}")]
 
 
 def _parameter(text: Brackets, name: str, part: range, scope: range) -> str:

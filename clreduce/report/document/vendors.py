@@ -68,7 +68,11 @@ VENDORS = {
         "Intel",
         "https://github.com/intel/compute-runtime/issues",
         r"(IGC|NEO)_\w+",
-        (Command("lspci -nn", "VGA|Display|3D"),),
+        (
+            Command("lspci -nn", "VGA|Display|3D"),
+            Command("ls -la /dev/dri/by-path/", "pci-"),
+            Command("lsmod", r"^(i915|xe) "),
+        ),
         asks_regression=True,
         debug_switch="IGC_ShaderDumpEnable=1",
     ),

@@ -34,7 +34,7 @@ def is_valid(text: str) -> bool:
     clang = subprocess.run(
         [*SYNTAX_CHECK, "-Xclang", "-ast-dump=json", "-"], input=text.encode(), capture_output=True
     )
-    return clang.returncode == 0 and any(
-        {"OpenCLKernelAttr", "CompoundStmt"} <= {part.get("kind") for part in node.get("inner", ())}
-        for node in json.loads(clang.stdout)["inner"]
-    )
+    nodes = json.loads(clang.stdout)["inner"] if clang.returncode == 0 else ()
+    kinds = ({part.get("kind") for part in node.get("inner", ())} for node in nodes)
+    # Newer versions have the second name.
+    return any("CompoundStmt" in k and k & {"OpenCLKernelAttr", "DeviceKernelAttr"} for k in kinds)

@@ -281,7 +281,8 @@ def extract_unread_kernels(text: Brackets) -> Iterator[Rewrites]:
         body = [text.excerpt(range(start, end)) for start, end in between if start < end]
         head = f"kernel void {name}({', '.join(filter(None, declared))}) {{\n"
         before: list[Piece] = [text.excerpt(range(rest.start)), "\n"] if rest.start else []
-        yield [(range(len(text.texts)), *before, head, *body, "\n}")]
+        pieces: tuple[Piece, ...] = (*before, head, *body, "\n}")
+        yield [(range(len(text.texts)), *pieces)]
 
 
 def _parameter(text: Brackets, name: str, part: range, scope: range) -> str:

@@ -43,10 +43,16 @@ class Program:
     """SPIR-V, which the driver gets in place of source. There are no `files` then."""
     constants: tuple[tuple[int, bytes], ...] = ()
     """The module's specialisation constants that the host sets: each one's number and value."""
+    translated: tuple[tuple[str, str], ...] | None = field(default=None, compare=False, repr=False)
+    """Set where the source stands for a module: what a run of it does not check, and why."""
 
     @property
     def file_name(self) -> str:
         return self.module.name if self.module else self.files[0].name
+
+    def text(self) -> str:
+        """The main file, or the module's listing."""
+        return listing(self.module) if self.module else self.files[0].text
 
     def contents(self) -> dict[str, bytes]:
         """The files that a script or a compiler gets. The first is the one to build."""
@@ -99,6 +105,10 @@ class Case:
     @property
     def modules(self) -> tuple[Module, ...]:
         return tuple(program.module for program in self.programs if program.module)
+
+    @property
+    def is_all_spirv(self) -> bool:
+        return all(program.module for program in self.programs)
 
     def with_each(self, kind: type[S] | UnionType, change: Callable[[S], Step]) -> "Case":
         """The case in which each step of this kind is changed."""

@@ -72,9 +72,14 @@ def tokens_of(case: Case) -> int:
     return sum(text.tokens for text in _texts(case)) + sum(each.words for each in case.modules)
 
 
-def bytes_of(case: Case) -> int | None:
-    """The size of its modules, if it has any."""
-    return sum(len(module.raw) for module in case.modules) or None
+def in_bytes(tokens: int, like: Case) -> int | None:
+    """A size by `tokens_of`, if the case is SPIR-V, which users measure so."""
+    return 4 * tokens if like.is_all_spirv else None
+
+
+def size_in_words(tokens: int, like: Case) -> str:
+    size = in_bytes(tokens, like)
+    return f"{tokens:,} tokens" if size is None else f"{size:,} bytes"
 
 
 def rank(case: Case) -> tuple[Any, ...]:

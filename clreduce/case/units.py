@@ -3,6 +3,7 @@
 from functools import lru_cache
 
 from clreduce.case.model import Case
+from clreduce.case.outlines import Given, outline, types_given
 from clreduce.case.steps import Build, Compile, Launch, Link
 from clreduce.syntax.source import Source
 from clreduce.syntax.tree import Function
@@ -16,11 +17,22 @@ def options_of(case: Case, program: str) -> str:
 
 
 def unit_of(case: Case, program: str) -> Unit:
-    """That of a module is empty."""
-    files = case.program(program).files or (Source("module.cl", ""),)
+    """That of a module has only the outlines of its kernels."""
+    if module := case.program(program).module:
+        return outline(module, _given(case, program))
+    files = case.program(program).files
     # Equal text can stem from different lines, which equality of sources ignores.
     marks = tuple(file.marks for file in files)
     return _parse(files, marks, options_of(case, program), case.driver_macros)
+
+
+def _given(case: Case, program: str) -> Given:
+    memory = {each.name: each for each in case.memory}
+    return tuple(
+        (s.kernel, types_given([(a, memory.get(getattr(a, "name", ""))) for a in s.arguments]))
+        for s in case.launches
+        if program in sources_of(case, s.program)
+    )
 
 
 @lru_cache(maxsize=4)

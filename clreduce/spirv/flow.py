@@ -71,3 +71,10 @@ class Dominance:
         if earlier not in self._start or later not in self._start:
             return False
         return 0 <= self._start[later] - self._start[earlier] < self._size[earlier]
+
+
+def is_reducible(edges: Edges, root: int) -> bool:
+    dominance = Dominance(edges, root)
+    number = {label: n for n, label in enumerate(dominance.order)}
+    back = ((s, t) for s in number for t in edges[s] if t in number and number[t] <= number[s])
+    return all(dominance.dominates(target, source) for source, target in back)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from clreduce.spirv.flow import is_reducible
 from clreduce.spirv.grammar import grammar
 from clreduce.text import encoded
 
@@ -145,6 +146,15 @@ class Function:
                 start = last = position if each.op == "Label" else 0
             elif each.op not in LINES:
                 last = position
+
+    @property
+    def edges(self) -> dict[int, list[int]]:
+        return {label: block.successors for label, block in self.blocks.items()}
+
+    @cached_property
+    def is_reducible(self) -> bool:
+        """Whether each loop has one way in. An OpenCL driver need not take any other function."""
+        return len(self.blocks) < 3 or is_reducible(self.edges, next(iter(self.blocks)))
 
     @cached_property
     def definitions(self) -> dict[int, Instruction]:

@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
 
-from clreduce.spirv.decoding import HEADER_WORDS, MAGIC, decode
+from clreduce.spirv.decoding import MAGIC, decode
 from clreduce.spirv.grammar import code_of
 from clreduce.spirv.instructions import Function, Instruction, words_of
 
@@ -134,9 +134,14 @@ class Module:
         vars(module)["parts"] = parts
         return module
 
+    def named(self, name: str) -> "Module":
+        module = replace(self, name=name)
+        vars(module)["parts"] = self.parts
+        return module
+
     @property
     def words(self) -> int:
-        return len(self.raw) // 4 - HEADER_WORDS
+        return len(self.raw) // 4
 
     @cached_property
     def digest(self) -> str:

@@ -41,9 +41,11 @@ def read_module(path: Path) -> Module:
             raw = b"" if is_listing else start + file.read(MOST_BYTES)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    if is_listing:
-        return replace(module_from_listing(read_text(path), str(path)), name=path.name)
-    return replace(module_from(raw, str(path)), name=path.name)
+    where = str(path)
+    module = module_from_listing(read_text(path), where) if is_listing else module_from(raw, where)
+    if not (module.parts.functions or any(e.op == "Variable" for e in module.parts.declarations)):
+        raise InputError(f"{path} holds no code. It may have been truncated.")
+    return module.named(path.name)
 
 
 def module_from_listing(text: str, where: str) -> Module:
@@ -102,5 +104,3 @@ def _check_whole(parts: Parts) -> None:
     for each in parts.instructions:
         if each.op == "FunctionCall" and each.operands[0] not in parts.function:
             raise Damaged(f"it calls the function %{each.operands[0]:d}, which is missing")
-    if not (parts.functions or any(each.op == "Variable" for each in parts.declarations)):
-        raise Damaged("it ends before its first function")

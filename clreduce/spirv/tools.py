@@ -3,22 +3,26 @@
 import re
 import shutil
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from pathlib import PurePath
 
 from clreduce.errors import InputError
 from clreduce.spirv.grammar import version_name
-from clreduce.spirv.instructions import words_of
+from clreduce.spirv.instructions import Instruction, words_of
 from clreduce.spirv.module import Module
 from clreduce.spirv.numbering import is_numbered_in_order
 from clreduce.text import decoded, encoded
 
 INSTALL = "`apt install spirv-tools` or `conda install -c conda-forge spirv-tools`"
+HEADER_LINES = 5
+"""Those before the first instruction, in our listing as in that of `spirv-dis`."""
 _SECONDS = 300
 _TOO_NEW = re.compile(
     r"Invalid opcode|Invalid extended instruction (import|number)|Invalid SPIR-V binary version"
     r"|Invalid [\w -]+ operand: \d+"
 )
+_NULL_INDEX = re.compile(r"into a structure must be an OpConstant\. .* OpConstantNull")
 _VERSION = re.compile(r"^; Version: (1\.\d)\s*$", re.MULTILINE)
 _WORD = re.compile(r'"(?:[^"\\]|\\.)*"|;[^\n]*|(%\w+)', re.DOTALL)
 
@@ -29,6 +33,10 @@ class Validation:
     """Why the module is not valid."""
     unchecked: str = ""
     """Why `spirv-val` cannot tell."""
+    position: int = 1
+    """That of the instruction at which the error is, counted from 1."""
+    is_excused: bool = False
+    """This `spirv-val` objects to something that newer ones accept."""
 
     @property
     def is_valid(self) -> bool:
@@ -65,21 +73,46 @@ def validate(module: Module) -> Validation:
         return Validation()
     if not message:
         return Validation(unchecked="spirv-val crashes or does not end on it")
+    if _NULL_INDEX.search(message) and (plain := _with_plain_zeros(module)) != module:
+        return replace(validate(plain), is_excused=True)
     if _TOO_NEW.search(message):
         return Validation(unchecked=f"it holds what this spirv-val does not know ({message})")
-    return Validation(error=message)
+    place = re.match(r"line (\d+): ", message)
+    return (
+        Validation(message[place.end() :], position=int(place[1])) if place else Validation(message)
+    )
+
+
+def _with_plain_zeros(module: Module) -> Module:
+    """Clang selects a struct's first member by `OpConstantNull`, which 2023's tools refuse."""
+    parts = module.parts
+
+    def plain(each: Instruction) -> Instruction:
+        kind = parts.declared.get(each.type) if each.op == "ConstantNull" else None
+        is_index = kind is not None and (kind.op, kind.operands[:1]) == ("TypeInt", (32,))
+        return each._replace(op="Constant", operands=(0,)) if is_index else each
+
+    return module.with_parts(replace(parts, declarations=[*map(plain, parts.declarations)]))
 
 
 @lru_cache(maxsize=2)
 def listing(module: Module) -> str:
-    """Its first line gives the command that turns it back into the module."""
+    """Its head gives the command that turns it back into the module."""
     in_order = is_numbered_in_order(module.parts)
     options = ("--no-header", "--no-color", *([] if in_order else ["--raw-id"]))
     output, _ = _run("spirv-dis", module.raw, *options)
     version = version_name(module.parts.header.version)
     keep_ids = "" if in_order or output is None else " --preserve-numeric-ids"
-    head = f"; spirv-as --target-env spv{version}{keep_ids}\n; Version: {version}\n"
+    head = (
+        f"; SPIR-V\n; Version: {version}\n; Bytes: {len(module.raw)}\n"
+        f"; Assemble with: spirv-as --target-env spv{version}{keep_ids}\n\n"
+    )
     return head + (_in_words(module) if output is None else output.decode(errors="surrogateescape"))
+
+
+def listed_name(module: Module) -> str:
+    """The name of the file whose lines are meant where an instruction is named."""
+    return f"{PurePath(module.name).stem}.spv"
 
 
 def _in_words(module: Module) -> str:

@@ -77,9 +77,7 @@ class _Body:
         """The block of each result, where dominance is to be checked."""
         self._types: dict[int, int] = {}
         self._fill(function, replaced)
-        self.has_new_flow = self._edges() != {
-            b.label: b.successors for b in function.blocks.values()
-        }
+        self.has_new_flow = self._edges() != function.edges
 
     def _fill(self, function: Function, replaced: Replacements) -> None:
         ends = {block.last: label for label, block in function.blocks.items()}

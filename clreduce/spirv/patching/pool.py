@@ -1,14 +1,16 @@
 """New ids, and the types and constants that patches ask for."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from clreduce.spirv.instructions import Id, Instruction
 from clreduce.spirv.types import NOTHING, Declared, lane_of, number_words, one_in
 
 
-def _key(each: Instruction) -> Instruction:
-    is_zero = each.op in ("Constant", "ConstantFalse") and not any(each.operands)
-    return Instruction("ConstantNull", each.type) if is_zero else each._replace(id=0)
+def _keys(each: Instruction) -> Iterator[Instruction]:
+    """The requests that it meets. Where a number is asked for, null would not always do."""
+    yield each._replace(id=0)
+    if each.op in ("Constant", "ConstantFalse") and not any(each.operands):
+        yield Instruction("ConstantNull", each.type)
 
 
 class Pool:
@@ -29,8 +31,8 @@ class Pool:
     def declare(self, wanted: Instruction) -> Id:
         """The id of such a type or constant."""
         if self._known is None:
-            self._known = {_key(each): each.id for each in reversed(self.declared.values())}
-        if (key := _key(wanted)) not in self._known:
+            self._known = {key: e.id for e in reversed(self.declared.values()) for key in _keys(e)}
+        if (key := wanted._replace(id=0)) not in self._known:
             self._known[key] = new = self.new_id()
             self.declared[new] = wanted._replace(id=new)
             self.added.append(self.declared[new])
@@ -47,10 +49,10 @@ def zero(kind: int, declare: Declare) -> Id:
 def constant(kind: int, bits: int, declared: Declared, declare: Declare) -> Id:
     """A scalar, or a vector with it in each lane."""
     lane, whole = lane_of(declared, kind), declared.get(kind, NOTHING)
-    if not bits or not lane.op:
+    if not lane.op:
         return zero(kind, declare)
     if lane.op == "TypeBool":
-        value = declare(Instruction("ConstantTrue", lane.id))
+        value = declare(Instruction(f"Constant{bool(bits)}", lane.id))
     else:
         value = declare(Instruction("Constant", lane.id, 0, number_words(bits, lane.operands[0])))
     if whole is lane:

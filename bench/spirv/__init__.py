@@ -1,0 +1,1 @@
+"""Measurements on SPIR-V modules. docs/spirv.md gives the commands."""

@@ -1,0 +1,1 @@
+"""Translates a module into OpenCL C with guards, so that Oclgrind can run and check it."""

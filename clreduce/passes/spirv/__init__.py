@@ -1,0 +1,1 @@
+"""Passes over SPIR-V modules. `spirv/patching` keeps the module valid around their patches."""

@@ -13,6 +13,8 @@ class Progress:
     driver_runs: int
     seconds: float
     kernel: str
+    is_spirv: bool = False
+    """A token is then a word of four bytes."""
 
 
 class Watcher:

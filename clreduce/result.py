@@ -32,6 +32,9 @@ class Result:
     signature: str | None
     tokens_before: int
     tokens_after: int
+    bytes_before: int | None = None
+    bytes_after: int | None = None
+    """For SPIR-V, whose tokens are its words."""
     candidates: int = 0
     driver_runs: int
     seconds: float
@@ -46,7 +49,7 @@ class Result:
     """The checks and witnesses that back the verdict, and what was not checked."""
     out: Path
     kernel: str = field(default="", repr=False)
-    """The text of `kernel.cl`."""
+    """The text of `kernel.cl` or `kernel.spvasm`."""
 
     @property
     def exit_code(self) -> int:

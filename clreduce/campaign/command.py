@@ -28,7 +28,7 @@ from clreduce.workdir.folder import Workdir
 from clreduce.workdir.trust import is_trusted, trust
 
 REQUEST = ".batch.json"
-_SUFFIXES = (".cl", ".clcpp", ".sim", ".program_test")
+_SUFFIXES = (".cl", ".clcpp", ".spv", ".spvasm", ".sim", ".program_test")
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ import networkx as nx
 
 from clreduce.case.model import Case
 from clreduce.oracle.signature import Signature, differ_in_optimiser, same_bug_of_two_inputs
+from clreduce.spirv.summary import code_in, telling_code_in
 from clreduce.syntax.language import TYPES, builtin, is_builtin
 from clreduce.syntax.lexer import token_texts
 from clreduce.workdir.state import Job
@@ -29,6 +30,9 @@ class Shape:
 
     @staticmethod
     def of(case: Case) -> "Shape":
+        if case.is_all_spirv:
+            telling = (name for module in case.modules for name in telling_code_in(module))
+            return Shape(frozenset(telling), tuple(n for m in case.modules for n in code_in(m)))
         text = "\n".join(file.text for program in case.programs for file in program.files)
         tokens = [_SAME_THING.get(token, token) for token in token_texts(text)]
         calls = {token for token in tokens if builtin(token) and not token.startswith("get_")}

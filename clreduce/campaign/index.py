@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from clreduce.campaign.grouping import Finding, grouped
 from clreduce.case.memory import Data
-from clreduce.case.order import rank, tokens_of
+from clreduce.case.order import in_bytes, rank, tokens_of
 from clreduce.report.literals import code_span, fenced
 
 
@@ -25,6 +25,8 @@ class Bug:
     title: str
     """The signature without offsets."""
     unconfirmed: bool
+    bytes: int | None
+    """For SPIR-V."""
 
     @staticmethod
     def of(group: Sequence[Finding], out: Path) -> "Bug":
@@ -39,10 +41,11 @@ class Bug:
             best.job.setup.context.platform if best.job.setup.context else None,
             best.folder.relative_to(out).as_posix(),
             tokens_of(case) if case else None,
-            case.programs[0].files[0].text if case else None,
+            case.programs[0].text() if case else None,
             tuple(each.input for each in group),
             " and ".join(signature.title for signature in best.job.criteria.signatures),
             best.is_unconfirmed,
+            in_bytes(tokens_of(case), case) if case else None,
         )
 
 
@@ -95,5 +98,6 @@ def _described(bug: Bug) -> list[str]:
     listed = [inputs, "\n".join(f"- {code_span(name)}" for name in bug.inputs)]
     if bug.kernel is None:
         return [f"Not reduced yet, in {code_span(bug.folder)}.", *listed]
-    link = f"[The report]({quote(bug.folder)}/REPORT.md), on {bug.tokens:,} tokens:"
-    return [link, fenced(bug.kernel, "c"), *listed]
+    size = f"{bug.bytes:,} bytes" if bug.bytes else f"{bug.tokens:,} tokens"
+    link = f"[The report]({quote(bug.folder)}/REPORT.md), on {size}:"
+    return [link, fenced(bug.kernel, "text" if bug.bytes else "c"), *listed]

@@ -26,6 +26,8 @@ def with_options(case: Case, options: str) -> Case:
 
 def with_sources(case: Case, sources: Mapping[str, Source]) -> Case:
     """The case with some programs replaced by text that is already preprocessed."""
+    # What was made of a module's outline must never run in its place.
+    sources = {name: text for name, text in sources.items() if not case.program(name).module}
 
     def plain(step: Build | Compile) -> Step:
         if step.program not in sources:

@@ -20,13 +20,24 @@ from clreduce.syntax.source import Source
 _PLAIN_SECONDS = 2.0
 _SHOWN_CHARACTERS = 4000
 _PRINTED_LINES = 200
-_FILES = ("kernel.cl", "case.toml", "repro.c", "repro.py", "repro.sh", "REPORT.md", "report.zip")
+_FILES = (
+    "kernel.cl",
+    "kernel.spv",
+    "kernel.spvasm",
+    "case.toml",
+    "repro.c",
+    "repro.py",
+    "repro.sh",
+    "REPORT.md",
+    "report.zip",
+)
 
 
 def _status(now: Progress) -> str:
     pace = now.driver_runs / max(now.seconds, 0.1)
+    scale, unit = (4, "bytes") if now.is_spirv else (1, "tokens")
     return (
-        f"{now.seconds:5.0f} s  {now.tokens:,} of {now.tokens_before:,} tokens  "
+        f"{now.seconds:5.0f} s  {scale * now.tokens:,} of {scale * now.tokens_before:,} {unit}  "
         f"{now.driver_runs:,} driver runs ({pace:.1f} a second)  {now.activity}"
     )
 
@@ -62,9 +73,8 @@ class _Screen(Watcher):
         if self._now is None:
             return Text("Looking for the failure...", style="dim")
         beginning = _printable(self._now.kernel[:_SHOWN_CHARACTERS])
-        lines = formatted(Source("", beginning)).text.splitlines()[
-            : max(3, self._console.height - 8)
-        ]
+        text = beginning if self._now.is_spirv else formatted(Source("", beginning)).text
+        lines = text.splitlines()[: max(3, self._console.height - 8)]
         kernel = Syntax("\n".join(lines), "c", theme="ansi_dark")
         return Group(Text(_status(self._now), style="bold"), Panel(kernel, border_style="dim"))
 
@@ -92,8 +102,11 @@ def show_result(result: Result) -> None:
     typer.echo(
         "\n".join(["", *lines[:_PRINTED_LINES], *(["..."] if lines[_PRINTED_LINES:] else []), ""])
     )
+    sizes = f"{result.tokens_before:,} -> {result.tokens_after:,} tokens"
+    if result.bytes_before and result.bytes_after:
+        sizes = f"{result.bytes_before:,} -> {result.bytes_after:,} bytes"
     typer.echo(
-        f"{result.tokens_before:,} -> {result.tokens_after:,} tokens in {result.seconds:.0f} s "
+        f"{sizes} in {result.seconds:.0f} s "
         f"and {result.driver_runs:,} driver runs: {result.signature}"
     )
     written = [name for name in _FILES if (result.out / name).exists()]

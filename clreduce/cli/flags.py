@@ -36,7 +36,7 @@ Input = Annotated[
     Path,
     typer.Argument(
         metavar="INPUT",
-        help="A .cl file, a case.toml or its folder, or another tool's file.",
+        help="A .cl, .spv or .spvasm file, a case.toml or its folder, or another tool's file.",
         show_default=False,
     ),
 ]

@@ -12,14 +12,14 @@ from clreduce import api
 from clreduce.cli import flags
 from clreduce.cli.display import show_result, watching
 from clreduce.options import Options
-from clreduce.passes.table import PASSES
+from clreduce.passes.listing import ALL_PASSES
 from clreduce.progress import Watcher
 from clreduce.result import Result
 
 
 def _list_passes(wanted: bool) -> None:
     if wanted:
-        for entry in PASSES:
+        for entry in ALL_PASSES:
             typer.echo(f"{entry.name:30}{entry.summary}")
         raise typer.Exit
 

@@ -9,7 +9,8 @@ from shlex import quote
 from typing import TYPE_CHECKING
 
 from clreduce.case.model import Case
-from clreduce.case.order import tokens_of
+from clreduce.case.order import size_in_words, tokens_of
+from clreduce.case.storage.schema import source_path
 from clreduce.commands.checks import checked
 from clreduce.commands.finishing import Start, carry_out
 from clreduce.options import Options
@@ -98,8 +99,9 @@ def _take_up(good: Case, saved: SavedCases, checkpoints: Checkpoints) -> Case:
         checkpoints.history.add(saved.confirmed)
     else:
         checkpoints.say(
-            f"kernel.cl does not show the failure, and is now in {workdir.set_case_aside()}. "
-            f"Going on from an earlier case of {tokens_of(good):,} tokens."
+            f"{source_path(good, good.programs[0])} does not show the failure, and is now in "
+            f"{workdir.set_case_aside()}. "
+            f"Going on from an earlier case of {size_in_words(tokens_of(good), good)}."
         )
         workdir.save_confirmed(good)
     checkpoints.keep(good)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from threading import Event
 
 from clreduce.case.moves import with_options
-from clreduce.case.order import tokens_of
+from clreduce.case.order import in_bytes, tokens_of
 from clreduce.commands.finishing import Start
 from clreduce.explain.notes import about_input
 from clreduce.inputs.loading import Input
@@ -70,6 +70,8 @@ def _no_failure(survey: Survey, workdir: Workdir, seconds: float) -> Result:
         signature=None,
         tokens_before=tokens,
         tokens_after=tokens,
+        bytes_before=in_bytes(tokens, survey.given.case),
+        bytes_after=in_bytes(tokens, survey.given.case),
         driver_runs=survey.runs,
         seconds=round(seconds, 2),
         message=explanation(survey),

@@ -53,6 +53,8 @@ class Device:
     """As in `__OPENCL_C_VERSION__`. Only devices of OpenCL 3.0 list these and `c_features`."""
     c_features: tuple[str, ...] = field(default=(), repr=False)
     non_uniform_groups: bool = field(default=False, repr=False)
+    spirv_versions: tuple[str, ...] = field(default=(), repr=False)
+    """Those in `CL_DEVICE_IL_VERSION`, as in `1.2`."""
     limits: DeviceLimits = field(default=DeviceLimits(), repr=False)
 
     @property

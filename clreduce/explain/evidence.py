@@ -9,6 +9,7 @@ from clreduce.oracle.blame import (
     takes_definedness_on_trust,
     unverified_in,
 )
+from clreduce.oracle.checkers.modules import about_validity
 from clreduce.oracle.checkers.oclgrind.runner import Simulation
 from clreduce.oracle.messages import target_name
 from clreduce.oracle.oracle import Oracle
@@ -32,9 +33,10 @@ class Evidence:
 def evidence_for(run: Run, oracle: Oracle, ask_all: bool) -> Evidence:
     """`run` shows the failure, unless it was never observed."""
     criteria = oracle.criteria
-    checked = [_validity(run, criteria.validity)]
+    checked = [] if run.case.is_all_spirv else [_validity(run, criteria.validity)]
+    checked += [about_validity(run.case)] if run.case.modules else []
     if run.case.launches:
-        checked += _checks(run.examine())
+        checked += _checks(run.examine(), run.case.is_all_spirv)
     else:
         checked.append("No kernel runs, so undefined behaviour plays no part.")
     if run.observation is None:
@@ -77,9 +79,15 @@ def _validity(run: Run, validity: Validity) -> str:
     return "No compiler here accepts the input, so none has checked that the kernel is valid."
 
 
-def _checks(examination: Simulation) -> Iterator[str]:
+def _checks(examination: Simulation, is_spirv: bool) -> Iterator[str]:
     if examination.unchecked:
         yield f"Undefined behaviour was not checked: {examination.unchecked}."
+    elif examination.clean_in_full and is_spirv:
+        yield (
+            "Oclgrind runs this launch, on clreduce's own translation of the module, and finds no "
+            "data race, access out of bounds, barrier divergence or use of an undefined value. "
+            "Guards find no division by zero, broken promise or other undefined operation."
+        )
     elif examination.clean_in_full:
         yield (
             "Oclgrind runs this launch and finds no data race, uninitialised value, access out of "

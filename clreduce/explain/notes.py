@@ -10,6 +10,7 @@ from clreduce.case.steps import Build
 from clreduce.case.units import unit_of
 from clreduce.options import Options
 from clreduce.oracle.blame import is_compilers
+from clreduce.oracle.checkers.modules import PRODUCERS, module_faults
 from clreduce.oracle.checkers.oclgrind.runner import Oclgrind, Simulation
 from clreduce.oracle.checkers.undefined import simulate
 from clreduce.oracle.checkers.validator import compile_on_oclgrind
@@ -47,7 +48,9 @@ def about_input(found: Reproduction, allowed: bool) -> list[Note]:
 
 def _notes_on(found: Reproduction, allowed: bool) -> Iterator[Note]:
     run = found.run
-    if invalid := forbidden_constructs(run.case):
+    if invalid := module_faults(run.case):
+        yield Note(f"The original is not valid SPIR-V, so {PRODUCERS}.")
+    elif invalid := forbidden_constructs(run.case):
         yield Note(f"The original is not valid OpenCL C ({invalid[0].kind}).", (str(invalid[0]),))
     elif found.examination is None:
         yield from _on_validity(run)
@@ -65,7 +68,7 @@ def _notes_on(found: Reproduction, allowed: bool) -> Iterator[Note]:
 
 def _on_validity(run: Run) -> Iterator[Note]:
     """With a device, its own verdict on the source is there to read."""
-    if run.runners.driver or Validity.of(run.case, run.runners).compiler:
+    if run.runners.driver or run.case.modules or Validity.of(run.case, run.runners).compiler:
         return
     errors = compile_on_oclgrind(run.runners.oclgrind, run.case).errors[:3]
     advice = () if run.case.compiler else ("If it needs -D or -I, give those to clreduce too.",)
@@ -92,6 +95,8 @@ def _endless_kernels(case: Case, oclgrind: Oclgrind) -> Iterator[str]:
 
 def about_result(run: Run) -> tuple[str, ...]:
     """What the reader must not miss."""
+    if module_faults(run.case):
+        return (f"The module is not valid SPIR-V, so {PRODUCERS}.",)
     if forbidden_constructs(run.case):
         return (
             "The kernel is not valid OpenCL C, so a driver may refuse it, but should not fail.",

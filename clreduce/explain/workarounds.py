@@ -69,7 +69,11 @@ def _avoids_failure(case: Case, oracle: Oracle, thorough: bool = True) -> bool |
 
 def _settings(case: Case) -> Iterator[tuple[str, Alteration]]:
     present = options_of(case, case.programs[0].name)
-    versions = [] if "-cl-std" in present else ["-cl-std=CL1.2", "-cl-std=CL2.0", "-cl-std=CL3.0"]
+    versions = (
+        []
+        if "-cl-std" in present or case.modules
+        else ["-cl-std=CL1.2", "-cl-std=CL2.0", "-cl-std=CL3.0"]
+    )
     for option in ("-cl-opt-disable", *versions):
         if option not in present:
             yield f"build with `{option}`", partial(with_options, options=option)

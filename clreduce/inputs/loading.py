@@ -26,6 +26,7 @@ from clreduce.options import Options
 from clreduce.oracle import predicates
 from clreduce.oracle.messages import under_test
 from clreduce.oracle.predicates import Predicate
+from clreduce.spirv.reading import is_module, read_module
 from clreduce.syntax.lexer import count_tokens
 from clreduce.syntax.options import include_option, split_options
 from clreduce.syntax.preprocess.includes import gather, read_source
@@ -47,7 +48,7 @@ class Input:
 
     @property
     def name(self) -> str:
-        return self.path.resolve().name if self.path else self.case.programs[0].files[0].name
+        return self.path.resolve().name if self.path else self.case.programs[0].file_name
 
     @property
     def uses_device(self) -> bool:
@@ -116,6 +117,10 @@ def _read(path: Path, choices: Choices, options: Options, compilers: str) -> Inp
         # An option that is given to show that it is trusted need not reach the driver twice.
         more = (o for o in split_options(options.options) if o not in unsafe_options(stored))
         return Input(with_options(stored, " ".join(more)), choices, path, False, files)
+    if is_module(path):
+        built_with = f"{options.options} {compilers}".strip()
+        case = Case((Program("main", (), read_module(path)),), (Build("main", built_with),))
+        return Input(case, choices, path, is_bare=True)
     if imported := import_case(path, options.options, options.kernel):
         check_options(owner_of(path), imported, options.options)
         return Input(imported, choices, path, is_bare=False)

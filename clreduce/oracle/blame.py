@@ -12,6 +12,8 @@ from clreduce.oracle.causes.claims import unclaimed_feature
 from clreduce.oracle.causes.compilers import users_error
 from clreduce.oracle.causes.linking import link_error
 from clreduce.oracle.causes.machine import machine_fault
+from clreduce.oracle.causes.modules import module_cause
+from clreduce.oracle.checkers.modules import module_faults
 from clreduce.oracle.checkers.oclgrind.faults import Fault
 from clreduce.oracle.checkers.oclgrind.runner import Simulation
 from clreduce.oracle.checkers.validator import compile_on_oclgrind
@@ -69,8 +71,13 @@ def blame_for(
     seen, predicates = run.observation, [predicate for predicate, _ in found]
     if seen is None or all(predicate.runs_user_code for predicate in predicates):
         return Blame()
-    if asked_for and all(p.is_wanted_whatever_the_cause or p.runs_user_code for p in predicates):
+    is_wanted = asked_for and all(
+        p.is_wanted_whatever_the_cause or p.runs_user_code for p in predicates
+    )
+    if is_wanted or (allow_undefined and module_faults(run.case)):
         cause = other_cause(run)
+    elif faults := module_faults(run.case):
+        return Blame("the module is not valid", other_cause(run), faults)
     elif cause := other_cause(run) or _fault_of_installation(run, *found[0]):
         return Blame(f"that is not the {under_test(run.case)}'s fault: {cause}", cause)
     elif not allow_undefined and (faults := forbidden_constructs(run.case)):
@@ -97,11 +104,12 @@ def blame_for(
 def other_cause(run: Run) -> str:
     """What explains the run's failure without a bug in the driver, as a clause."""
     if run.case.compiler:
-        return users_error(run)
+        return module_cause(run.case, [], run.observe()) or users_error(run)
     seen, case, driver = run.observe(), run.case, run.runners.driver
     assert driver
     devices = [driver.platform.devices[i] for i in (case.context or driver.context).devices]
-    found = machine_fault(seen) or unclaimed_feature(case, devices, seen) or link_error(case, seen)
+    found = module_cause(case, devices, seen) or machine_fault(seen)
+    found = found or unclaimed_feature(case, devices, seen) or link_error(case, seen)
     return found or _refusal_by_reference(run)
 
 
@@ -190,7 +198,7 @@ def takes_definedness_on_trust(run: Run, allow_undefined: bool) -> bool:
 def unverified_in(run: Run) -> tuple[str, ...]:
     """The operations for which the expected values rest on Oclgrind's word."""
     is_oclgrinds = run.runners.reference is None and not run.is_own_reference()
-    return unverified_operations(run.case) if is_oclgrinds else ()
+    return unverified_operations(run.reference_case()) if is_oclgrinds else ()
 
 
 def _unchecked(examination: Simulation) -> Iterator[Doubt]:

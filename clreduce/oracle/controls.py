@@ -15,6 +15,8 @@ from clreduce.case.steps import (
 )
 from clreduce.case.units import sources_of
 from clreduce.oracle.oracle import Oracle
+from clreduce.spirv.module import Module
+from clreduce.spirv.trivial import trivial_module
 from clreduce.syntax.source import Source
 
 TRIES = 3
@@ -34,6 +36,8 @@ def control(case: Case) -> Case:
 
     def trivial(index: int, program: Program) -> Program:
         names = {s.kernel for s in named if sources_of(case, s.program)[0] == program.name}
+        if program.module:
+            return _with_kernels(program, program.module, sorted(names) or [f"control{index}"])
         kernels = (f"kernel void {n}(global int *out) {{ *out = 1; }}\n" for n in sorted(names))
         return _with_text(program, "".join(kernels) or f"kernel void control{index}() {{}}\n")
 
@@ -41,7 +45,13 @@ def control(case: Case) -> Case:
     return replace(case, programs=programs, steps=tuple(steps), memory=(Buffer("out", "int", 1),))
 
 
+def _with_kernels(program: Program, like: Module, names: list[str]) -> Program:
+    return Program(program.name, (), trivial_module(like, names))
+
+
 def _with_text(program: Program, text: str) -> Program:
+    if program.module:
+        return _with_kernels(program, program.module, [])
     return replace(program, files=(Source(program.files[0].name, text),))
 
 

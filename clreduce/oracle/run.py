@@ -6,6 +6,7 @@ from threading import Event
 from clreduce.case.model import Case
 from clreduce.case.moves import on_one_device, with_options
 from clreduce.driver.observation import Observation
+from clreduce.instrument.spirv.translation import as_source
 from clreduce.instrument.trace import Trace
 from clreduce.oracle.checkers.device_choices import with_device_choices
 from clreduce.oracle.checkers.oclgrind.runner import Simulation
@@ -74,11 +75,13 @@ class Run:
         return self.observation
 
     def reference_case(self) -> Case:
-        """The case with those of the device's choices that Oclgrind must make alike."""
+        """The case as source, with those of the device's choices that Oclgrind must make too."""
         if self._reference_case is None:
-            case, driver, seconds = self.case, self.runners.driver, self.limits.call
+            case, driver, seconds = as_source(self.case), self.runners.driver, self.limits.call
             self._reference_case = (
-                with_device_choices(case, driver, seconds, self.cancel) if driver else case
+                with_device_choices(case, driver, seconds, self.cancel, self.case)
+                if driver
+                else case
             )
         return self._reference_case
 

@@ -84,6 +84,8 @@ class Signature:
 
 def masked(message: str) -> str:
     """Without the places, names and numbers that differ from one candidate to the next."""
+    # A SPIR-V instruction that a driver lacks is known by its name, whatever its operands' types.
+    message = re.sub(r"\b_Z(\d+)(__spirv_\w+)", lambda name: name[2][: int(name[1])], message)
     message = re.sub(r"\S*[:(]\d+[:,)]\S*|\S*/\S*", "", message)
     message = re.sub(r"'[^']*'|\"[^\"]*\"|[%@][\w.]+", "_", message)
     return " ".join(re.sub(r"\b\w*\d\w*", "N", message).split())[:160]

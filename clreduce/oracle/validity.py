@@ -10,6 +10,7 @@ from clreduce.case.steps import Build, CreateKernel, Launch, QueryKernel
 from clreduce.case.units import kernel_of, options_of, sources_of, unit_of
 from clreduce.errors import InputError
 from clreduce.oracle.checkers.compiler import Compilation, compile_on
+from clreduce.oracle.checkers.modules import INVALID, module_problems
 from clreduce.oracle.checkers.nonsense import NONSENSE, nonsense_in, nonsense_warned_of
 from clreduce.oracle.checkers.oclgrind.faults import Fault
 from clreduce.oracle.checkers.offline import compile_offline, on_trivial_kernel
@@ -26,7 +27,7 @@ _BROKEN_COMMAND = "the command fails on a trivial kernel"
 
 def forbidden_constructs(case: Case) -> tuple[Fault, ...]:
     """What OpenCL C does not support, and compilers take without a word."""
-    return tuple(fault for fault in faults_in_text(case) if fault.kind == "recursion")
+    return tuple(fault for fault in faults_in_text(case) if fault.kind in ("recursion", INVALID))
 
 
 def own_problems(case: Case) -> list[str]:
@@ -53,8 +54,14 @@ def own_problems(case: Case) -> list[str]:
 
 
 def _problems(case: Case) -> list[str]:
+    if case.is_all_spirv:
+        return module_problems(case)
     units = (unit_of(case, program.name) for program in case.programs if _is_never_run(case))
-    return own_problems(case) + [what for unit in units for what in nonsense_in(unit)]
+    return (
+        own_problems(case)
+        + module_problems(case)
+        + [what for unit in units for what in nonsense_in(unit)]
+    )
 
 
 def _is_never_run(case: Case) -> bool:

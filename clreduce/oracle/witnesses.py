@@ -10,6 +10,7 @@ from clreduce.case.moves import on_one_device, with_options
 from clreduce.driver.devices import platform_of, platforms
 from clreduce.driver.pool import Driver
 from clreduce.errors import InputError
+from clreduce.oracle.causes.modules import unclaimed_by
 from clreduce.oracle.compare.comparison import expecting, unmet
 from clreduce.oracle.messages import what_happened
 from clreduce.oracle.run import UNOPTIMISED, Limits, Run
@@ -47,6 +48,7 @@ def witnesses(run: Run) -> Iterator[Witness]:
         return
     asked = [platform_of(context) for context in (setup.context, setup.reference) if context]
     others = (p for p in platforms() if p not in asked and not p.is_oclgrind)
+    others = (p for p in others if not any(unclaimed_by(p.devices[0], m) for m in case.modules))
     # A kernel that is not known to end could wedge a GPU.
     safe = [p for p in others if p.devices[0].type == "CPU" or run.simulate().clean]
     for platform in safe[:MOST_DRIVERS]:

@@ -25,23 +25,26 @@ from clreduce.passes.source import (
     variables,
     vectors,
 )
+from clreduce.passes.spirv.graph import Graph
 from clreduce.passes.support.code import Code
 from clreduce.passes.support.plan import Plan
 from clreduce.passes.text import blind, preprocessing, unread
+from clreduce.spirv.patching.patch import Patch
 
 SourcePass = Callable[[Code], Iterable[Plan | Edit]]
 ExperimentPass = Callable[[Case], Iterable[Edit]]
+ModulePass = Callable[[Graph], Iterable[Patch | Edit]]
 ALL = 1e6
 """The hope of a pass whose edits are worth trying all at once."""
 
 
 @dataclass(frozen=True)
 class Entry:
-    function: SourcePass | ExperimentPass
+    function: SourcePass | ExperimentPass | ModulePass
     stage: Stage = Stage.MAIN
     hope: float = 1
     grows: bool = False
-    reads: Literal["tree", "text", "experiment"] = "tree"
+    reads: Literal["tree", "text", "experiment", "module"] = "tree"
     needs_trace: bool = False
 
     @property

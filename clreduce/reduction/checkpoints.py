@@ -10,6 +10,7 @@ from clreduce.engine.history import History
 from clreduce.oracle.criteria import Criteria
 from clreduce.progress import Progress, Watcher
 from clreduce.result import Cause, Result
+from clreduce.spirv.summary import beginning_of
 from clreduce.workdir.folder import Workdir
 from clreduce.workdir.state import State, result_of
 
@@ -58,10 +59,14 @@ class Checkpoints:
         if time.monotonic() - self._saved > SAVE_SECONDS:
             self.save()
         self._count()
-        state, kernel = self.state, self.best.programs[0].files[0].text
+        state, first = self.state, self.best.programs[0]
+        kernel = beginning_of(first.module) if first.module else first.text()
         sizes = state.job.tokens_before, tokens_of(self.best)
         counts = state.candidates, state.driver_runs
-        self._watcher.progress(Progress(self._activity, *sizes, *counts, state.seconds, kernel))
+        now = Progress(
+            self._activity, *sizes, *counts, state.seconds, kernel, self.best.is_all_spirv
+        )
+        self._watcher.progress(now)
 
     def save(self, *messages: str, cause: Cause | None = None) -> Result:
         result = self.result(*messages, cause=cause)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from clreduce.case.model import Case
-from clreduce.case.order import tokens_of
+from clreduce.case.order import size_in_words, tokens_of
 from clreduce.engine.history import search_surely
 from clreduce.engine.repeats import Repeats, measure_rate
 from clreduce.oracle.controls import still_fails
@@ -13,7 +13,7 @@ from clreduce.oracle.criteria import Criteria
 from clreduce.oracle.oracle import Oracle
 from clreduce.oracle.predicates import Predicate
 from clreduce.oracle.runners import Runners
-from clreduce.passes.table import PASSES
+from clreduce.passes.listing import passes_for
 from clreduce.reduction.checkpoints import Checkpoints
 from clreduce.reduction.cluster.pool import WorkerPool
 from clreduce.reduction.health import Health, Trouble
@@ -44,7 +44,7 @@ class CaseSearch:
         # A script sees only the source, so it would let the rest of the experiment be thrown away.
         passes = [
             entry
-            for entry in PASSES
+            for entry in passes_for(checkpoints.best, checkpoints.state.job.keep_names)
             if entry.name not in checkpoints.state.job.skipped
             and (entry.reads != "experiment" or runners.target_of(checkpoints.best))
         ]
@@ -98,7 +98,7 @@ class CaseSearch:
         checkpoints.keep(case)
         checkpoints.say(
             "The smallest case did not hold up in a fresh process. Going on more carefully "
-            f"from {tokens_of(case):,} tokens."
+            f"from {size_in_words(tokens_of(case), case)}."
         )
         return None
 

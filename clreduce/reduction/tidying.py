@@ -9,6 +9,7 @@ from clreduce.case.units import unit_of
 from clreduce.engine.sweep import Sweep
 from clreduce.passes.listing import edits_of
 from clreduce.passes.source.names import rename_symbols
+from clreduce.passes.spirv.tidying import finishing_touches
 from clreduce.passes.table import Entry
 from clreduce.passes.text.unread import rename_unread_names
 from clreduce.syntax.format.formatter import formatted
@@ -16,9 +17,14 @@ from clreduce.syntax.format.formatter import formatted
 
 def tidied(case: Case, fails: Callable[[Case], bool], rename: bool) -> Case:
     """A bug may hang on a header, a name or the layout, so each change is tested."""
+    for touch in finishing_touches(rename) if case.modules else ():
+        case = neat if (neat := touch(case)) != case and fails(neat) else case
+    if case.is_all_spirv:
+        return case
     if any(len(program.files) > 1 for program in case.programs):
         programs = (
-            replace(p, files=(unit_of(case, p.name).view.expanded(),)) for p in case.programs
+            replace(p, files=(unit_of(case, p.name).view.expanded(),)) if p.files else p
+            for p in case.programs
         )
         case = flat if fails(flat := replace(case, programs=tuple(programs))) else case
     if rename:

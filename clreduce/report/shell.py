@@ -7,6 +7,7 @@ from typing import NamedTuple
 from clreduce.case.memory import Data
 from clreduce.case.model import Case
 from clreduce.case.storage.schema import source_files
+from clreduce.case.storage.writer import case_files
 from clreduce.driver.compiler.known import recognised
 from clreduce.driver.compiler.runner import candidate_files, command_of
 from clreduce.oracle.failure import Failure
@@ -64,6 +65,9 @@ def _grep(pattern: str) -> tuple[str, ...]:
 def _for_scripts(case: Case, scripts: Sequence[UserScript]) -> str:
     """The input's name is sent only if a script looks for the candidate under it."""
     names = {path: source.name for path, source in source_files(case).items()}
+    if case.programs[0].module:
+        path = next(iter(candidate_files(case)))
+        names = dict(zip((path, f"{path}asm"), case.programs[0].contents(), strict=False))
     main = next(iter(names))
     if not any(PurePath(names[main]).stem in (script.text or "") for script in scripts):
         names[main] = main
@@ -84,6 +88,6 @@ def _for_scripts(case: Case, scripts: Sequence[UserScript]) -> str:
 def run_repro(case: Case, files: Mapping[str, Data], seconds: float) -> Finished:
     """As its reader will, in a folder that holds only what is sent."""
     with scratch_folder() as folder:
-        for name, raw in (candidate_files(case) | {n: d.raw for n, d in files.items()}).items():
-            write_private(folder / name, raw)
+        for name, data in (case_files(case) | dict(files)).items():
+            write_private(folder / name, data.raw)
         return run_command(["sh", REPRO], folder, seconds)

@@ -9,6 +9,7 @@ from math import prod
 
 from clreduce.case.arguments.specs import describe
 from clreduce.case.model import Case
+from clreduce.case.outlines import ANY_KERNEL, outline, types_given
 from clreduce.case.steps import (
     Build,
     Compile,
@@ -122,6 +123,9 @@ def _part(launch: Launch, last: bool) -> Launch:
 def _inferred(case: Case, options: Options, host_calls: bool) -> Iterator[Attempt]:
     program = case.programs[-1].name
     unit = unit_of(case, program)
+    if (module := case.programs[-1].module) and (options.args or options.kernel):
+        given = types_given([*given_arguments(unit, None, options.args)])
+        unit = outline(module, ((options.kernel or ANY_KERNEL, given),))
     built = next(step.program for step in reversed(case.steps) if isinstance(step, Build | Link))
     kernels = _chosen_kernels(unit, options)
     if options.kernel and not kernels:

@@ -10,6 +10,7 @@ from clreduce.case.layout import dtype_of, lanes_of
 from clreduce.case.memory import Buffer, Image
 from clreduce.case.model import Case
 from clreduce.driver.observation import Observation
+from clreduce.oracle.checkers.modules import module_faults
 from clreduce.oracle.compare.comparison import unmet
 from clreduce.oracle.messages import SHOWN_CHARACTERS, excerpt, target_name, under_test
 from clreduce.reproduce.coverage import Coverage, coverage
@@ -97,6 +98,8 @@ def headline(tried: Reproduction) -> str:
 
 def explanation(survey: Survey) -> str:
     """What happened instead of a driver's failure, and what to try next."""
+    if survey.undefined and (faults := module_faults(survey.given.case)):
+        return f"{faults[0]}\nFix that first, or go on with --allow-undefined."
     if survey.undefined:
         return "\n".join(
             [
@@ -117,10 +120,12 @@ def explanation(survey: Survey) -> str:
 def _suspicions(survey: Survey) -> list[str]:
     """For each kernel of which Oclgrind cleared no guessed launch, the first fault."""
     tried = survey.visits[0].tried
+    if faults := module_faults(survey.given.case):
+        return [str(faults[0])]
     if any(map(_is_users, tried)):
         return []
-    faults = (each.faults[0] for each in tried if each.attempt.guessed and each.faults)
-    return [f"{fault} (no launch that we guessed is free of such faults)" for fault in faults]
+    firsts = (each.faults[0] for each in tried if each.attempt.guessed and each.faults)
+    return [f"{fault} (no launch that we guessed is free of such faults)" for fault in firsts]
 
 
 def _advice(survey: Survey) -> Iterator[str]:

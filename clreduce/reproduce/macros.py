@@ -99,7 +99,7 @@ def _with_fewer_options(
 def _questions(case: Case, known: _Answers) -> set[str]:
     """A reduction may open a branch that is skipped now, so every condition counts."""
     found = set()
-    for program in case.programs:
+    for program in (each for each in case.programs if each.files):
         for file in program.files:
             conditions = (d for d in directives(file.text) if d.keyword.startswith(("if", "elif")))
             found |= {t.text for line in conditions for t in line.tokens[2:] if t.kind == "name"}

@@ -14,6 +14,7 @@ from clreduce.engine.repeats import RAREST, runs_to_see
 from clreduce.errors import InputError
 from clreduce.inputs.loading import Input, as_asked_for
 from clreduce.options import Options
+from clreduce.oracle.checkers.modules import module_faults
 from clreduce.oracle.checkers.oclgrind.runner import Oclgrind
 from clreduce.oracle.checkers.undefined import static_faults
 from clreduce.oracle.compare.tolerance import Tolerance
@@ -74,10 +75,12 @@ def surveyed(
     given: Input, options: Options, watcher: Watcher, patient: bool, cancel: Event | None = None
 ) -> Iterator[Survey]:
     """Its drivers stay open for the caller. Without patience, each attempt runs once."""
+    for fault in module_faults(given.case)[:1]:
+        watcher.say(str(fault))
     with ExitStack() as stack:
         oclgrind = stack.enter_context(Oclgrind(options.cores))
         visits: list[Visit] = []
-        for context in _contexts(given, options):
+        for context in _taking_modules(_contexts(given, options), given):
             runners = Runners(_setup(context, options), options.cores, oclgrind, cancel)
             visits.append(visit_device(given, stack.enter_context(runners), options))
             if visits[-1].found:
@@ -189,6 +192,20 @@ def _contexts(given: Input, options: Options) -> list[Context | None]:
         raise InputError(NO_DRIVER)
     ordered = sorted(platforms(), key=lambda platform: platform.is_oclgrind)
     return [Context(p.name, p.version, (i,)) for p in ordered for i in range(len(p.devices))]
+
+
+def _taking_modules(contexts: list[Context | None], given: Input) -> list[Context | None]:
+    def takes_them(context: Context | None) -> bool:
+        devices = [platform_of(context).devices[n] for n in context.devices] if context else []
+        return all(device.spirv_versions for device in devices)
+
+    found = [context for context in contexts if not given.case.modules or takes_them(context)]
+    if not found:
+        raise InputError(
+            f"No SPIR-V is taken by {', '.join(map(device_name, contexts))}. Choose a driver that "
+            "has CL_DEVICE_IL_VERSION with --device, or a compiler with --compiler."
+        )
+    return found
 
 
 def _setup(context: Context | None, options: Options) -> Setup:

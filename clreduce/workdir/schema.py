@@ -162,6 +162,8 @@ class Result(Stored):
     signature: str | None
     tokens_before: int
     tokens_after: int
+    bytes_before: int | None
+    bytes_after: int | None
     candidates: int
     driver_runs: int
     seconds: float

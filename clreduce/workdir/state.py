@@ -7,7 +7,7 @@ from pathlib import Path
 from shlex import quote
 
 from clreduce.case.model import Case
-from clreduce.case.order import tokens_of
+from clreduce.case.order import in_bytes, tokens_of
 from clreduce.oracle.criteria import Criteria
 from clreduce.oracle.failure import Rate
 from clreduce.oracle.predicates import KINDS
@@ -71,6 +71,7 @@ class State:
 
 def source_digest(case: Case) -> str:
     text = "\0".join(file.text for program in case.programs for file in program.files)
+    text += "".join(module.digest for module in case.modules)
     return hashlib.sha256(encoded(text)).hexdigest()
 
 
@@ -90,6 +91,8 @@ def result_of(
         signature=" and ".join(map(str, job.criteria.signatures)),
         tokens_before=job.tokens_before,
         tokens_after=tokens_of(best),
+        bytes_before=in_bytes(job.tokens_before, best),
+        bytes_after=in_bytes(tokens_of(best), best),
         candidates=state.candidates,
         driver_runs=state.driver_runs,
         seconds=round(state.seconds, 2),
@@ -99,5 +102,5 @@ def result_of(
         passes=state.passes,
         evidence=state.evidence if state.finished else (),
         out=folder,
-        kernel=best.programs[0].files[0].text,
+        kernel=best.programs[0].text(),
     )

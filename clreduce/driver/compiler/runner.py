@@ -3,7 +3,7 @@
 from threading import Event, Lock, Semaphore
 
 from clreduce.case.model import HEADERS_HERE, Case
-from clreduce.case.storage.schema import header_folder, source_files
+from clreduce.case.storage.schema import header_folder, source_files, source_path
 from clreduce.case.units import options_of
 from clreduce.driver.compiler.command import Words, command_line
 from clreduce.driver.compiler.known import name_of, recognised
@@ -25,6 +25,8 @@ _VERSION_SECONDS = 20.0
 
 def candidate_files(case: Case) -> dict[str, bytes]:
     """As they lie in the output folder. The compiler is given the first."""
+    if module := case.programs[0].module:
+        return {source_path(case, case.programs[0]): module.raw}
     return {name: encoded(source.text) for name, source in source_files(case).items()}
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from dataclasses import fields
 from pathlib import Path
@@ -50,6 +51,7 @@ def _described(device: cl.Device) -> dict[str, Any]:
         "single_fp_config": device.single_fp_config,
         "image_support": bool(device.image_support),
         "max_work_item_sizes": _asked(device, "max_work_item_sizes") or [],
+        "spirv_versions": re.findall(r"SPIR-V_(\d\.\d)", _asked(device, "il_version") or ""),
         "limits": {limit.name: _asked(device, limit.name) or 0 for limit in fields(DeviceLimits)},
         **_since_version_3(device),
     }

@@ -34,10 +34,17 @@ class Guarded:
     """What has no guard, and why. Each kind is named once."""
 
 
-def guarded(unit: Unit, bindings: Bindings, zeroed: frozenset[Node] = frozenset()) -> Guarded:
-    """`zeroed` are some of the `beginnings` of unset values, which then give zeros."""
+def guarded(
+    unit: Unit, bindings: Bindings, zeroed: frozenset[Node] = frozenset(), is_module: bool = False
+) -> Guarded:
+    """`zeroed` are some of the `beginnings` of unset values, which then give zeros.
+
+    In the translation of a module, memory has no type, and an unset value may be copied.
+    """
     rewrite = Rewrite(unit)
     survey, promises = Survey(rewrite, bindings), Promises(rewrite, bindings)
+    if is_module:
+        survey.puns, survey.retyped = [], set()
     sequencing, objects = Sequencing(rewrite), Objects(rewrite, survey)
     provenance = Provenance(rewrite, survey, bindings, promises)
     count = len(promises.numbers) if provenance.tags else 0
@@ -68,7 +75,7 @@ def guarded(unit: Unit, bindings: Bindings, zeroed: frozenset[Node] = frozenset(
         *tagging,
         accesses,
         sequencing,
-        indeterminate.demand_value,
+        *([] if is_module else [indeterminate.demand_value]),
         sequencing.check,
         accesses.follow,
         *([provenance.untag] if provenance.tags else []),

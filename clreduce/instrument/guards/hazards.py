@@ -47,6 +47,12 @@ class Hazard(Enum):
     NO_ADDRESSING = "index out of range", "the read leaves the image, with CLK_ADDRESS_NONE"
     ENDLESS_PLACE = "bad image access", "a coordinate is infinite or NaN"
     ENDLESS_PIXEL = "bad image access", "the linear filter meets a pixel that is infinite or NaN"
+    DIVISION = "division by zero", "SPIR-V leaves an integer division by zero undefined"
+    NOSIGNEDWRAP = "signed overflow", "the instruction is NoSignedWrap, and overflows"
+    NOUNSIGNEDWRAP = "unsigned overflow", "the instruction is NoUnsignedWrap, and overflows"
+    UNALIGNED_ACCESS = "misaligned access", "the pointer lacks the alignment that the access needs"
+    UNREACHABLE = "unreachable code", "OpUnreachable is reached"
+    ASSUMPTION = "false assumption", "the condition of OpAssumeTrueKHR is false"
     UNSET_READ = UNINITIALISED, "a value is used that was never set"
     UNSET_FIELD = UNINITIALISED, f"{REACHES} a buffer, in a field of a struct"
     UNSET_X = UNINITIALISED, f"{REACHES} an image, in lane x of the colour"
@@ -86,6 +92,11 @@ WITHDRAWN = re.compile(
 DEFINITIONS = f"#define __NOWHERE {_NOWHERE:#x}UL\n#define __UNSET {_UNSET}\n" + "".join(
     f"#define __{each.name} {number}\n" for number, each in enumerate(_ALL, 1)
 )
+
+
+def report(hazard: Hazard) -> str:
+    """A statement that fails, and needs none of the guards' definitions."""
+    return f"*(global char *){_NOWHERE + 1 + _ALL.index(hazard):#x}UL = 0;"
 
 
 def forbid(condition: str, hazard: Hazard, token: int) -> str:

@@ -95,10 +95,13 @@ def compile_on(
     declarations: Callable[[Program], str] = lambda _: "",
 ) -> Compilation:
     """Checks each program that the case builds, without generating code for it."""
+    if case.is_all_spirv:
+        return Compilation(checked=False)
     errors: list[str] = []
     warnings: list[str] = []
     for step in dict.fromkeys(s for s in case.steps if isinstance(s, Build | Compile)):
-        program = case.program(step.program)
+        if (program := case.program(step.program)).module:
+            continue
         prelude = _PRELUDE + declarations(program)
         programs, steps = (with_prelude(program, prelude),), (with_warnings(step),)
         lone = Case(programs, steps, context=case.context, compiler=case.compiler)

@@ -31,12 +31,17 @@ def _calls(case: Case) -> list[tuple[Builtin, Call]]:
     return [(function, call) for call in calls if (function := called_builtin(call))]
 
 
-def with_device_choices(case: Case, driver: Driver, timeout: float, cancel: Event | None) -> Case:
-    """The case with the device's answers. Its kernels are built, but none is run."""
+def with_device_choices(
+    case: Case, driver: Driver, timeout: float, cancel: Event | None, given: Case | None = None
+) -> Case:
+    """The case with the device's answers. Its kernels are built, but none is run.
+
+    `given` is what the device gets, where `case` is a translation of it.
+    """
     calls = _calls(case) if case.launches else []
     if not calls:
         return case if case.choices == Choices() else replace(case, choices=Choices())
-    queries = Queries(case, driver, timeout, cancel)
+    queries = Queries(given or case, driver, timeout, cancel)
     launches = dict.fromkeys(replace(launch, arguments=()) for launch in case.launches)
     sub_groups = tuple(
         (launch, found)

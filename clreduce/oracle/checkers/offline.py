@@ -26,7 +26,7 @@ _PRELUDE = STRICT + pragmas("warning", ("uninitialized", "return-type", "infinit
 
 def compile_offline(compiler: Compiler, case: Case, cancel: Event | None = None) -> Compilation:
     """Checks syntax and types only."""
-    if not recognised(case.compiler)[1].is_clang:
+    if case.modules or not recognised(case.compiler)[1].is_clang:
         return compile_on(compiler, case, cancel)
     # With no planted error, clang also follows the flow of control for its warnings.
     program = case.programs[0]

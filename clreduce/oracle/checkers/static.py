@@ -8,6 +8,7 @@ import networkx as nx
 from clreduce.case.model import Case
 from clreduce.case.steps import Link
 from clreduce.case.units import sources_of, unit_of
+from clreduce.oracle.checkers.modules import module_faults
 from clreduce.oracle.checkers.oclgrind.faults import Fault
 from clreduce.syntax.operands import bare, called_builtin, called_function
 from clreduce.syntax.tree import Call, Conditional, Expression, Function, Literal, SizeOf, Symbol
@@ -17,12 +18,14 @@ _CONVERSION = re.compile(r"%[-+ #0]*(\*|\d*)(?:\.(\*|\d*))?(v\d+|)(hh|hl|ll|[hlj
 
 
 def faults_in_text(case: Case) -> tuple[Fault, ...]:
+    if case.is_all_spirv:
+        return module_faults(case)
     units = {program.name: unit_of(case, program.name) for program in case.programs}
     linked = (sources_of(case, step.program) for step in case.steps if isinstance(step, Link))
     wholes = [*((name,) for name in units), *linked]
     faults = [fault for whole in wholes for fault in _recursion([units[name] for name in whole])]
     faults += (fault for unit in units.values() for fault in _formats(unit))
-    return tuple(dict.fromkeys(faults))
+    return tuple(dict.fromkeys([*module_faults(case), *faults]))
 
 
 def _recursion(units: list[Unit]) -> Iterator[Fault]:

@@ -74,11 +74,11 @@ def examine(
         gaps = [*simulation.gaps, *_gaps_of(found, "what Oclgrind misses", "the run with guards")]
         gaps += (Gap(*gap) for gap in reading_gaps(case))
         simulation = replace(simulation, faults=found.faults, gaps=tuple(dict.fromkeys(gaps)))
-    elif simulation.unchecked:
+    elif simulation.unchecked and not case.modules:
         # A guard may speak up before Oclgrind stops, as it does at an image of the wrong format.
         faults = _run_guarded(oclgrind, case, _units(case), timeout, cancel).faults
         simulation = replace(simulation, faults=faults, unchecked=None) if faults else simulation
-    if not (origins and _are_unset(simulation.faults)):
+    if not (origins and _are_unset(simulation.faults)) or _translated(case):
         return simulation
     first, *rest = simulation.faults
     return replace(simulation, faults=(_with_origin(oclgrind, case, first, timeout, cancel), *rest))
@@ -93,6 +93,10 @@ def _gaps_of(run: Simulation, what: str, name: str) -> list[Gap]:
 
 def _units(case: Case) -> dict[str, Unit]:
     return {program.name: unit_of(case, program.name) for program in case.programs}
+
+
+def _translated(case: Case) -> list[str]:
+    return [program.name for program in case.programs if program.translated is not None]
 
 
 def _are_unset(faults: tuple[Fault, ...]) -> bool:
@@ -111,10 +115,14 @@ def _run_guarded(
     cancel: Event | None,
     zeroed: frozenset[Node] = frozenset(),
 ) -> Simulation:
-    programs = {n: guarded(unit, bindings_of(case, n, unit), zeroed) for n, unit in units.items()}
+    programs = {
+        n: guarded(unit, bindings_of(case, n, unit), zeroed, n in _translated(case))
+        for n, unit in units.items()
+    }
     instrumented = with_sources(case, {name: each.source for name, each in programs.items()})
     found = oclgrind.run(instrumented, Checks.UNINITIALISED, timeout, cancel)
-    gaps = (Gap(*gap) for each in programs.values() for gap in each.gaps)
+    gaps = [Gap(*gap) for each in programs.values() for gap in each.gaps]
+    gaps += (Gap(*gap) for each in case.programs for gap in each.translated or ())
     return replace(found, gaps=(*found.gaps, *gaps))
 
 

@@ -77,6 +77,8 @@ def judge_differences(
     allowance = Allowance(case, expected, actual, tolerance)
     if not allowance.remaining():
         return Judgement((), "bytes that hold no value, or how printed text is gathered")
+    if case.modules:
+        return _blind(case, expected, actual, tolerance)
     variants, reruns = Variants(case), _Reruns(oclgrind, timeout, cancel)
     doubts, noted = [variants.untried()], variants.noting
     if noted and not reruns.baseline(noted):

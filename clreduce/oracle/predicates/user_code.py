@@ -16,7 +16,6 @@ from clreduce.oracle.run import Run
 from clreduce.oracle.signature import Signature
 from clreduce.system import Finished, run_command, scratch_folder
 from clreduce.system.scripts import script_command
-from clreduce.text import encoded
 
 Check = Callable[[Observation], object]
 
@@ -57,11 +56,11 @@ class Script(UserCode):
 
     def execute(self, run: Run) -> Finished:
         with scratch_folder() as folder:
-            files = [file for program in run.case.programs for file in program.files]
-            for file in reversed(files):
-                (folder / file.name).write_bytes(encoded(file.text))
+            files = [file for program in run.case.programs for file in program.contents().items()]
+            for name, raw in reversed(files):
+                (folder / name).write_bytes(raw)
             run.runners.count_runs(1)
-            command = [*self._command, str(folder / files[0].name)]
+            command = [*self._command, str(folder / files[0][0])]
             return run_command(command, folder, run.limits.call, cancel=run.cancel)
 
     def match(self, run: Run) -> Signature | None:

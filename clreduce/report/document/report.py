@@ -3,10 +3,12 @@
 import re
 import shlex
 from collections.abc import Mapping
+from functools import partial
 from importlib.metadata import version
 
 from clreduce.case.memory import Data
 from clreduce.case.model import Case
+from clreduce.case.order import size_in_words, tokens_of
 from clreduce.case.storage import schema
 from clreduce.driver.compiler.known import name_of
 from clreduce.driver.compiler.runner import candidate_files, command_of
@@ -21,7 +23,6 @@ from clreduce.report.findings import Findings
 from clreduce.report.privacy import without_home
 from clreduce.report.rendering import render
 from clreduce.report.shell import REPRO
-from clreduce.syntax.lexer import count_tokens
 from clreduce.system.names import system_rows
 
 REPORT = "REPORT.md"
@@ -48,7 +49,8 @@ def report_text(findings: Findings, case: Case, sent: Mapping[str, Data]) -> str
         trigger=trigger(case, [device.name for device in devices]),
         source_is_irrelevant=source_is_irrelevant(case),
         sources=sources,
-        tokens=sum(map(count_tokens, sources.values())),
+        tokens=tokens_of(case),
+        size=partial(size_in_words, like=case),
         platform=platform,
         vendor=vendor,
         system=_device_rows(case, devices, vendor) + _compiler_rows(findings) + system_rows(),
@@ -68,7 +70,8 @@ def report_text(findings: Findings, case: Case, sent: Mapping[str, Data]) -> str
 
 
 def _sources(case: Case) -> dict[str, str]:
-    return {path: source.text for path, source in schema.source_files(case).items()}
+    listings = {f"{schema.source_path(case, p)}asm": p.text() for p in case.programs if p.module}
+    return {path: source.text for path, source in schema.source_files(case).items()} | listings
 
 
 def _device_rows(case: Case, devices: list[Device], vendor: Vendor | None) -> list[tuple[str, str]]:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from clreduce.case.model import Case
 from clreduce.case.steps import Build, Compile, Link, ReloadBinaries
 from clreduce.report.literals import code_span
+from clreduce.spirv.summary import code_in, telling_code_in
 from clreduce.syntax.lexer import token_texts
 
 _CONSTRUCTS = (
@@ -59,6 +60,8 @@ def trigger(case: Case, device_names: Sequence[str]) -> str:
 
 
 def source_is_irrelevant(case: Case) -> bool:
+    if case.modules:
+        return False
     code = _code(case)
     empty = _EMPTY_KERNEL.fullmatch(code)
     return not code or bool(empty and empty[1] in ("", "void"))
@@ -71,6 +74,11 @@ def _code(case: Case) -> str:
 
 
 def _source(case: Case) -> str:
+    for module in case.modules:
+        names = (telling_code_in(module) or [*dict.fromkeys(code_in(module))])[-_MOST_CONSTRUCTS:]
+        return "on a SPIR-V module" + (
+            f" with {_listed([*map(code_span, names)])}" if names else ""
+        )
     code = _code(case)
     if source_is_irrelevant(case):
         return "even on an empty " + ("kernel" if code else "program")

@@ -15,6 +15,7 @@ from clreduce.driver.devices import platforms
 from clreduce.driver.observation import Observation
 from clreduce.driver.pool import Driver
 from clreduce.instrument.guards.hazards import REACHES, UNINITIALISED, Limit, signal_in
+from clreduce.instrument.spirv.translation import as_source, obstacle_to
 from clreduce.oracle.checkers.compiler import COMPILE_SECONDS, diagnostics
 from clreduce.oracle.checkers.oclgrind.corrections import corrected
 from clreduce.oracle.checkers.oclgrind.faults import Fault, Place, fatal_error, reports
@@ -134,6 +135,8 @@ class Oclgrind:
     def run(self, case: Case, checks: Checks, timeout: float, cancel: Event | None) -> Simulation:
         if self.context is None:
             return Simulation(Observation("error"), unchecked="Oclgrind is not installed")
+        if (case := as_source(case)).modules:
+            return Simulation(Observation("error"), unchecked=obstacle_to(case))
         if checks and not self._reports_arrive():
             why = "Oclgrind's reports do not arrive, even for a plain data race"
             return Simulation(Observation("error"), unchecked=why)
@@ -156,7 +159,7 @@ class Oclgrind:
 
     def warnings(self, case: Case, cancel: Event | None) -> tuple[Fault, ...]:
         """The faults that its compiler sees. It generates no code, and so cannot crash there."""
-        if self.context is None:
+        if self.context is None or case.modules:
             return ()
         case = as_the_device_reads_it(case)
         faults: list[Fault] = []

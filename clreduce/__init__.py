@@ -21,11 +21,14 @@ __all__ = [  # noqa: F405
     "Result",
     "Verdict",
     "Watcher",
+    "Workaround",
+    "Workarounds",
     "batch",
     "reduce",
     "resume",
     "run",
     "verify",
+    "workaround",
 ]
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import typer
 
-from clreduce.cli import batch, capture, commands, reduce
+from clreduce.cli import batch, capture, commands, reduce, workaround
 from clreduce.errors import InputError
 
 app = typer.Typer(
@@ -23,6 +23,7 @@ _COMMANDS = (
     commands.devices,
     commands.resume,
     commands.verify,
+    workaround.workaround,
     capture.capture,
     batch.batch,
 )

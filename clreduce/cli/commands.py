@@ -11,7 +11,9 @@ from clreduce.cli import flags
 from clreduce.cli.batch import watch_batch
 from clreduce.cli.display import show_table
 from clreduce.cli.reduce import watch_and_show
+from clreduce.cli.workaround import Flag
 from clreduce.driver.devices import NO_DRIVER, platforms, selector_for
+from clreduce.errors import InputError
 from clreduce.options import Options
 
 
@@ -58,11 +60,15 @@ def devices() -> None:
 
 
 @flags.taking("predicate", "jobs", "max_time", "scheduler", "options", "compiler")
-def resume(options: Options, folder: flags.Folder) -> None:
+def resume(options: Options, folder: flags.Folder, workaround: Flag = False) -> None:
     """Go on with a stopped reduction or batch."""
     if (folder / REQUEST).exists():
+        if workaround:
+            raise InputError(
+                "--workaround is for one reduction. Give it one of the batch's folders."
+            )
         raise typer.Exit(watch_batch(partial(resume_batch, folder, options)))
-    raise typer.Exit(watch_and_show(partial(api.resume, folder, options)))
+    raise typer.Exit(watch_and_show(partial(api.resume, folder, options), options, workaround))
 
 
 @flags.taking("predicate", "repeat", "options", "compiler")

@@ -6,6 +6,17 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+COLUMN_SLACK = 8
+"""How far off a column may be. Exact ones would take a mark for nearly every token."""
+
+
+class Place(NamedTuple):
+    """In a user's file. Lines and columns count from 1."""
+
+    file: str
+    line: int
+    column: int
+
 
 class Mark(NamedTuple):
     """From `offset` up to the next mark, the text stems from this line of a user's file."""
@@ -13,6 +24,12 @@ class Mark(NamedTuple):
     offset: int
     file: str
     line: int
+    column: int = 1
+    """That of the text at `offset`."""
+
+    def implies(self, later: "Mark") -> bool:
+        drift = (later.column - self.column) - (later.offset - self.offset)
+        return self[1:3] == later[1:3] and abs(drift) <= COLUMN_SLACK
 
 
 @dataclass(frozen=True)
@@ -26,6 +43,8 @@ class Source:
     text: str
     marks: tuple[Mark, ...] = field(default=(), compare=False, repr=False)
     """Empty while each line is still that line of the user's file called `name`."""
+    path: str = field(default="", compare=False, repr=False)
+    """The file that it was read from, if any."""
 
     @cached_property
     def _all_marks(self) -> tuple[Mark, ...]:
@@ -46,6 +65,11 @@ class Source:
         mark = self._all_marks[max(bisect_right(self._offsets, offset) - 1, 0)]
         return mark.file, mark.line
 
+    def place(self, offset: int) -> Place:
+        """`origin` with the column."""
+        start, file, line, column = self._all_marks[max(bisect_right(self._offsets, offset) - 1, 0)]
+        return Place(file, line, column + offset - start)
+
     def next_mark(self, offset: int) -> int:
         """The offset up to which the text has the same origin as at `offset`."""
         index = bisect_right(self._offsets, offset)
@@ -57,8 +81,8 @@ class Source:
             bisect_right(self._offsets, start) : bisect_left(self._offsets, end)
         ]
         shift = moved_to - start
-        moved = (Mark(offset + shift, file, line) for offset, file, line in inner)
-        return [Mark(moved_to, *self.origin(start)), *moved]
+        moved = (Mark(at + shift, file, line, column) for at, file, line, column in inner)
+        return [Mark(moved_to, *self.place(start)), *moved]
 
 
 class Excerpt(NamedTuple):
@@ -138,10 +162,13 @@ def _joined(source: Source, parts: list[tuple[Piece, int]]) -> Source:
             texts.append(" ")
             length += 1
         if isinstance(piece, str):
-            marks.append(Mark(length, *source.origin(at)))
+            marks.append(Mark(length, *source.place(at)))
         else:
             marks += piece.source.marks_within(piece.start, piece.end, length)
         texts.append(text)
         length += len(text)
-    distinct = (m for i, m in enumerate(marks) if i == 0 or m[1:] != marks[i - 1][1:])
-    return Source(source.name, "".join(texts), tuple(distinct))
+    distinct = marks[:1]
+    for mark in marks:
+        if mark.line != distinct[-1].line or not distinct[-1].implies(mark):
+            distinct.append(mark)
+    return Source(source.name, "".join(texts), tuple(distinct), source.path)

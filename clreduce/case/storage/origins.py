@@ -1,13 +1,44 @@
-"""The side file that remembers where in the user's files each saved source came from."""
+"""The side files that remember where in the user's files each saved source came from."""
 
 import hashlib
 import json
 from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+
+import msgspec
 
 from clreduce.syntax.source import Mark, Source
 
 ORIGINS_FILE = ".case-origins.json"
+
+
+@dataclass(frozen=True)
+class FileOrigin:
+    path: str
+    sha256: str
+    """Of its bytes when the reduction began."""
+
+
+@dataclass(frozen=True)
+class InputOrigins:
+    """Where the user's files are. It names their folders, so it is never sent."""
+
+    folder: str = ""
+    """That of the input."""
+    files: dict[str, FileOrigin] = field(default_factory=dict)
+    """By the names of their copies."""
+
+    def spelt(self) -> bytes:
+        # Unlike msgspec's, this encoder can keep the bytes of a path that are not UTF-8.
+        return json.dumps(asdict(self)).encode()
+
+    @staticmethod
+    def read(path: Path) -> "InputOrigins":
+        try:
+            return msgspec.convert(read_origins(path), InputOrigins)
+        except ValueError:
+            return InputOrigins()
 
 
 def spell_origins(sources: Mapping[str, Source]) -> bytes:
@@ -34,7 +65,7 @@ def with_origin(source: Source, path: str, origins: object) -> Source:
         case {"sha256": digest, "name": str(name), "marks": list(marks)} if (
             digest == _digest(source) and _is_plain(name) and all(map(_is_mark, marks))
         ):
-            return Source(name, source.text, tuple(Mark(*mark) for mark in marks))
+            return Source(name, source.text, tuple(Mark(*mark) for mark in marks), source.path)
     return source
 
 
@@ -48,4 +79,6 @@ def _is_plain(name: str) -> bool:
 
 
 def _is_mark(mark: object) -> bool:
-    return isinstance(mark, list) and [type(part) for part in mark] == [int, str, int]
+    """Older folders have no columns."""
+    kinds = [type(part) for part in mark] if isinstance(mark, list) else []
+    return kinds in ([int, str, int], [int, str, int, int])

@@ -1,0 +1,75 @@
+"""What a change does to the failure: the one question that the search for a workaround asks."""
+
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from clreduce.case.model import Case
+from clreduce.engine.repeats import runs_to_see
+from clreduce.oracle.compare.comparison import unmet
+from clreduce.oracle.oracle import Oracle
+from clreduce.oracle.predicates.excess import HANG_FACTOR
+from clreduce.oracle.run import Limits, Run
+
+LEAST_REFERENCE_SECONDS = 20.0
+"""A rewrite, such as a copy by byte, can slow the reference down."""
+
+
+class Effect(StrEnum):
+    CURES = "cures it"
+    NONE = "makes no difference"
+    OTHER_FAILURE = "makes it fail in another way"
+    INVALID = "does not compile"
+
+
+@dataclass(frozen=True)
+class Trials:
+    oracle: Oracle
+
+    @property
+    def is_hang(self) -> bool:
+        return any(predicate.waits_for_time_limit for predicate in self.oracle.predicates)
+
+    def runs_to_miss(self, chance: float) -> int:
+        """The runs in which the failure stays away only with this chance, if it is still there."""
+        repeats = self.oracle.criteria.repeats
+        # A measured rate may have been lucky, so take half of it.
+        needed = 1 if repeats.rate >= 1 else runs_to_see(repeats.rate / 2, chance)
+        return max(needed, repeats.fixed or 1)
+
+    def limits(self, quick: bool = False) -> Limits:
+        """The quick ones are those of the reduction. For a hang, the others are the user's."""
+        criteria = self.oracle.criteria
+        call = criteria.limits.call
+        if not quick:
+            call = max(call, criteria.strict_limits.call / (HANG_FACTOR if self.is_hang else 1))
+        reference = max(LEAST_REFERENCE_SECONDS, 4 * criteria.strict_limits.reference)
+        return replace(criteria.strict_limits, call=call, reference=reference)
+
+    def run(self, case: Case, limits: Limits | None = None, fresh: bool = False) -> Run:
+        return Run(case, self.oracle.runners, limits or self.limits(), True, fresh)
+
+    def effect(self, run: Run, once: bool = False) -> Effect:
+        """Of the run, and of as many more as a failure that comes and goes needs."""
+        runners = self.oracle.runners
+        if not self.oracle.criteria.validity.compiles(run.case, runners, None):
+            return Effect.INVALID
+        # A kernel that never ends can wedge a GPU.
+        is_risky = run.case.launches and not runners.on_cpu and self.oracle.criteria.policy != "any"
+        if is_risky and not run.simulate().ended:
+            return Effect.OTHER_FAILURE
+        for _ in range(1 if once else self.runs_to_miss(0.05)):
+            if (effect := self.effect_of_one(run)) is not Effect.CURES:
+                return effect
+            run = run.again()
+        return Effect.CURES
+
+    def effect_of_one(self, run: Run) -> Effect:
+        predicates = self.oracle.predicates
+        if all(p.match(run) for p in predicates) and not any(p.excuse(run) for p in predicates):
+            return Effect.NONE if self.oracle.showing(run, tries=1) else Effect.OTHER_FAILURE
+        seen = run.observe() if any(p.uses_device for p in predicates) else None
+        if seen and (seen.outcome != "ok" or unmet(run.case, seen)):
+            return Effect.OTHER_FAILURE
+        # Without the reference's answer, a wrong output would look like a right one.
+        is_blind = any(p.uses_reference for p in predicates) and run.run_reference() is None
+        return Effect.OTHER_FAILURE if is_blind else Effect.CURES

@@ -1,0 +1,185 @@
+"""Decides whether a changed program may be offered, and says what was and was not checked."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
+
+from clreduce.case.model import Case
+from clreduce.driver.observation import Observation
+from clreduce.oracle.compare.comparison import differences
+from clreduce.oracle.messages import device_name
+from clreduce.oracle.predicates.wrong_output import seen_differences
+from clreduce.oracle.run import UNOPTIMISED, Run
+from clreduce.report.literals import code_span
+from clreduce.workaround.other_data import other_data
+from clreduce.workaround.trials import Effect, Trials
+
+FRESH_RUNS = 3
+MISS = 0.001
+"""The chance that a failure which comes and goes stays away in all the fresh runs."""
+OTHER_DATA_SETS = 2
+Change = Callable[[Case], Case]
+
+
+@dataclass
+class Evidence:
+    """Sentences in which only backticks are markup."""
+
+    checked: list[str] = field(default_factory=list)
+    unchecked: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Refusal:
+    reason: str
+    """A clause. It quotes nothing of the user's, as it goes into the vendor's report."""
+    counterexample: Case | None = None
+    """The unpatched program with data on which the patched one still goes wrong."""
+
+
+class Verifier:
+    def __init__(self, case: Case, trials: Trials) -> None:
+        self._case, self._trials = case, trials
+        self._runners = trials.oracle.runners
+        self._before = trials.run(case)
+
+    def verify(self, change: Change) -> Evidence | Refusal:
+        evidence, run = Evidence(), self._trials.run(change(self._case), fresh=True)
+        checks: list[Callable[[Run, Change, Evidence], Refusal | None]] = [self._is_gone]
+        if self._case.launches:
+            checks += [self._is_defined, self._means_the_same, self._holds_on_other_data]
+        else:
+            evidence.unchecked.append(
+                "Nothing was launched, so outputs, undefined behaviour and speed were not checked."
+            )
+        refusals = (check(run, change, evidence) for check in checks)
+        return next(filter(None, refusals), evidence)
+
+    def _is_gone(self, run: Run, _: Change, evidence: Evidence) -> Refusal | None:
+        trials, validity = self._trials, self._trials.oracle.criteria.validity
+        if (effect := trials.effect(run, once=True)) is not Effect.CURES:
+            return Refusal(f"in a fresh process it {effect}")
+        count = max(FRESH_RUNS, trials.runs_to_miss(MISS))
+        with ThreadPoolExecutor(self._runners.jobs) as threads:
+            try:
+                for effect in threads.map(
+                    trials.effect_of_one, [run.again() for _ in range(1, count)]
+                ):
+                    if effect is not Effect.CURES:
+                        return Refusal(f"in one of {count} fresh processes it {effect}")
+            finally:
+                threads.shutdown(cancel_futures=True)
+        if run.observation is None:
+            evidence.checked.append(f"Your script finds no failure in {count} of {count} runs.")
+            evidence.unchecked.append(
+                "The script cannot tell whether another failure came instead."
+            )
+        else:
+            evidence.checked.append(
+                f"The failure is gone in {count} of {count} fresh processes, and no call fails."
+            )
+        if validity.compiler:
+            evidence.checked.append(f"The front end of {validity.compiler} accepts the program.")
+        return None
+
+    def _is_defined(self, run: Run, _: Change, evidence: Evidence) -> Refusal | None:
+        found = run.examine(origins=False)
+        if found.unchecked or not found.ended:
+            if self._before.simulate().clean and not run.simulate().clean:
+                return Refusal("Oclgrind runs the program only without it")
+            why = code_span(found.unchecked) if found.unchecked else "Oclgrind did not finish"
+            evidence.unchecked.append(f"Undefined behaviour was not checked: {why}.")
+            return None
+        kinds = {fault.kind for fault in found.faults}
+        if kinds:
+            before = self._before.examine(origins=False)
+            if before.ended and not before.unchecked:
+                if new := kinds - {fault.kind for fault in before.faults}:
+                    return Refusal(f"it brings undefined behaviour ({min(new)})")
+                evidence.checked.append("Oclgrind finds no new kind of undefined behaviour.")
+            evidence.unchecked.append(
+                f"The program has undefined behaviour ({', '.join(sorted(kinds))}), which can hide "
+                "more of it."
+            )
+        else:
+            evidence.checked.append("Oclgrind and the guards find no undefined behaviour.")
+        evidence.unchecked += (f"Not checked: {gap}." for gap in found.gaps)
+        return None
+
+    def _means_the_same(self, run: Run, _: Change, evidence: Evidence) -> Refusal | None:
+        old, new = self._before.run_reference(), run.run_reference()
+        if old and not (new and self._are_equal(run.case, old, new)):
+            return Refusal("it changes the outputs on the reference")
+        if old and new:
+            how = (
+                "the same bytes" if old.outputs == new.outputs else "the same values, to rounding,"
+            )
+            name = self._reference(run)
+            evidence.checked.append(f"On {name}, it gives {how} as the unpatched program.")
+        else:
+            evidence.unchecked.append(
+                "The reference cannot run the unpatched program, so the two were not compared."
+            )
+        if new is None or run.observation is None:
+            evidence.unchecked.append("The outputs of the device under test were not checked.")
+        elif not _is_wrong(run):
+            evidence.checked.append(
+                "The device's outputs are the reference's, as far as the specification fixes them."
+            )
+        elif run.examine(origins=False).faults:
+            evidence.unchecked.append(
+                "The device's outputs differ from the reference's, which that may explain."
+            )
+        else:
+            return Refusal("the device then gives wrong outputs")
+        return None
+
+    def _holds_on_other_data(self, _: Run, change: Change, evidence: Evidence) -> Refusal | None:
+        count = 0
+        for before in self._other_runs:
+            run, old = self._trials.run(change(before.case)), before.run_reference()
+            new, found = run.run_reference(), run.simulate()
+            reason, counterexample = "", None
+            if found.faults or not (old and new and self._are_equal(run.case, old, new)):
+                reason = "on other data it changes what the program does"
+            elif self._runners.driver and (run.observe().outcome != "ok" or _is_wrong(run)):
+                reason, counterexample = "on other data the device still goes wrong", before.case
+            # Our data may lead to what only the costly guards find, such as an overflow.
+            if reason and before.examine(origins=False).clean:
+                return Refusal(reason, counterexample)
+            count += not reason
+        if count:
+            sets = "one other set" if count == 1 else f"{count} other sets"
+            device = ", and the device's are right" if self._runners.driver else ""
+            evidence.checked.append(
+                f"On {sets} of data, the reference's outputs stay the same{device}."
+            )
+        else:
+            evidence.unchecked.append(
+                "Other data was not checked: Oclgrind clears the unpatched program on none."
+            )
+        return None
+
+    @cached_property
+    def _other_runs(self) -> list[Run]:
+        """Of the unpatched program. Only data that Oclgrind has cleared may reach a device."""
+        if not self._before.simulate().clean:
+            return []
+        runs: Iterator[Run] = map(self._trials.run, other_data(self._case))
+        usable = (run for run in runs if run.simulate().clean and run.run_reference())
+        return list(islice(usable, OTHER_DATA_SETS))
+
+    def _are_equal(self, case: Case, old: Observation, new: Observation) -> bool:
+        return not differences(case, old, new, self._runners.setup.tolerance)
+
+    def _reference(self, run: Run) -> str:
+        if run.is_own_reference():
+            return f"the device under test with `{UNOPTIMISED}`"
+        reference = self._runners.setup.reference
+        return device_name(reference) if reference else "Oclgrind"
+
+
+def _is_wrong(run: Run) -> bool:
+    return bool(seen_differences(run) and run.judge_differences().forbidden)

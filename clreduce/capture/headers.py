@@ -96,7 +96,7 @@ def _gather(kept: Path, build: Entry, embedded: Path) -> tuple[tuple[Source, ...
 
 
 def _keep(kept: Path, source: Source) -> str:
-    file = File(source.name, source.text, tuple((*mark,) for mark in source.marks))
+    file = File(source.name, source.text, tuple(mark[:3] for mark in source.marks))
     name = f"file-{hashlib.sha256(as_json(file)).hexdigest()}.json"
     write_json(kept / name, file)
     return name

@@ -11,6 +11,7 @@ import typer
 from clreduce import api
 from clreduce.cli import flags
 from clreduce.cli.display import show_result, watching
+from clreduce.cli.workaround import Flag, after_reduction
 from clreduce.options import Options
 from clreduce.passes.listing import ALL_PASSES
 from clreduce.progress import Watcher
@@ -34,6 +35,7 @@ def _show_version(wanted: bool) -> None:
 def reduce(
     options: Options,
     input: flags.Input,
+    workaround: Flag = False,
     list_passes: Annotated[
         bool,
         typer.Option(
@@ -46,15 +48,15 @@ def reduce(
     ] = False,
 ) -> None:
     """Reduce INPUT to a tiny kernel that fails in the same way."""
-    raise typer.Exit(reduce_and_show(input, options))
+    raise typer.Exit(reduce_and_show(input, options, workaround))
 
 
-def reduce_and_show(input: Path, options: Options) -> int:
-    return watch_and_show(partial(api.reduce, input, options))
+def reduce_and_show(input: Path, options: Options, workaround: bool = False) -> int:
+    return watch_and_show(partial(api.reduce, input, options), options, workaround)
 
 
-def watch_and_show(job: Callable[[Watcher], Result]) -> int:
+def watch_and_show(job: Callable[[Watcher], Result], options: Options, workaround: bool) -> int:
     with watching() as watcher:
         result = job(watcher)
     show_result(result)
-    return result.exit_code
+    return after_reduction(result, options, workaround)

@@ -4,6 +4,7 @@ import secrets
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from threading import Event
 
 from clreduce.case.moves import with_options
@@ -11,7 +12,7 @@ from clreduce.case.order import in_bytes, tokens_of
 from clreduce.commands.finishing import Start
 from clreduce.explain.notes import about_input
 from clreduce.inputs.loading import Input
-from clreduce.inputs.original import original_files
+from clreduce.inputs.original import input_origins, original_files
 from clreduce.options import Options
 from clreduce.oracle.controls import accepts_empty_file, control_fails
 from clreduce.progress import Watcher
@@ -54,7 +55,10 @@ def started(
         checkpoints = Checkpoints(workdir, State(job), case, watcher, lambda: survey.runs, began)
         trust_case(job.identity, with_options(case, options.reference_options), workdir.path)
         # Until the state is written the folder counts as empty. From then on it can be resumed.
-        workdir.save_start(case, original_files(given, workdir.path))
+        originals = original_files(given, workdir.path)
+        workdir.save_start(case, originals)
+        whole = replace(calibration.reproduction.attempt.case, predicates=())
+        workdir.save_input(whole, case, input_origins(given, originals))
         workdir.save_state(checkpoints.state)
         checkpoints.keep(case)
         checkpoints.save()

@@ -1,7 +1,7 @@
 """A source file that is being written piece by piece, with the origin of each piece."""
 
 from clreduce.syntax.lexer import would_melt
-from clreduce.syntax.source import Excerpt, Mark, Source
+from clreduce.syntax.source import COLUMN_SLACK, Excerpt, Mark, Source
 
 
 class Draft:
@@ -9,7 +9,7 @@ class Draft:
         self._parts: list[str] = []
         self._marks: list[Mark] = []
         self._length = self._line_start = 0
-        self._stretch: tuple[Source | None, int, int] = None, 0, 0
+        self._stretch: tuple[Source | None, int, int, int] = None, 0, 0, 0
         """Text that has the origin of the last mark, which spares looking it up for each token."""
 
     @property
@@ -22,13 +22,14 @@ class Draft:
 
     def mark(self, source: Source, offset: int) -> None:
         """What is added from now on has the origin of this place."""
-        last, start, end = self._stretch
-        if source is last and start <= offset < end:
+        last, start, end, shift = self._stretch
+        is_in_step = abs(self._length - offset - shift) <= COLUMN_SLACK
+        if source is last and start <= offset < end and is_in_step:
             return
-        self._stretch = source, offset, source.next_mark(offset)
-        origin = source.origin(offset)
-        if not self._marks or self._marks[-1][1:] != origin:
-            self._marks.append(Mark(self._length, *origin))
+        self._stretch = source, offset, source.next_mark(offset), self._length - offset
+        mark = Mark(self._length, *source.place(offset))
+        if not (self._marks and self._marks[-1].implies(mark)):
+            self._marks.append(mark)
 
     def break_line(self, blank: bool = False) -> None:
         if self.column:
@@ -52,7 +53,7 @@ class Draft:
     def add_verbatim(self, excerpt: Excerpt) -> None:
         self.break_line()
         self._marks += excerpt.source.marks_within(excerpt.start, excerpt.end, self._length)
-        self._stretch = None, 0, 0
+        self._stretch = None, 0, 0, 0
         self.add_line(excerpt.text)
 
     def finished(self, name: str) -> Source:

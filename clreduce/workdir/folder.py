@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from shlex import quote
@@ -11,6 +12,7 @@ from clreduce.case.edit import without_outcome
 from clreduce.case.memory import Data
 from clreduce.case.model import Case
 from clreduce.case.naming import named_like
+from clreduce.case.storage.origins import InputOrigins
 from clreduce.case.storage.schema import CASE_FILE
 from clreduce.case.storage.store import read_case, read_case_and_files, write_case
 from clreduce.case.storage.transaction import Copies, current, replace_files, set_aside
@@ -30,6 +32,8 @@ RESUME = ".resume"
 STATE = f"{RESUME}/state.json"
 START = f"{RESUME}/start"
 _CONFIRMED = f"{RESUME}/confirmed"
+_WHOLE = f"{RESUME}/whole"
+_ORIGINS = f"{RESUME}/origins.json"
 _VERDICTS = f"{RESUME}/verdicts"
 
 
@@ -90,6 +94,27 @@ class Workdir:
         for name, content in original.items():
             write_private(self.path / RESUME / ORIGINAL / name, content)
         write_case(case, self.path / START)
+
+    def save_input(self, whole: Case, start: Case, origins: InputOrigins) -> None:
+        """What a workaround needs beside the start, which ends at the step that fails."""
+        write_private(self.path / _ORIGINS, origins.spelt())
+        if whole != start:
+            write_case(whole, self.path / _WHOLE)
+
+    def read_input(self, own: bool) -> tuple[Case, InputOrigins]:
+        home = self.path / (_WHOLE if (self.path / _WHOLE).is_dir() else START)
+        return read_case(home, own=own), InputOrigins.read(self.path / _ORIGINS)
+
+    def save_workarounds(self, files: Mapping[str, Data], summaries: Sequence[object]) -> None:
+        """Adds them to `result.json`, and leaves its other keys as they are."""
+        self.write(files)
+        with suppress(OSError, ValueError, TypeError, RecursionError):
+            result = json.loads((self.path / RESULT).read_bytes()) | {"workarounds": summaries}
+            raw = f"{json.dumps(result, indent=2)}\n".encode()
+            if self.has_state():
+                self.write({RESULT: Data(raw)})
+            else:
+                self.amend(RESULT, raw, loses_text=False)
 
     def show_original(self) -> None:
         if (hidden := self.path / RESUME / ORIGINAL).is_dir():

@@ -172,6 +172,8 @@ class Result(Stored):
     device: str | None
     passes: dict[str, dict[str, int]]
     evidence: tuple[str, ...]
+    workarounds: tuple[object, ...] = ()
+    """Only `clreduce workaround` fills it."""
 
 
 class Outcome(Struct):

@@ -22,7 +22,7 @@ def read_source(path: Path, name: str | None = None) -> Source:
     text = read_text(path, 4 * limits.SOURCE_CHARACTERS + 8)
     if len(text) > limits.SOURCE_CHARACTERS:
         raise limits.too_large(str(path))
-    return Source(name or path.name, text)
+    return Source(name or path.name, text, path=os.path.realpath(path))
 
 
 def include_folders(options: str, cwd: Path) -> list[Path]:
@@ -111,7 +111,7 @@ class _Headers:
         name = next(name for name in (plain.name, *names) if name.lower() not in taken)
         read = read_source(path, self._shown(path))
         marks = () if read.name == name else tuple(read.marks_within(0, len(read.text), 0))
-        source = self._by_path[os.path.realpath(path)] = Source(name, read.text, marks)
+        source = self._by_path[os.path.realpath(path)] = Source(name, read.text, marks, read.path)
         self.sources.append(source)
         self._folders[name], self._names[name] = path.parent, {}
         return source

@@ -8,7 +8,7 @@ from clreduce.syntax.draft import Draft
 from clreduce.syntax.lexer import gap_before, is_pragma
 from clreduce.syntax.preprocess.definitions import Written
 from clreduce.syntax.preprocess.scan import BRANCHES, OPENERS, Scan
-from clreduce.syntax.source import Excerpt, Source
+from clreduce.syntax.source import Excerpt, Place, Source
 
 
 class Expansion(NamedTuple):
@@ -77,11 +77,15 @@ class View:
 
     def origin(self, index: int) -> tuple[str, int]:
         """The user's file and line that a token, or the macro use that made it, stems from."""
+        return self.place(index)[:2]
+
+    def place(self, index: int) -> Place:
+        """`origin` with the column."""
         if not self.places:
-            return self.name, 1
+            return Place(self.name, 1, 1)
         place = self.places[min(index, len(self.places) - 1)]
         base, source, scan = self._reading(place)
-        return source.origin(scan.tokens[place - base].start)
+        return source.place(scan.tokens[place - base].start)
 
     def where(self, index: int) -> str:
         """`origin` as `file:line`."""

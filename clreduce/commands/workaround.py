@@ -26,7 +26,7 @@ from clreduce.reduction.modes import speed_up
 from clreduce.report.document.report import REPORT
 from clreduce.reproduce.calibration import calibrate
 from clreduce.reproduce.diagnosis import explanation
-from clreduce.reproduce.macros import with_driver_macros
+from clreduce.reproduce.macros import with_macros
 from clreduce.reproduce.survey import surveyed
 from clreduce.text import decoded
 from clreduce.workaround.documents import Bug, bug_of, command_for, with_attempts, workaround_files
@@ -75,16 +75,22 @@ def workaround(
 ) -> Workarounds:
     """Finds a change to the user's files that avoids a finished reduction's bug.
 
-    Of the options, `jobs` and `max_time` count, and `predicates` and `options` as for `resume`.
-    `source` is the input as it is today. With a launch among the options, or a folder that cannot
-    be resumed, the failure is looked for in `source` as `reduce` would.
+    Of the options, `jobs` and `max_time` count, and the others that `resume` takes. `source` is the
+    input as it is today. With further options, such as a launch, or for a folder that cannot be
+    resumed, the failure is looked for in `source` as `reduce` would.
     """
     options, watcher, began = checked(options), watcher or Watcher(), time.monotonic()
     with opened(folder, watcher.say) as workdir:
-        is_new = options.names_launch or not workdir.has_state()
+        is_new = _sets_experiment(options) or not workdir.has_state()
         start = _found_anew if is_new and (workdir.path / CASE_FILE).is_file() else _as_stored
         with start(workdir, options, watcher, Path(source) if source else None) as job:
             return _carry_out(job, workdir, options, watcher, began)
+
+
+def _sets_experiment(options: Options) -> bool:
+    """Whether they say more than which of the folder's scripts, options and commands to trust."""
+    plain = replace(options, predicates=(), options="", compiler=None, jobs=None, max_time=None)
+    return replace(plain, out=None) != Options()
 
 
 @contextmanager
@@ -98,7 +104,7 @@ def _as_stored(
         raise InputError(f"This reduction has not finished. Go on with: {resume}")
     (whole, origins), reduced = workdir.read_input(own), workdir.read_cases(own).best
     _require_source(whole)
-    check_stored_options(job, [whole, reduced], options.options)
+    check_stored_options(job, [whole, reduced], options.options, options.compiler)
     predicates = predicates_of(job, options)
     project = as_reduced(whole, origins, workdir.path / ORIGINAL, job.input_name)
     if source:
@@ -128,9 +134,15 @@ def _found_anew(
     reduced, owner = read_case(workdir.path), owner_of(workdir.path)
     _require_source(reduced)
     if source is None:
-        why = "A launch is given" if options.names_launch else "The folder holds no full program"
+        why = (
+            "These options start anew"
+            if workdir.has_state()
+            else "The folder holds no full program"
+        )
         raise InputError(f"{why}, so name the file that was reduced with --source FILE.")
     check_options(owner, reduced, options.options)
+    if reduced.compiler and not options.compiler:
+        raise InputError("A compiler was under test. Give its whole command with --compiler.")
     options = replace(options, predicates=options.predicates or reduced.predicates)
     given = load(source, options)
     _require_source(given.case)
@@ -144,12 +156,13 @@ def _found_anew(
         attempt = calibration.reproduction.attempt
         project = as_read(attempt.case, source if source.is_dir() else source.parent)
         reduced = replace(without_outcome(reduced), context=attempt.case.context)
+        reduced = replace(reduced, compiler=attempt.case.compiler)
         notes = _GUESSED if attempt.guessed and attempt.case.launches else ()
         yield _Job(project, reduced, calibration.oracle, _UNKNOWN_SECONDS, notes)
 
 
 def _require_source(case: Case) -> None:
-    if not all(program.files for program in case.programs):
+    if case.modules:
         raise InputError(
             "A workaround is a change to OpenCL C source, and this case is a SPIR-V module. If "
             "you have its source, reduce that."
@@ -157,8 +170,7 @@ def _require_source(case: Case) -> None:
 
 
 def _with_macros(case: Case, oracle: Oracle) -> Case:
-    driver, seconds = oracle.runners.driver, max(60, oracle.criteria.strict_limits.call)
-    return with_driver_macros(case, driver, seconds) if driver else case
+    return with_macros(case, oracle.runners, max(60, oracle.criteria.strict_limits.call))
 
 
 def _failing(case: Case, trials: Trials, fresh: bool) -> tuple[bool, Observation | None]:

@@ -8,6 +8,7 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from clreduce.case.model import Case
@@ -36,24 +37,47 @@ class Sites:
         self._programs = [_Program(case, program.name) for program in case.programs]
 
     def of(self, rewrite: Rewrite) -> list[Site]:
-        found = (site for program in self._programs for site in program.sites(rewrite))
-        return list({site.edits: site for site in found}.values())
+        found = [(p.files, {site.edits: site for site in p.sites(rewrite)}) for p in self._programs]
+        # A change of a header must be right for each program that includes it.
+        return [
+            site
+            for edits, site in {e: s for _, sites in found for e, s in sites.items()}.items()
+            if all(
+                edits in sites or files.isdisjoint(e.source for e in edits)
+                for files, sites in found
+            )
+        ]
 
 
 class _Program:
     def __init__(self, case: Case, name: str) -> None:
         self._unit = unit_of(case, name)
+        self.files = frozenset(self._unit.files)
         self._view, self._macros = self._unit.view, Macros(case, self._unit)
 
     def sites(self, rewrite: Rewrite) -> Iterator[Site]:
-        left = dict.fromkeys(rewrite.function(self._unit))
+        plans = list(rewrite.function(self._unit))
+        for edits, same in self._lowered([plan for plan in plans if not plan.others]):
+            yield self._site(edits, same)
+        for plan in (plan for plan in plans if plan.others):
+            parts = [replace(plan, others=()), *plan.others]
+            lowered = self._lowered(parts)
+            if sum(len(same) for _, same in lowered) == len(set(parts)):
+                yield self._site(tuple(edit for edits, _ in lowered for edit in edits), parts)
+
+    def _site(self, edits: _Edits, plans: list[Plan]) -> Site:
+        return Site(edits, tuple(self._view.place(plan.anchor) for plan in plans), plans[0].shape)
+
+    def _lowered(self, plans: list[Plan]) -> list[tuple[_Edits, list[Plan]]]:
+        """Each with the plans that it carries out."""
+        left, found = dict.fromkeys(plans), []
         for lowering in (self._in_definitions, self._in_place, self._written_out):
-            for edits, plans in lowering(list(left)):
-                if all(plan in left for plan in plans):
-                    left = {plan: None for plan in left if plan not in plans} if plans[1:] else left
-                    left.pop(plans[0], None)
-                    origins = tuple(self._view.place(plan.anchor) for plan in plans)
-                    yield Site(edits, origins, plans[0].shape)
+            for edits, same in lowering(list(left)):
+                if all(plan in left for plan in same):
+                    found.append((edits, same))
+                    for plan in same:
+                        del left[plan]
+        return found
 
     @cached_property
     def _expansions(self) -> list[Expansion]:

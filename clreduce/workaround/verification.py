@@ -16,7 +16,8 @@ from clreduce.report.literals import code_span
 from clreduce.workaround.other_data import other_data
 from clreduce.workaround.trials import Effect, Trials
 
-FRESH_RUNS = 3
+FRESH_RUNS = 2
+"""The least, on top of the runs of the search."""
 MISS = 0.001
 """The chance that a failure which comes and goes stays away in all the fresh runs."""
 OTHER_DATA_SETS = 2

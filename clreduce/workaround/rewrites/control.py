@@ -28,6 +28,7 @@ from clreduce.workaround.rewrites.syntax import (
     declaration,
     declares_for_others,
     exits,
+    followed,
     has_entry,
     is_stable,
     preceded,
@@ -127,9 +128,7 @@ def _flags(unit: Unit, kind: str) -> Iterator[Plan]:
         for inner, outer in pairwise(path):
             breakable = any(isinstance(node, Loop | Switch) for node in inner.ancestors())
             if isinstance(inner, Loop | Switch) and breakable:
-                leave = f"if ({done}) break;"
-                braced = [before(with_pragma(inner), "{ "), after(inner, f" {leave} }}")]
-                steps += [after(inner, "\n", leave)] if is_listed(inner) else braced
+                steps += followed(inner, f"if ({done}) break;")
             elif isinstance(outer, Block) and not breakable and inner is not outer.items[-1]:
                 rest = range(inner.end, outer.items[-1].end)
                 steps += [before(rest, f"if (!{done}) {{\n"), after(rest, "\n}")]

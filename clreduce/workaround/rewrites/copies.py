@@ -11,7 +11,6 @@ from clreduce.syntax.tree import (
     Expression,
     ExpressionStatement,
     Index,
-    Loop,
     Member,
     Name,
     Node,
@@ -20,7 +19,13 @@ from clreduce.syntax.tree import (
 from clreduce.syntax.types import Array, Pointer, Struct, Type
 from clreduce.syntax.unit import Unit
 from clreduce.workaround.rewrites.plan import Plan, after, fresh, instead, plan
-from clreduce.workaround.rewrites.syntax import is_automatic, is_stable, shape_of, variables
+from clreduce.workaround.rewrites.syntax import (
+    is_automatic,
+    is_clause,
+    is_stable,
+    shape_of,
+    variables,
+)
 
 _MOST_FIELDS = 16
 _Parts = list[str | Node]
@@ -46,8 +51,7 @@ def copy_by_volatile_byte(unit: Unit) -> Iterator[Plan]:
 def _copies(unit: Unit, spelling: _Spelling) -> Iterator[Plan]:
     for statement in unit.find(ExpressionStatement):
         copy = statement.expression and bare(statement.expression)
-        is_clause = isinstance(statement.parent, Loop) and statement is statement.parent.start
-        if not isinstance(copy, Assignment) or is_clause:
+        if not isinstance(copy, Assignment) or is_clause(statement):
             continue
         kind = copy.target.type
         if not (isinstance(kind, Struct) and _is_object(copy.target) and _is_object(copy.value)):

@@ -10,13 +10,14 @@ from typing import Literal
 from clreduce.passes.support.plan import span
 from clreduce.syntax.tree import Node
 
+Side = Literal["before", "instead", "after"]
 Part = str | range
 """New text, in which a newline starts an equally indented line, or a copy of some tokens."""
 
 
 @dataclass(frozen=True)
 class Step:
-    side: Literal["before", "instead", "after"]
+    side: Side
     tokens: range
     parts: tuple[Part, ...]
 
@@ -28,6 +29,8 @@ class Plan:
     shape: str
     """The same for places that probably trigger the same bug."""
     steps: tuple[Step, ...]
+    others: tuple["Plan", ...] = ()
+    """What must change along with it in other places, such as each call of a function."""
 
 
 Where = Node | range | int

@@ -141,11 +141,23 @@ def with_pragma(statement: Node) -> range:
     return range(previous.first if previous and has_one else statement.first, statement.end)
 
 
-def preceded(statement: Node, *parts: str | Node | range) -> list[Step]:
+def preceded(statement: Node, *parts: str | Node | range, braced: bool = False) -> list[Step]:
     """Steps that put a declaration or statement right before this one."""
     whole = with_pragma(statement)
-    if not is_listed(statement):
+    if braced or not is_listed(statement):
         return [before(whole, "{ ", *parts, "\n"), after(whole, " }")]
     # In C99 a label cannot mark a declaration.
     is_marked = isinstance(neighbour(statement, -1), Label | CaseLabel)
     return [before(whole, "; " if is_marked else "", *parts, "\n")]
+
+
+def followed(statement: Node, text: str) -> list[Step]:
+    """Steps that put a statement right after this one."""
+    if is_listed(statement):
+        return [after(statement, "\n", text)]
+    return [before(with_pragma(statement), "{ "), after(statement, "\n", text, " }")]
+
+
+def is_clause(statement: Node) -> bool:
+    """Whether it stands in the head of a `for`."""
+    return isinstance(statement.parent, Loop) and statement is statement.parent.start

@@ -21,7 +21,6 @@ from clreduce.syntax.tree import (
     If,
     Index,
     Literal,
-    Loop,
     Member,
     Name,
     Node,
@@ -34,7 +33,13 @@ from clreduce.syntax.tree import (
 from clreduce.syntax.types import Pointer, Scalar, Vector
 from clreduce.syntax.unit import Unit
 from clreduce.workaround.rewrites.plan import Plan, after, before, fresh, instead, plan
-from clreduce.workaround.rewrites.syntax import declaration, is_automatic, preceded, shape_of
+from clreduce.workaround.rewrites.syntax import (
+    declaration,
+    is_automatic,
+    is_clause,
+    preceded,
+    shape_of,
+)
 
 
 def cast_vector(unit: Unit) -> Iterator[Plan]:
@@ -61,7 +66,7 @@ def _temporaries(unit: Unit, *qualifiers: str) -> Iterator[Plan]:
     for node in unit.find(Expression):
         is_plain = isinstance(node, Name | Literal | Parenthesized) or is_discarded(node)
         if not is_plain and unit.constant(node) is None and is_pure(node):
-            yield from _through(node, "tmp", *qualifiers)
+            yield from _through(unit, node, "tmp", *qualifiers)
 
 
 def volatile_selector(unit: Unit) -> Iterator[Plan]:
@@ -70,15 +75,18 @@ def volatile_selector(unit: Unit) -> Iterator[Plan]:
         *(s.condition for s in unit.find(Switch)),
         *(s.condition for s in unit.find(If)),
     ):
-        yield from _through(condition, "selector", "volatile")
+        yield from _through(unit, condition, "selector", "volatile")
 
 
-def _through(value: Expression, name: str, *qualifiers: str) -> Iterator[Plan]:
+def _through(unit: Unit, value: Expression, name: str, *qualifiers: str) -> Iterator[Plan]:
     if not (isinstance(value.type, Scalar | Vector | Pointer) and is_value(value)):
         return
     statement, declared = _statement_of(value), declaration(value.type, fresh(name), *qualifiers)
     if statement and declared and not (isinstance(value, Binary) and value.operator == ","):
-        steps = preceded(statement, f"{declared} = ", value, ";")
+        # A macro that is used twice in a block must not declare the name twice.
+        is_shared = unit.view.excerpt(statement.first, statement.first + 1) is None
+        braced = is_shared and not isinstance(statement, Declaration)
+        steps = preceded(statement, f"{declared} = ", value, ";", braced=braced)
         yield plan(value.end - 1, _shape(value), *steps, instead(value, fresh(name)))
 
 
@@ -104,9 +112,8 @@ def _statement_of(value: Expression) -> Statement | None:
         is_first = symbol and whole is statement.declarators[0] and is_automatic(symbol)
         names = (name.symbol for name in value.find(Name))
         return statement if is_first and is_listed(statement) and symbol not in names else None
-    is_clause = isinstance(statement.parent, Loop) and statement is statement.parent.start
     is_simple = isinstance(statement, ExpressionStatement | If | Switch | Return)
-    return statement if is_simple and not is_clause else None
+    return statement if is_simple and not is_clause(statement) else None
 
 
 def _shape(value: Expression) -> tuple[str, ...]:

@@ -97,7 +97,7 @@ LEAVES = (
     "JOIN(mo, de)",
 )
 VALUES = (
-    *("MIX($e, $e)", "TWICE($e)", "($e + $e)", "($c ? $e : $e)", "min($e, $e)"),
+    *("MIX($e, $e)", "TWICE($e)", "($e + $e)", "($c ? $e : $e)", "min((uint)$e, (uint)$e)"),
     *("(y % 4u ? x / (y % 4u) : 1u)", "(y % 4u < 3u && table[y % 4u] > 1u)", "(v + x).s2"),
 )
 CONDITIONS = ("x & 1u", "$e & 2u", "mode > 1u", "mode == 1u", "y % 3u == 0")

@@ -13,7 +13,7 @@ from bench.running import Figures, record
 from clreduce.case.model import Case
 from clreduce.case.order import tokens_of
 from clreduce.case.units import unit_of
-from clreduce.engine.search import INTERESTING, Search
+from clreduce.engine.search import INTERESTING
 from clreduce.oracle.checkers.oclgrind.runner import Oclgrind
 from clreduce.oracle.checkers.validator import compile_on_oclgrind
 from clreduce.oracle.validity import own_problems
@@ -22,7 +22,7 @@ from clreduce.passes.support.scopes import definition_of
 from clreduce.passes.table import PASSES
 from clreduce.reduction.space import CaseSpace
 from clreduce.syntax.tree import Call, Loop, Name, Node, Pragma
-from tests.engine.lists import Log
+from tests.engine.lists import Log, to_the_end
 from tests.passes.offers import case_of, source_of
 
 
@@ -119,7 +119,7 @@ def reduced(input: Input, oclgrind: Oclgrind, rolls: bool, unrolls: bool) -> Fig
 
     space = CaseSpace()
     passes = space.passes(entry for entry in PASSES if rolls or entry.name != "roll-into-loops")
-    result = Search(space, passes, test, Log()).run(case_of(input.text))
+    result = to_the_end(space, passes, test, case_of(input.text), Log(), jobs=1)
     return {"tokens": tokens_of(result), "tests": tests, "source": source_of(result)}
 
 

@@ -78,6 +78,8 @@ def reproduce(earlier: Reproduction, choices: Choices, options: Options) -> Repr
         matches = ((predicate, predicate.match(run)) for predicate in choice)
         match = next(((p, signature) for p, signature in matches if signature), None)
         if match is None:
+            if choice[0].uses_reference and run.case.launches and run.is_own_reference():
+                run.observe()  # What the reference failed on is then the device's own failure.
             eventful = bool(found or _failure(run) or contradiction(run))
             description = choice[0].explain_miss(run) or _instead(choice[0], run)
             if run.case.steps != earlier.attempt.case.steps:

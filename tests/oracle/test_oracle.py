@@ -58,7 +58,7 @@ def test_a_smaller_candidate_with_undefined_behaviour_is_refused(oracle, kind):
     whole, cut = (case_of(re.sub(mark, "", TEMPTATIONS[kind])) for mark in ("<<|>>", "<<.*>>"))
     assert tokens_of(cut) < tokens_of(whole)
     verdict, run = oracle.test(cut)
-    assert verdict == UNDEFINED
+    assert verdict == (INVALID if kind == "recursion" else UNDEFINED)
     assert run.examine().faults[0].kind == kind
     # It would have passed for the bug. Only a divergent barrier upsets PoCL in another way.
     assert kind == "barrier divergence" or oracle.showing(run)

@@ -43,7 +43,7 @@ def complaints(results):
 def test_a_sample_of_every_operation_is_right(oclgrind):
     def key(check):
         is_replaced = replaced_names(check.operation) and check.subject in ("long", "float")
-        return family(check.operation), check.subject == "half", is_replaced and check.subject
+        return family(check.operation), check.subject == "half", bool(is_replaced) and check.subject
 
     sweep = on_reference(oclgrind, seed=1, quick=True)
     assert complaints(sweep.checks(one_of_each(CHECKS, key))) == []

@@ -1,4 +1,4 @@
-"""Tricky kernels get the right verdict on Intel's CPU runtime, which computes them all correctly.
+"""Tricky kernels get the right verdict on Intel's CPU runtime.
 
 A probe is the kernel `k` with its launch. Its verdict is `correct`, `not-blamed` where the result
 is the device's choice, or `undefined` on a `line`. With `miscompile = [FROM, TO]`, a simulated
@@ -18,6 +18,8 @@ from tests.drivers import intel
 from tests.verdicts.diagnosing import diagnosed
 
 PROBES = tomllib.loads(Path(__file__).with_name("probes.toml").read_text())
+WRONG_ON_INTEL = ["division-by-zero-is-only-a-value"]
+"""Its optimiser concludes from `a / b` that `b` is not 0, which OpenCL C does not allow."""
 
 
 @pytest.fixture(scope="module")
@@ -28,6 +30,12 @@ def runners(oclgrind):
             yield runners
 
 
+@pytest.fixture(scope="module")
+def pocl(oclgrind):
+    with Runners(Setup(select("portable")), 1, oclgrind) as runners:
+        yield runners
+
+
 def diagnosis_of(probe, runners, folder):
     (folder / "k.cl").write_text(probe["source"])
     launch = {"global_size": [probe.get("global", 1)], "local_size": [probe.get("local", 1)]}
@@ -36,9 +44,9 @@ def diagnosis_of(probe, runners, folder):
 
 
 @pytest.mark.parametrize("name", PROBES)
-def test_the_verdict(name, runners, tmp_path):
+def test_the_verdict(name, runners, pocl, tmp_path):
     probe = PROBES[name]
-    found = diagnosis_of(probe, runners, tmp_path)
+    found = diagnosis_of(probe, pocl if name in WRONG_ON_INTEL else runners, tmp_path)
     if probe["verdict"] == "undefined":
         assert found.kind == "undefined-behaviour", found.summary
         assert found.summary.startswith(f"k.cl:{probe['line']}:")
@@ -55,3 +63,8 @@ def test_a_miscompile_of_the_same_kernel_is_caught(name, runners, fault, tmp_pat
     with Runners(runners.setup, 1, runners.oclgrind) as faulty:
         found = diagnosis_of(PROBES[name], faulty, tmp_path)
     assert found.kind == "wrong-output", found.summary
+
+
+@pytest.mark.parametrize("name", WRONG_ON_INTEL)
+def test_a_real_miscompile_is_caught(name, runners, tmp_path):
+    assert diagnosis_of(PROBES[name], runners, tmp_path).kind == "wrong-output"

@@ -137,7 +137,7 @@ def _overloaded_type(function: Builtin, arguments: list[Type]) -> Type:
     """The type for which the compiler picks the function's overload."""
     vectors = [type for type in arguments if isinstance(type, Vector)]
     floats = [type for type in arguments if isinstance(type, Scalar) and type.is_float]
-    if vectors or floats:
+    if (vectors or floats) and (vectors or function.group != "native"):
         return (*vectors, *floats)[0]
     if function.group in ("math", "native", "geometric") and function.returns != "floats":
         return TYPES["float"]

@@ -67,7 +67,7 @@ def test_a_plain_program_is_not_parsed(monkeypatch):
     [
         ("", "half h = o[1] + 2049; o[0] = h;", 2048),
         ("", "half h = 2048; h += 1; h++; o[0] = h + 1.0f;", 2049),
-        ("", "half h = -(half)o[1]; o[0] = !h + 2 * (h ? 0 : 1) + (h || 0);", 3),
+        ("", "half h = -(half)o[1]; o[0] = !h + 2 * !(h && 1) + (h || 0);", 3),
         ("", "half4 v = (half4)(1, 2.5f, (half2)3); v.yz *= 2; o[0] = v.y + v.z + (v > 2).w;", 10),
         ("", "half a[3] = {1.5h}, *p = a; *p++ *= 4; o[0] = a[0] + *p + sizeof(a + 0)[0];", 8),
         (

@@ -36,7 +36,7 @@ def has_half(unit: Unit) -> bool:
     """Whether a half is ever a value. A pointer for `vload_half` needs no lowering."""
     values = (node for node in unit.find(Expression) if is_half(node.type))
     return any(not _is_addressed(node) for node in values) or any(
-        is_half(part)
+        is_half(part) or _is_unclear(node)
         for node in unit.find(tree.Declarator)
         for part in parts_of(node.type)
         if node.initializer or not (node.symbol and node.symbol.role in ("typedef", "field"))

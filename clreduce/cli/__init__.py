@@ -19,10 +19,15 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        # The imports take long enough for a Ctrl-C to land in them.
+        # The imports take long enough for a Ctrl-C to land in them, and for the workers' to end.
+        from clreduce.driver.environment import prepare_workers
+
+        arguments = sys.argv[1:] if arguments is None else arguments
+        if arguments and not {"--help", "--version", "--list-passes"} & set(arguments):
+            prepare_workers()
         from clreduce.cli.app import dispatch
 
-        dispatch(sys.argv[1:] if arguments is None else arguments)
+        dispatch(arguments)
     except (InputError, OSError) as problem:
         print(f"clreduce: {in_words(problem)}", file=sys.stderr)
         sys.exit(2)

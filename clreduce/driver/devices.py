@@ -14,13 +14,14 @@ from typing import Any
 from clreduce.case.model import Context
 from clreduce.driver.device import Device as Device
 from clreduce.driver.device import DeviceLimits
-from clreduce.driver.environment import driver_environment
+from clreduce.driver.environment import WORKER, driver_environment
 from clreduce.driver.pocl.retarget import can_retarget, retargeted, target_for
 from clreduce.errors import InputError
 from clreduce.system import run_command, scratch_folder
+from clreduce.system.forkserver import Call
 from clreduce.system.loader import embedded_drivers, installed_drivers
 from clreduce.system.names import processor_flags
-from clreduce.system.processes import cause_of_death, python_running
+from clreduce.system.processes import cause_of_death
 
 NO_DRIVER = "Found no OpenCL driver: install your GPU's, or PoCL."
 PROBE_SECONDS = 20.0
@@ -102,7 +103,7 @@ def _retarget(library: str) -> list[Platform]:
 def _ask(icd: str, *question: str) -> Any:
     """The answer of the probe, or None."""
     with scratch_folder() as scratch:
-        command = [*python_running("clreduce.driver.opencl.probe"), *question]
+        command = Call(WORKER, ["describe", *question])
         finished = run_command(command, scratch, PROBE_SECONDS, driver_environment(icd, scratch))
         if finished.returncode == 0:
             return json.loads((scratch / "answer.json").read_text())

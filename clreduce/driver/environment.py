@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from clreduce.system.loader import only_driver
+from clreduce.system.processes import CAN_FORK, children
 
 CACHES_OFF = {
     "AMD_COMGR_CACHE": "0",
@@ -12,6 +13,16 @@ CACHES_OFF = {
     "POCL_KERNEL_CACHE": "0",
     "PYOPENCL_NO_CACHE": "1",
 }
+WORKER = "clreduce.driver.opencl.serve"
+"""The module that loads a driver."""
+_FOR_PYTHON = {
+    # What a driver reads from freed memory should differ between workers as little as can be.
+    "PYTHONHASHSEED": "0",
+    # They would pass for the driver's messages.
+    "PYTHONWARNINGS": "ignore",
+    # NumPy would start a thread for each core.
+    "OPENBLAS_NUM_THREADS": "1",
+}
 
 
 def driver_environment(icd: str, scratch: Path) -> dict[str, str]:
@@ -20,10 +31,11 @@ def driver_environment(icd: str, scratch: Path) -> dict[str, str]:
         **only_driver(icd, scratch),
         # PoCL fills this folder even with its cache off.
         "POCL_CACHE_DIR": str(scratch / "cache"),
-        # What a driver reads from freed memory should differ between workers as little as can be.
-        "PYTHONHASHSEED": "0",
-        # They would pass for the driver's messages.
-        "PYTHONWARNINGS": "ignore",
-        # NumPy would start a thread for each core.
-        "OPENBLAS_NUM_THREADS": "1",
+        **_FOR_PYTHON,
     }
+
+
+def prepare_workers() -> None:
+    """Has their imports made in the background."""
+    if CAN_FORK:
+        children().fork_server(WORKER, _FOR_PYTHON)

@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing, suppress
 from queue import Empty, SimpleQueue
 
 from clreduce.driver.devices import Platform
-from clreduce.driver.environment import driver_environment
+from clreduce.driver.environment import WORKER, driver_environment
 from clreduce.driver.observation import Observation
 from clreduce.driver.pocl.prelude import linked_library
 from clreduce.driver.protocol import Event, ExecutionMode, Request, Settings
@@ -19,6 +19,7 @@ from clreduce.errors import DeviceError, InputError
 from clreduce.system import Cancelled, scratch_folder
 from clreduce.system.commands import OUTPUT_LIMIT, TICK, temporary_files_in
 from clreduce.system.folders import require_disk_space
+from clreduce.system.forkserver import Call
 from clreduce.system.processes import Variables, cause_of_death, children, python_running
 from clreduce.system.spool import Spool
 from clreduce.system.stacks import StackFile
@@ -77,7 +78,8 @@ class Worker:
             **dict(mode.environment),
         }
         streams = (subprocess.PIPE, subprocess.PIPE, self._messages.file)
-        command = python_running("clreduce.driver.opencl.serve")
+        # Copies of one process share its addresses, on which a driver's behaviour may depend.
+        command = Call(WORKER) if mode.warm else python_running(Call(WORKER))
         self._process = children().start(command, scratch / "work", variables, streams)
         self._held.callback(children().end, self._process)
         threading.Thread(target=self._listen, daemon=True).start()

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from clreduce.errors import InputError
 from clreduce.system.folders import overflows, require_disk_space, scratch_folder
-from clreduce.system.processes import Child, children
+from clreduce.system.processes import Child, Command, children
 from clreduce.system.spool import Spool
 from clreduce.system.usage import Stopwatch, resident_memory_of_tree
 
@@ -40,7 +40,7 @@ def temporary_files_in(folder: Path) -> dict[str, str]:
 
 
 def run_command(
-    argv: Sequence[str | Path],
+    argv: Command,
     cwd: Path,
     timeout: float,
     environment: Mapping[str, str] | None = None,

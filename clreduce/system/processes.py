@@ -3,6 +3,7 @@
 import atexit
 import os
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
@@ -12,17 +13,21 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import IO, Any, NoReturn
+from typing import Any, NoReturn
 
 from clreduce.system import watchdog
+from clreduce.system.forkserver import Call, Forked, Stream
 from clreduce.system.locks import try_lock
 
-Child = subprocess.Popen[bytes]
-Stream = int | IO[bytes]
+Child = subprocess.Popen[bytes] | Forked
+Command = Sequence[str | Path] | Call
+"""A `Call` starts faster, as a copy of a process that has made the imports."""
 Variables = Mapping[str, str | None]
 """Changes to our own environment. None takes a variable away."""
 
 _SCRATCH_PREFIX = "clreduce-scratch-"
+_READ_AT_START = ("LD_", "MALLOC_", "GLIBC_", "PYTHON")
+"""The variables that a copy of a process would not heed."""
 
 if sys.platform == "win32":
     import ctypes
@@ -52,6 +57,8 @@ class Children:
         self.scratch = Path(tempfile.mkdtemp(prefix=_SCRATCH_PREFIX)).resolve()
         try_lock(self.scratch)
         self._mark = _new_mark()
+        self._servers: dict[object, tuple[Child, socket.socket]] = {}
+        self._lock = threading.Lock()
         self._watchdog = subprocess.Popen(
             [sys.executable, "-P", watchdog.__file__, self.scratch],
             bufsize=0,
@@ -65,20 +72,42 @@ class Children:
 
     def start(
         self,
-        argv: Sequence[str | Path],
+        command: Command,
         cwd: Path,
         environment: Variables,
         streams: tuple[Stream, Stream, Stream],
     ) -> Child:
         """Starts a child, with `environment` on top of ours."""
-        stdin, stdout, stderr = streams
-        changed = {**os.environ, **environment, self._mark: "1"}
-        variables = {name: value for name, value in changed.items() if value is not None}
-        child = subprocess.Popen(
-            argv, cwd=cwd, env=variables, stdin=stdin, stdout=stdout, stderr=stderr, **_OWN_GROUP
-        )
+        variables = self._variables(environment)
+        child: Child | None = None
+        if isinstance(command, Call) and CAN_FORK:
+            # A new process will say what has killed the server.
+            with suppress(ChildProcessError, ConnectionError):
+                server = self.fork_server(command.module, environment)
+                child = Forked(server, command, cwd, variables, streams)
+        if child is None:
+            argv = python_running(command) if isinstance(command, Call) else command
+            named: dict[str, Any] = dict(zip(("stdin", "stdout", "stderr"), streams, strict=True))
+            child = subprocess.Popen(argv, cwd=cwd, env=variables, **named, **_OWN_GROUP)
         self._tell(f"+{child.pid}\n")
         return child
+
+    def fork_server(self, module: str, environment: Variables) -> socket.socket:
+        """Starts the server for such calls unless it runs, and does not wait for it."""
+        variables = self._variables(environment)
+        key = module, frozenset(v for v in variables.items() if v[0].startswith(_READ_AT_START))
+        with self._lock:
+            if key not in self._servers or self._servers[key][0].poll() is not None:
+                ours, theirs = socket.socketpair()
+                argv = python_running(Call("clreduce.system.forkserver", [module]))
+                with theirs:
+                    streams = theirs.fileno(), subprocess.DEVNULL, subprocess.DEVNULL
+                    self._servers[key] = self.start(argv, self.scratch, environment, streams), ours
+            return self._servers[key][1]
+
+    def _variables(self, environment: Variables) -> dict[str, str]:
+        changed = {**os.environ, **environment, self._mark: "1"}
+        return {name: value for name, value in changed.items() if value is not None}
 
     def end(self, child: Child) -> None:
         """Kills the child and what it has started."""
@@ -132,11 +161,11 @@ def _remove_abandoned_scratch() -> None:
                 watchdog.remove_folder(folder)
 
 
-def python_running(module: str) -> list[str]:
+def python_running(call: Call) -> list[str]:
     """The command that calls `main` of one of our modules, wherever we were imported from."""
     path = [os.path.abspath(entry) for entry in sys.path]
-    code = f"import sys; sys.path[:] = {path!a}; from {module} import main; main()"
-    return [sys.executable, "-P", "-c", code]
+    code = f"import sys; sys.path[:] = {path!a}; from {call.module} import main; main()"
+    return [sys.executable, "-P", "-c", code, *call.arguments]
 
 
 CAN_FORK = sys.platform == "linux"

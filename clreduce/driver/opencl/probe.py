@@ -1,9 +1,8 @@
-"""The child process that describes one driver's platforms, or one device's image formats."""
+"""Describes one driver's platforms, or one device's image formats."""
 
 import json
 import os
 import re
-import sys
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,6 @@ from typing import Any
 import pyopencl as cl
 
 from clreduce.driver.device import DeviceLimits
-from clreduce.system.loader import hide_other_drivers
 
 _TYPES = {cl.device_type.GPU: "GPU", cl.device_type.CPU: "CPU"}
 
@@ -87,8 +85,7 @@ def _names_in(constants: type) -> dict[int, str]:
     return {value: name for name, value in vars(constants).items() if isinstance(value, int)}
 
 
-def main() -> None:
-    hide_other_drivers()
-    answer = _image_formats(*sys.argv[1:]) if sys.argv[1:] else _platforms()
+def describe(*question: str) -> None:
+    answer = _image_formats(*question) if question else _platforms()
     Path("answer.json").write_text(json.dumps(answer))
     os._exit(0)  # Drivers also crash and hang while they shut down.

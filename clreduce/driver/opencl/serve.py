@@ -4,6 +4,7 @@ import gc
 import json
 import os
 import pickle
+import sys
 import time
 import traceback
 from collections.abc import Iterator
@@ -18,6 +19,7 @@ from clreduce.case.sequence.effort import needs_version_2
 from clreduce.case.steps import Build, Compile, Launch, MemoryArgument
 from clreduce.driver.opencl.exact import CallFailed
 from clreduce.driver.opencl.host import Host, Session
+from clreduce.driver.opencl.probe import describe
 from clreduce.driver.pocl.prelude import Prelude
 from clreduce.driver.protocol import Request, Settings
 from clreduce.errors import InputError
@@ -158,6 +160,8 @@ class Server:
 
 def main() -> None:
     hide_other_drivers()
+    if sys.argv[1:2] == ["describe"]:
+        describe(*sys.argv[2:])
     requests, events = os.fdopen(os.dup(0), "rb"), os.dup(1)
     settings: Settings = pickle.load(requests)
     # The driver gets standard streams of its own, and cannot disturb ours.

@@ -47,6 +47,10 @@ class Result:
     """For each pass, how many of its candidates got each verdict."""
     evidence: tuple[str, ...] = ()
     """The checks and witnesses that back the verdict, and what was not checked."""
+    time: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    """The `wall` and `cpu` seconds of each stage of the last command, and of each kind of run."""
+    busy: float = 0.0
+    """The share of the search in which a job had a run going."""
     out: Path
     kernel: str = field(default="", repr=False)
     """The text of `kernel.cl` or `kernel.spvasm`."""

@@ -13,6 +13,7 @@ from clreduce.errors import DeviceError, in_words, is_full_disk
 from clreduce.explain.findings import explain
 from clreduce.options import Options
 from clreduce.oracle.controls import control
+from clreduce.oracle.failure import Rate
 from clreduce.oracle.oracle import Oracle
 from clreduce.oracle.predicates import Predicate
 from clreduce.oracle.runners import Runners
@@ -53,8 +54,8 @@ def carry_out(start: Start, client: Client | None, options: Options) -> Result:
     checkpoints = start.checkpoints
     try:
         try:
-            stop = _search(start, client, options)
-            return _stop(start, stop) if stop else _finish(start)
+            end = _search(start, client, options)
+            return _stop(start, end) if isinstance(end, Stop) else _finish(start, end)
         except KeyboardInterrupt as interrupt:
             return _stop(start, Stop("signal", f"Stopped by {str(interrupt) or 'Ctrl-C'}."))
     except DeviceError as problem:
@@ -70,7 +71,8 @@ def carry_out(start: Start, client: Client | None, options: Options) -> Result:
         return checkpoints.result(message, cause="disk")
 
 
-def _search(start: Start, client: Client | None, options: Options) -> Stop | None:
+def _search(start: Start, client: Client | None, options: Options) -> Stop | Rate | None:
+    """Gives the rate at which the result fails, if that has been measured."""
     checkpoints, state = start.checkpoints, start.checkpoints.state
     checkpoints.tick()
     speed_up(checkpoints.best, start.oracle, start.observation)
@@ -79,6 +81,7 @@ def _search(start: Start, client: Client | None, options: Options) -> Stop | Non
     first = checkpoints.history.first
     trivial = None if state.job.control_fails else control(first)
     pool = WorkerPool(client, start.oracle, trivial, checkpoints, options.jobs)
+    checkpoints.timing.jobs = pool.jobs
     health = Health(first, start.confirmed, trivial, checkpoints.workdir, pool.check_workers)
     search = CaseSearch(
         start.runners, start.predicates, pool, health, checkpoints, options.max_time
@@ -88,11 +91,11 @@ def _search(start: Start, client: Client | None, options: Options) -> Stop | Non
         return found
     state.settled = source_digest(found)
     checkpoints.save()
-    return None
+    return search.rates.get(found)
 
 
-def _finish(start: Start) -> Result:
-    messages = _write_report(start, finished=True)
+def _finish(start: Start, rate: Rate | None) -> Result:
+    messages = _write_report(start, finished=True, rate=rate)
     start.checkpoints.state.finished = True
     return start.checkpoints.save(*messages)
 
@@ -116,11 +119,12 @@ def _stop(start: Start, stop: Stop) -> Result:
         return checkpoints.save("Stopped before the report was written.", cause="signal")
 
 
-def _write_report(start: Start, finished: bool) -> list[str]:
+def _write_report(start: Start, finished: bool, rate: Rate | None = None) -> list[str]:
     """Returns what the user should be told."""
     checkpoints, job = start.checkpoints, start.checkpoints.state.job
+    checkpoints.timing.begin("report")
     first, tick = checkpoints.history.first, checkpoints.tick
-    findings, remarks = explain(checkpoints.best, first, job, start.oracle, finished, tick)
+    findings, remarks = explain(checkpoints.best, first, job, start.oracle, finished, tick, rate)
     files = report_files(findings, start.earlier_report)
     checkpoints.workdir.save_case(findings.case, job, files)
     checkpoints.state.doubts = findings.doubts

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from dataclasses import replace
 from pathlib import Path
 from shlex import quote
@@ -25,6 +24,7 @@ from clreduce.report.archive import ARCHIVE
 from clreduce.report.document.report import REPORT
 from clreduce.reproduce.macros import with_macros
 from clreduce.result import Result
+from clreduce.system.timing import Timing
 from clreduce.text import read_text
 from clreduce.workdir.claiming import opened
 from clreduce.workdir.folder import SavedCases
@@ -54,7 +54,7 @@ def resume(
 
 
 def resume_with(client: Client | None, folder: Path, options: Options, watcher: Watcher) -> Result:
-    began = time.monotonic()
+    timing = Timing(options.cores)
     with opened(folder, watcher.say) as workdir:
         state = workdir.read_state()
         saved = workdir.read_cases(own=may_name_other_files(state.job.identity))
@@ -74,7 +74,7 @@ def resume_with(client: Client | None, folder: Path, options: Options, watcher: 
             good = _latest_that_fails(saved, oracle)
             if good is None:
                 return _not_here(folder, state, saved.best)
-            steps = Checkpoints(workdir, state, saved.start, watcher, lambda: runners.runs, began)
+            steps = Checkpoints(workdir, state, saved.start, watcher, lambda: runners.runs, timing)
             confirmed = _take_up(good, saved, steps)
             start = Start(steps, runners, predicates, confirmed, earlier_report=report)
             return carry_out(start, client, options)

@@ -22,6 +22,7 @@ from clreduce.reproduce.diagnosis import explanation, other_verdicts, verdict_on
 from clreduce.reproduce.reproduction import Reproduction
 from clreduce.reproduce.survey import Survey, surveyed
 from clreduce.result import Result
+from clreduce.system.timing import Timing
 from clreduce.workdir.claiming import claimed
 from clreduce.workdir.folder import Workdir
 from clreduce.workdir.state import Job, State
@@ -37,22 +38,23 @@ def started(
     cancel: Event | None = None,
 ) -> Iterator[Start | Result]:
     """Where the search starts, or the result if there is no failure."""
-    watcher, began = watcher or Watcher(), time.monotonic()
+    watcher, timing = watcher or Watcher(), Timing(options.cores)
     with (
         claimed(options.out, given.name, watcher.say) as workdir,
         surveyed(given, options, watcher, patient, cancel) as survey,
     ):
         if survey.found is None:
-            yield _no_failure(survey, workdir, time.monotonic() - began)
+            yield _no_failure(survey, workdir, time.monotonic() - timing.started)
             return
         for line in other_verdicts(survey):
             watcher.say(line)
         notes = _announce(survey.found, options, watcher)
+        timing.begin("calibration")
         calibration = calibrate(survey.found, given.choices, options)
         job = _job(given, calibration, notes, options)
         _warn(survey.found, calibration, job, watcher)
         case, oracle = calibration.case, calibration.oracle
-        checkpoints = Checkpoints(workdir, State(job), case, watcher, lambda: survey.runs, began)
+        checkpoints = Checkpoints(workdir, State(job), case, watcher, lambda: survey.runs, timing)
         trust_case(job.identity, with_options(case, options.reference_options), workdir.path)
         # Until the state is written the folder counts as empty. From then on it can be resumed.
         originals = original_files(given, workdir.path)

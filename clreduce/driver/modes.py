@@ -11,7 +11,7 @@ from clreduce.driver.pocl.prelude import has_prelude
 from clreduce.driver.protocol import ExecutionMode
 from clreduce.system.processes import CAN_FORK
 
-FRESH = ExecutionMode(warm=False, name="fresh processes")
+FRESH = ExecutionMode(warm=False, reuse=False, name="fresh processes")
 
 
 def safe_mode(platform: Platform) -> ExecutionMode:

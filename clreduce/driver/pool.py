@@ -3,6 +3,7 @@
 import os
 import shutil
 import threading
+import time
 from dataclasses import replace
 from types import MappingProxyType
 from typing import Self
@@ -21,6 +22,7 @@ from clreduce.system import Cancelled as Cancelled
 from clreduce.system import usable_cores
 from clreduce.system.folders import require_disk_space
 from clreduce.system.processes import Variables
+from clreduce.system.timing import count_run
 from clreduce.system.usage import usable_memory
 
 _ATTEMPTS = 3
@@ -30,8 +32,14 @@ class Driver:
     """Up to `jobs` runs at a time on one platform, from any threads. Workers start when needed."""
 
     def __init__(
-        self, context: Context, jobs: int, environment: Variables = MappingProxyType({})
+        self,
+        context: Context,
+        jobs: int,
+        environment: Variables = MappingProxyType({}),
+        role: str = "driver",
     ) -> None:
+        """`role` is what its time counts as."""
+        self._role = role
         self.context, self.jobs = context, jobs
         self.platform = platform_of(context)
         self.runs = 0
@@ -43,6 +51,8 @@ class Driver:
         self._slots = threading.Semaphore(jobs)
         self._lock = threading.Lock()
         self._idle: list[Worker] = []
+        self._fresh: list[Worker] = []
+        """Started ahead of the runs that ask for a fresh process."""
         self._busy: set[Worker] = set()
         self._closed = False
 
@@ -56,7 +66,7 @@ class Driver:
         """Ends all workers. Runs that are under way raise `Cancelled`."""
         with self._lock:
             self._closed = True
-            idle, self._idle = self._idle, []
+            idle, self._idle, self._fresh = self._idle + self._fresh, [], []
             for worker in self._busy:
                 worker.kill()
         for worker in idle:
@@ -84,6 +94,16 @@ class Driver:
             self._idle = [worker for worker in self._idle if worker.mode == mode]
         for worker in stale:
             worker.close()
+
+    def prepare(self, workers: int = 1, fresh: int = 0) -> None:
+        """Starts workers ahead of their need. Each of the fresh ones is replaced as it is taken."""
+        devices = self.context.devices
+        with self._lock:
+            missing = range(min(workers, self.jobs) - len(self._idle) - len(self._busy))
+            self._idle += [self._new_worker(devices, self.mode) for _ in missing]
+            self._fresh += [
+                self._new_worker(devices, FRESH) for _ in range(len(self._fresh), fresh)
+            ]
 
     def _run(
         self, case: Case, outputs: bool, limits: Limits, mode: ExecutionMode | None
@@ -114,10 +134,12 @@ class Driver:
     ) -> Observation:
         self._check_wanted(limits)
         worker = self._take(devices, mode)
-        before = worker.runs
+        before, started, hangs = worker.runs, time.monotonic(), False
         try:
             observation = worker.run(request, limits)
+            hangs = observation.outcome == "hang"
         finally:
+            count_run(self._role, time.monotonic() - started, worker.take_cpu_seconds(), hangs)
             self._put_back(worker, worker.runs - before)
         self._check_wanted(limits)
         return observation
@@ -132,7 +154,10 @@ class Driver:
     def _take(self, devices: tuple[int, ...], mode: ExecutionMode | None) -> Worker:
         with self._lock:
             fitting = [idle for idle in self._idle if idle.devices == devices]
-            if mode or not fitting:
+            if mode and self._fresh and devices == self.context.devices:
+                self._fresh.append(self._new_worker(devices, FRESH))
+                worker = self._fresh.pop(0)
+            elif mode or not fitting:
                 worker = self._new_worker(devices, mode or self.mode)
             else:
                 worker = max(fitting, key=lambda idle: idle.has_started)

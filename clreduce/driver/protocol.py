@@ -31,6 +31,8 @@ class ExecutionMode:
 
     warm: bool = True
     """The worker builds a program before its first case."""
+    reuse: bool = True
+    """It takes another case, which then meets what this one has left behind."""
     fork: bool = False
     """Each case runs in a copy of the worker, so that a crash costs only the copy."""
     cases_per_fork: int = 1

@@ -19,11 +19,11 @@ from clreduce.errors import DeviceError, InputError
 from clreduce.system import Cancelled, scratch_folder
 from clreduce.system.commands import OUTPUT_LIMIT, TICK, temporary_files_in
 from clreduce.system.folders import require_disk_space
-from clreduce.system.forkserver import Call
+from clreduce.system.forkserver import Call, Forked
 from clreduce.system.processes import Variables, cause_of_death, children, python_running
 from clreduce.system.spool import Spool
 from clreduce.system.stacks import StackFile
-from clreduce.system.usage import Stopwatch, resident_memory
+from clreduce.system.usage import Stopwatch, cpu_seconds_of_tree, resident_memory
 from clreduce.system.watchdog import remove_folder
 
 START_SECONDS = 90.0
@@ -54,7 +54,7 @@ class Worker:
         self._born, self._start_seconds = time.monotonic(), 0.0
         self.runs = 0
         self._warming = False
-        self._first_size = 0
+        self._first_size, self._cpu_seconds = 0, 0.0
         self._events: SimpleQueue[Event] = SimpleQueue()
         self._held = ExitStack()
         scratch = self._scratch = self._held.enter_context(scratch_folder())
@@ -88,6 +88,14 @@ class Worker:
     @property
     def has_started(self) -> bool:
         return self._start_seconds > 0
+
+    def take_cpu_seconds(self) -> float:
+        """Since the last call. 0 for a child of ours, which the system counts."""
+        if not isinstance(self._process, Forked):
+            return 0.0
+        before, used = self._cpu_seconds, cpu_seconds_of_tree(self._process.pid)
+        self._cpu_seconds = max(before, used, self._process.cpu_seconds)
+        return self._cpu_seconds - before
 
     def kill(self) -> None:
         """For other threads than the one that runs a case on it."""
@@ -213,7 +221,8 @@ class Worker:
         # Oclgrind counts its reports over the life of the process, and falls silent at 1,000.
         has_reported = self._platform.is_oclgrind and bool(messages)
         return (
-            record.driver_still_usable
+            self.mode.reuse
+            and record.driver_still_usable
             and not has_reported
             and size < self._first_size + _GROWTH_LIMIT
         )

@@ -2,30 +2,33 @@
 
 Verdicts are taken in the tree's order, and a test that was not needed is never looked at. So
 the number of jobs changes the speed and nothing else.
+
+A test may put off its costly part, the check. The walk then goes on as if that had passed, and
+only the last of a stretch of steps is checked. If it fails, the walk returns to the first step
+that does. No case is reported as the best before it has been checked.
 """
 
 import heapq
-from collections.abc import Callable, Generator, Mapping, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from itertools import count
-from threading import Event
-from typing import Generic
+from typing import Generic, NamedTuple
 
 from clreduce.engine.decisions import Decision, Decisions
 from clreduce.engine.schedule import Knowledge, Refusal, Schedule
 from clreduce.engine.space import C, E, Measured, Pass, Space
-
-INTERESTING = "interesting"
-Test = Callable[[C, Event], str]
-"""Gives `INTERESTING`, or why not. Once the event is set, its answer no longer matters."""
+from clreduce.engine.testing import INTERESTING as INTERESTING
+from clreduce.engine.testing import Test, Tests
 
 _Branch = tuple[float, int, Callable[[], Decision[C, E] | None], bool]
 """Minus its chance, a tie-break, the way to it, and whether its case is known to be interesting."""
 
 LEAST_CHANCE = 0.02
 """A candidate that is less likely than this to be needed is not worth a core."""
+MOST_UNCHECKED, LONGEST_STRETCH = 8, 32
+"""The best cases and the steps in a stretch. After a failed check, stretches start short again."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,16 @@ class Outcome(Generic[C]):
     refusals: Mapping[str, Refusal]
 
 
+class _Step(NamedTuple, Generic[C, E]):
+    decision: Decision[C, E]
+    verdict: str
+    improves: bool
+
+    @property
+    def key(self) -> str:
+        return self.decision.candidate.key
+
+
 class Search(Generic[C, E]):
     def __init__(
         self,
@@ -50,13 +63,10 @@ class Search(Generic[C, E]):
         jobs: int = 1,
         verdicts: Mapping[str, str] | None = None,
     ) -> None:
-        self._space = space
+        self._space, self._jobs = space, jobs
         self._decisions = Decisions(space, Schedule(space, passes, on_broken_pass))
-        self._test = test
-        self._jobs = jobs
-        self._verdicts = dict(verdicts or {})
-        self._used = set(self._verdicts)
-        self._running: dict[Future[str], tuple[str, Event]] = {}
+        self._tests = Tests(test, jobs, verdicts or {})
+        self._used = set(verdicts or ())
 
     def outcomes(
         self, case: C, refusals: Mapping[str, Refusal] | None = None
@@ -65,37 +75,100 @@ class Search(Generic[C, E]):
 
         The last outcome that `is_best` has the simplest interesting case that the passes lead to.
         """
-        best = self._space.measure(case)
-        decision = self._decisions.first(Knowledge(best, refusals or {}))
-        with ThreadPoolExecutor(self._jobs) as threads:
-            try:
-                while decision is not None:
-                    while self._answer(decision) is None:
-                        self._test_ahead(decision, threads)
-                        yield None
-                    if not decision.is_pointless:
-                        yield (outcome := self._outcome(decision, best))
-                        best = outcome.candidate if outcome.is_best else best
-                    decision = self._decisions.after(decision, bool(self._answer(decision)))
-            finally:
-                for _, cancel in self._running.values():
-                    cancel.set()
+        self._best = self._space.measure(case)
+        decision = self._decisions.first(Knowledge(self._best, refusals or {}))
+        with closing(self._tests):
+            while refused := (yield from self._until_refused(decision)):
+                decision = self._decisions.after(refused, False)
+
+    def _until_refused(
+        self, decision: Decision[C, E] | None
+    ) -> Generator[Outcome[C] | None, None, Decision[C, E] | None]:
+        """Walks on while the stretch before is checked. Returns the step that fails its check."""
+        checking: list[_Step[C, E]] = []
+        stretch: list[_Step[C, E]] = []
+        stride = 1
+        for step in self._steps(decision):
+            stretch += [step] if step else []
+            unchecked = [n for n, each in enumerate(stretch) if each.improves]
+            is_full = bool(step and unchecked) and (
+                len(unchecked) >= stride
+                or len(stretch) - unchecked[0] >= LONGEST_STRETCH
+                or not self._tests.needs_check(stretch[unchecked[-1]].key)
+            )
+            if is_full or self._is_checked(checking):
+                if refused := (yield from self._settle(checking)):
+                    return refused
+                checking = []
+            if is_full or not (checking or unchecked):
+                checking, stretch = stretch, []
+                stride = min(2 * stride, MOST_UNCHECKED) if is_full else stride
+                if self._is_checked(checking):
+                    if refused := (yield from self._settle(checking)):
+                        return refused
+                    checking = []
+            if step is None:
+                yield None
+        return (yield from self._settle(checking)) or (yield from self._settle(stretch))
+
+    def _is_checked(self, stretch: Sequence[_Step[C, E]]) -> bool:
+        """It starts the check if need be."""
+        last = next((step for step in reversed(stretch) if step.improves), None)
+        return last is None or self._tests.checked(last.key) is not None
+
+    def _settle(
+        self, stretch: Sequence[_Step[C, E]]
+    ) -> Generator[Outcome[C] | None, None, Decision[C, E] | None]:
+        """Reports the steps up to one that fails its check, and returns that one."""
+        places = [n for n, step in enumerate(stretch) if step.improves]
+        good, bad, verdict = -1, len(places), ""
+        while bad - good > 1:
+            middle = (good + bad) // 2 if verdict else bad - 1
+            while (answer := self._tests.checked(stretch[places[middle]].key)) is None:
+                for place in places[good + 1 : bad] if verdict and self._jobs > 4 else ():
+                    self._tests.checked(stretch[place].key)
+                self._tests.collect()
+                yield None
+            if answer == INTERESTING:
+                good = middle
+            else:
+                bad, verdict = middle, answer
+                self._tests.cancel_all_but(set())
+        for place, step in enumerate(stretch[: places[bad]] if verdict else stretch):
+            yield self._outcome(step, is_best=good >= 0 and place == places[good])
+        if not verdict:
+            return None
+        refused = stretch[places[bad]]
+        self._tests.verdicts[refused.key] = verdict
+        yield self._outcome(refused._replace(verdict=verdict), is_best=False)
+        return refused.decision
+
+    def _outcome(self, step: _Step[C, E], is_best: bool) -> Outcome[C]:
+        candidate, turn = step.decision.candidate, step.decision.turn
+        cached, refusals = step.key in self._used, turn.knowledge.refusals
+        self._used.add(step.key)
+        self._best = candidate if is_best else self._best
+        return Outcome(turn.chosen.name, candidate, step.verdict, cached, is_best, refusals)
+
+    def _steps(self, decision: Decision[C, E] | None) -> Iterator[_Step[C, E] | None]:
+        best = self._best
+        while decision is not None:
+            while (answer := self._answer(decision)) is None:
+                self._test_ahead(decision)
+                yield None
+            if not decision.is_pointless:
+                improves = answer and decision.candidate.rank < best.rank
+                best = decision.candidate if improves else best
+                yield _Step(decision, self._tests.verdicts[decision.candidate.key], improves)
+            decision = self._decisions.after(decision, answer)
 
     def _answer(self, decision: Decision[C, E]) -> bool | None:
         if decision.is_pointless:
             return False
-        verdict = self._verdicts.get(decision.candidate.key)
+        verdict = self._tests.verdicts.get(decision.candidate.key)
         return None if verdict is None else verdict == INTERESTING
 
-    def _outcome(self, decision: Decision[C, E], best: Measured[C]) -> Outcome[C]:
-        candidate, turn = decision.candidate, decision.turn
-        verdict, cached = self._verdicts[candidate.key], candidate.key in self._used
-        self._used.add(candidate.key)
-        is_best = verdict == INTERESTING and candidate.rank < best.rank
-        refusals = turn.knowledge.refusals
-        return Outcome(turn.chosen.name, candidate, verdict, cached, is_best, refusals)
-
-    def _test_ahead(self, root: Decision[C, E], threads: ThreadPoolExecutor) -> None:
+    def _test_ahead(self, root: Decision[C, E]) -> None:
         wanted: set[str] = set()
         # Making a candidate takes time, so the frontier holds only ways to make them.
         frontier: list[_Branch[C, E]] = [(-1.0, 0, lambda: root, True)]
@@ -107,17 +180,15 @@ class Search(Generic[C, E]):
             answer = self._answer(decision)
             if answer is None:
                 wanted.add(decision.candidate.key)
-                self._start(decision.candidate, threads)
+                self._tests.start(decision.candidate)
             for verdict, chance in self._chances(decision, answer):
                 # Preparing a pass may run the case, so that must be known to be interesting.
                 known = bool(answer) if verdict else sure
                 unfold = partial(self._decisions.after, decision, verdict, may_list=known)
                 branch: _Branch[C, E] = (weight * chance, next(order), unfold, known)
                 heapq.heappush(frontier, branch)
-        for key, cancel in self._running.values():
-            if key not in wanted:
-                cancel.set()
-        self._collect()
+        self._tests.cancel_all_but(wanted)
+        self._tests.collect()
 
     @staticmethod
     def _chances(decision: Decision[C, E], answer: bool | None) -> list[tuple[bool, float]]:
@@ -125,17 +196,3 @@ class Search(Generic[C, E]):
             return [(answer, 1.0)]
         chance = 0.5 if decision.turn.sweep.suspects else decision.record.chance
         return [(False, 1 - chance), (True, chance)]
-
-    def _start(self, candidate: Measured[C], threads: ThreadPoolExecutor) -> None:
-        under_way = (key for key, cancel in self._running.values() if not cancel.is_set())
-        if len(self._running) < self._jobs and candidate.key not in under_way:
-            cancel = Event()
-            future = threads.submit(self._test, candidate.case, cancel)
-            self._running[future] = candidate.key, cancel
-
-    def _collect(self) -> None:
-        done, _ = wait(self._running, timeout=0.2, return_when=FIRST_COMPLETED)
-        for future in done:
-            key, cancel = self._running.pop(future)
-            if not cancel.is_set():
-                self._verdicts[key] = future.result()

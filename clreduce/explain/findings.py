@@ -1,6 +1,8 @@
 """From the best case to all that the report says of it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 
 from clreduce.case.model import Case, Program
@@ -39,14 +41,21 @@ def failure_of(job: Job, rate: Rate | None = None) -> Failure:
 
 
 def explain(
-    best: Case, start: Case, job: Job, oracle: Oracle, finished: bool, tick: Callable[[str], None]
+    best: Case,
+    start: Case,
+    job: Job,
+    oracle: Oracle,
+    finished: bool,
+    tick: Callable[[str], None],
+    rate: Rate | None = None,
 ) -> tuple[Findings, list[str]]:
     """Also gives remarks for the user. A search that has not finished gets only what is quick."""
     tick("writing the report")
     # The user's names for buffers and programs are of no use to a vendor.
     case = with_plain_names(best) if finished else best
     run = oracle.failing(oracle.new_run(case)) or oracle.failing(oracle.new_run(case))
-    rate = _rate(case, oracle) if finished else None
+    if finished and (rate is None or rate.failures < rate.runs):
+        rate = _rate(case, oracle)
     shown, failure = run or oracle.new_run(case), failure_of(job, rate)
     for predicate in oracle.predicates:
         case, failure = predicate.for_hosts(run, case, failure) if run else (case, failure)
@@ -77,12 +86,26 @@ def explain(
     if not oracle.runners.target_of(case):
         sent = _as_a_script_sees_it(findings.case)
         return confirmed_by_shell(replace(findings, sent=sent), oracle)
-    tick("running the host program")
-    findings, remarks = (confirmed_by_shell if case.compiler else _confirmed)(findings, oracle)
-    tick("looking for workarounds")
-    changes = workarounds(best, start, oracle)
+    tick("running the host program, and looking for workarounds")
+    with _side_by_side(oracle) as threads:
+        confirming = threads.submit(
+            confirmed_by_shell if case.compiler else _confirmed, findings, oracle
+        )
+        changes = threads.submit(workarounds, best, start, oracle).result()
+        findings, remarks = confirming.result()
     own = () if job.guessed else own_data(findings.case, start)
     return replace(findings, workarounds=changes, own_data=own), remarks
+
+
+@contextmanager
+def _side_by_side(oracle: Oracle) -> Iterator[Executor]:
+    """A signal does not wait for these threads, which end with their processes."""
+    is_alone = any(p.measures_time or p.memory_limit for p in oracle.predicates)
+    threads = ThreadPoolExecutor(1 if is_alone else min(2, oracle.runners.jobs))
+    try:
+        yield threads
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
 
 
 def _rate(case: Case, oracle: Oracle) -> Rate:
@@ -116,7 +139,9 @@ def _confirmed(findings: Findings, oracle: Oracle) -> tuple[Findings, list[str]]
     case, failure = findings.case, findings.failure
     if KINDS[failure.signature.kind].runs_user_code:
         return replace(findings, confirmed="The result was confirmed in a fresh process."), []
-    host, trace = run_host(case, failure), backtrace(case, failure)
+    with _side_by_side(oracle) as threads:
+        tracing = threads.submit(backtrace, case, failure)
+        host, trace = threads.submit(run_host, case, failure).result(), tracing.result()
     oracle.runners.count_runs(1 + bool(trace))
     program = host.program + (f" (not repro.c, as {host.why_python})" if host.why_python else "")
     if host.failed:

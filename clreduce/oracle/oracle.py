@@ -6,11 +6,14 @@ The checks go in order of cost, and stop at the first no.
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 from threading import Event, Semaphore
 
+from clreduce.case.contents import total_size
 from clreduce.case.model import Case
+from clreduce.case.order import tokens_of
 from clreduce.case.sequence.accesses import has_outputs
-from clreduce.engine.search import INTERESTING
+from clreduce.engine.testing import INTERESTING, Check
 from clreduce.oracle.blame import objection_to, objection_to_failure
 from clreduce.oracle.criteria import Criteria
 from clreduce.oracle.predicates import Predicate
@@ -25,6 +28,10 @@ STACK_TRIES = 3
 """A driver that uses freed memory mostly dies in one place, and now and then elsewhere."""
 QUICK_TO_PARSE = 6000
 """Characters. Below this, our own checks cost less than asking a compiler."""
+KEPT_BYTES = 1 << 20
+"""A check that is put off holds the run's outputs, so one with more is made at once."""
+QUICK_TO_BUILD, SHORTEST_HANG = 500, 0.25
+"""In tokens and seconds. Such a case counts as a hang after a quarter of the time, until checked."""
 _PARSING = Semaphore(2)
 """Threads that parse only slow each other down, and many that wait are cancelled meanwhile."""
 
@@ -54,6 +61,39 @@ class Oracle:
     def accepts(self, case: Case) -> bool:
         return self.verdict(case) == INTERESTING
 
+    def screen(self, case: Case, cancel: Event) -> str | Check:
+        """The verdict, or for a case that shows the failure the costly checks that remain."""
+        run = self.new_run(case, cancel)
+        is_hang = any(predicate.waits_for_time_limit for predicate in self.predicates)
+        is_brief = is_hang and tokens_of(case) <= QUICK_TO_BUILD and self.runners.on_cpu
+        if is_brief:
+            seconds = min(run.limits.call, max(SHORTEST_HANG, run.limits.call / 4))
+            run.limits = replace(run.limits, call=seconds)
+        try:
+            verdict, run = self._try(run)
+        except Cancelled:
+            return "cancelled"
+        if verdict != INTERESTING:
+            return verdict
+        check = partial(self.verdict, case) if is_brief else partial(self._check_later, run)
+        return check if total_size(case.memory) <= KEPT_BYTES else check(cancel)
+
+    def _check_later(self, run: Run, cancel: Event) -> str:
+        run.cancel = cancel
+        try:
+            if self.needs_fresh_runs() and not self.showing(run.again(fresh=True)):
+                return BEHAVES
+            return self._check_thoroughly(run)
+        except Cancelled:
+            return "cancelled"
+
+    def needs_fresh_runs(self) -> bool:
+        """Whether a wrong value could come from what an earlier case has left in the worker."""
+        driver = self.runners.driver
+        shares_state = driver is not None and driver.mode.reuse and not driver.mode.fork
+        compares = any(predicate.compares_values for predicate in self.predicates)
+        return shares_state and compares and not self.criteria.repeats.is_flaky
+
     def test(
         self, case: Case, cancel: Event | None = None, thorough: bool = True
     ) -> tuple[str, Run]:
@@ -61,23 +101,32 @@ class Oracle:
 
         Only a case that will not be kept may go without the thorough checks.
         """
-        run, criteria = self.new_run(case, cancel), self.criteria
+        verdict, run = self._try(self.new_run(case, cancel))
+        return self._check_thoroughly(run) if thorough and verdict == INTERESTING else verdict, run
+
+    def _try(self, run: Run) -> tuple[str, Run]:
+        case, criteria = run.case, self.criteria
         if not has_outputs(case) and any(pinned.call == LAUNCH for pinned in criteria.signatures):
             return BEHAVES, run
-        small = sum(len(file.text) for p in case.programs for file in p.files) < QUICK_TO_PARSE
-        if small and not criteria.validity.passes_own_checks(case):
+        if _is_small(case) and not criteria.validity.passes_own_checks(case):
             return INVALID, run
-        if not criteria.validity.compiles(case, self.runners, cancel):
+        compiles = partial(criteria.validity.compiles, case, self.runners, run.cancel)
+        # What Oclgrind runs, it has built. The stricter build can wait until the case has failed.
+        is_built = bool(case.launches) and criteria.policy == "clean"
+        is_built = is_built and not run.simulate().unchecked
+        if not (is_built or compiles()):
             return INVALID, run
         if objection := objection_to(run, criteria, with_guards=False):
             return objection, run
-        failing = self.failing(run)
-        if failing is None:
+        if (failing := self.failing(run)) is None:
             return BEHAVES, run
-        with nullcontext() if small else _PARSING:
-            return self._check_thoroughly(failing) if thorough else INTERESTING, failing
+        return INVALID if is_built and not compiles() else INTERESTING, failing
 
     def _check_thoroughly(self, run: Run) -> str:
+        with nullcontext() if _is_small(run.case) else _PARSING:
+            return self._check(run)
+
+    def _check(self, run: Run) -> str:
         """The expensive checks, for a candidate that is about to be accepted."""
         if run.cancel and run.cancel.is_set():
             raise Cancelled
@@ -115,3 +164,7 @@ class Oracle:
 
         doubt = 0.005 if self.strict else 0.05
         return failing if self.criteria.repeats.fails(fails, doubt) else None
+
+
+def _is_small(case: Case) -> bool:
+    return sum(len(file.text) for p in case.programs for file in p.files) < QUICK_TO_PARSE

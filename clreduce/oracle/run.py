@@ -28,7 +28,7 @@ class Limits:
     @property
     def instrumented(self) -> float:
         """Guards and probes slow the reference down."""
-        return 10 * self.reference
+        return 10 * max(1.0, self.reference)
 
 
 @dataclass

@@ -46,6 +46,8 @@ class Entry:
     grows: bool = False
     reads: Literal["tree", "text", "experiment", "module"] = "tree"
     needs_trace: bool = False
+    keeps_meaning: bool = False
+    """A compiler hardly sees its edits, so one that loses the failure is cause for suspicion."""
 
     @property
     def name(self) -> str:
@@ -66,7 +68,9 @@ PASSES = (
     Entry(command.remove_flags, Stage.OPENING, hope=4, reads="experiment"),
     Entry(launches.shrink_launches, Stage.OPENING, reads="experiment"),
     Entry(declarations.remove_much_unreachable_code, Stage.OPENING),
-    Entry(preprocessing.expand_everything, Stage.OPENING, grows=True, reads="text"),
+    Entry(
+        preprocessing.expand_everything, Stage.OPENING, grows=True, reads="text", keeps_meaning=True
+    ),
     Entry(declarations.keep_one_kernel, Stage.OPENING),
     Entry(host.remove_devices, Stage.OPENING, reads="experiment"),
     Entry(buffers.shrink_large_memory, Stage.OPENING, hope=4, reads="experiment"),
@@ -98,18 +102,18 @@ PASSES = (
     Entry(declarations.remove_with_dependants),
     Entry(declarations.empty_functions),
     Entry(declarations.keep_only_initializers, hope=4),
-    Entry(declarations.remove_prototypes, hope=ALL),
+    Entry(declarations.remove_prototypes, hope=ALL, keeps_meaning=True),
     Entry(declarations.remove_labels, hope=2),
-    Entry(types.resolve_enums, hope=ALL),
-    Entry(types.resolve_typedefs, hope=ALL),
+    Entry(types.resolve_enums, hope=ALL, keeps_meaning=True),
+    Entry(types.resolve_typedefs, hope=ALL, keeps_meaning=True),
     Entry(variables.propagate_copies),
     Entry(functions.inline_functions),
     Entry(functions.merge_functions),
-    Entry(expressions.remove_parentheses, hope=ALL),
-    Entry(statements.unwrap_blocks, hope=ALL),
+    Entry(expressions.remove_parentheses, hope=ALL, keeps_meaning=True),
+    Entry(statements.unwrap_blocks, hope=ALL, keeps_meaning=True),
     Entry(types.remove_qualifiers, hope=8),
     Entry(types.remove_attributes, hope=2),
-    Entry(expressions.fold_constants, hope=ALL),
+    Entry(expressions.fold_constants, hope=ALL, keeps_meaning=True),
     Entry(statements.reduce_switches),
     Entry(aggregates.remove_fields),
     Entry(aggregates.split_structs, hope=2),

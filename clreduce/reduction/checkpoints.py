@@ -11,6 +11,7 @@ from clreduce.oracle.criteria import Criteria
 from clreduce.progress import Progress, Watcher
 from clreduce.result import Cause, Result
 from clreduce.spirv.summary import beginning_of
+from clreduce.system.timing import Timing
 from clreduce.workdir.folder import Workdir
 from clreduce.workdir.state import State, result_of
 
@@ -25,12 +26,12 @@ class Checkpoints:
         start: Case,
         watcher: Watcher,
         count_runs: Callable[[], int],
-        started: float,
+        timing: Timing,
     ) -> None:
-        """The driver runs and the time since `started` come on top of those in `state`."""
+        """The driver runs and the time that `timing` has counted come on top of those in `state`."""
         self.workdir, self.state, self.history = workdir, state, History(start)
-        self._watcher, self._count_runs = watcher, count_runs
-        self._earlier_runs, self._began = state.driver_runs, started - state.seconds
+        self._watcher, self._count_runs, self.timing = watcher, count_runs, timing
+        self._earlier_runs, self._began = state.driver_runs, timing.started - state.seconds
         self._saved, self._activity = time.monotonic(), "starting"
 
     @property
@@ -78,7 +79,8 @@ class Checkpoints:
 
     def result(self, *messages: str, cause: Cause | None = None) -> Result:
         self._count()
-        return result_of(self.workdir.path, self.state, self.best, *messages, cause=cause)
+        result = result_of(self.workdir.path, self.state, self.best, *messages, cause=cause)
+        return replace(result, time=self.timing.seconds(), busy=round(self.timing.busy, 2))
 
     def _count(self) -> None:
         self.state.driver_runs = self._earlier_runs + self._count_runs()

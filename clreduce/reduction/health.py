@@ -12,13 +12,16 @@ from clreduce.case.model import Case
 from clreduce.case.order import tokens_of
 from clreduce.engine.search import INTERESTING
 from clreduce.oracle.controls import failures, still_fails
-from clreduce.oracle.oracle import Oracle
+from clreduce.oracle.oracle import BEHAVES, Oracle
+from clreduce.reduction.modes import slow_down
 from clreduce.workdir.folder import Workdir
 
 SHRINKAGE, CHECK_SECONDS = 4, 60.0
 """A case that is this many times smaller than the confirmed one, or this much later, is checked."""
 UNBROKEN_RUN = 150
 """After this many refusals in a row, we check that the best case still fails."""
+SHARED_STATE_RUN = 16
+"""The same where a worker takes one case after another, and what they leave could hide the bug."""
 
 
 class Trouble(Enum):
@@ -26,6 +29,8 @@ class Trouble(Enum):
     NOTHING_FAILS = auto()
     BAD_WORKER = auto()
     """A worker of the cluster was dismissed, and its recent verdicts may be wrong."""
+    BLIND = auto()
+    """The execution mode hid the failure, and has been changed. Recent refusals may be wrong."""
     FADED = auto()
     """The input still fails and the best case does not. It needed what earlier runs left behind."""
 
@@ -59,17 +64,20 @@ class Health:
         is_due = has_shrunk or time.monotonic() - self._checked > CHECK_SECONDS
         return self.confirm(case, oracle) if is_due else None
 
-    def count(self, verdict: str, best: Case, oracle: Oracle) -> Trouble | None:
+    def count(
+        self, verdict: str, keeps_meaning: bool, best: Case, oracle: Oracle
+    ) -> Trouble | None:
+        """Where refusals are suspicious, it tests the best case as if that were a candidate."""
         self._refused = 0 if verdict == INTERESTING else self._refused + 1
-        if self._refused < UNBROKEN_RUN:
+        is_odd = keeps_meaning or (self._refused >= SHARED_STATE_RUN and oracle.needs_fresh_runs())
+        is_odd = is_odd and verdict == BEHAVES and not oracle.criteria.repeats.is_flaky
+        if self._refused < UNBROKEN_RUN and not is_odd:
             return None
         self._refused = 0
         if not self._check_workers(self.confirmed, oracle):
             return Trouble.BAD_WORKER
-        if still_fails(best, oracle):
+        if oracle.failing(oracle.new_run(best)) or still_fails(best, oracle):
             return None
-        driver = oracle.runners.driver
-        if driver and driver.mode != driver.safe_mode and still_fails(best, oracle.stricter()):
-            driver.use_mode(driver.safe_mode)
-            return None
+        if slow_down(best, oracle):
+            return Trouble.BLIND
         return Trouble.FADED if still_fails(self._start, oracle) else Trouble.NOTHING_FAILS

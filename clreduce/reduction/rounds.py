@@ -10,6 +10,7 @@ from threading import Event
 from clreduce.case.model import Case
 from clreduce.engine.schedule import Refusal
 from clreduce.engine.search import INTERESTING, Outcome, Search
+from clreduce.engine.testing import Check
 from clreduce.errors import InputError
 from clreduce.instrument.trace import Trace
 from clreduce.oracle.criteria import Criteria
@@ -41,8 +42,9 @@ class Rounds:
         verdicts = checkpoints.workdir.read_verdicts() if remember else {}
         refusals = {k: Refusal(*v) for k, v in checkpoints.state.refusals.items() if remember}
         space = CaseSpace(partial(self._trace, oracle))
+        screen = partial(self._screen, oracle, strict)
         search = Search(
-            space, space.passes(self.passes), test, self.on_broken_pass, self.pool.jobs, verdicts
+            space, space.passes(self.passes), screen, self.on_broken_pass, self.pool.jobs, verdicts
         )
         with closing(search.outcomes(checkpoints.best, refusals)) as outcomes:
             for outcome in outcomes:
@@ -59,6 +61,11 @@ class Rounds:
         if not (trouble := self.health.confirm(neat, oracle)):
             checkpoints.keep(neat)
         return trouble
+
+    def _screen(self, oracle: Oracle, strict: bool, case: Case, cancel: Event) -> str | Check:
+        if strict or self.pool.is_remote:
+            return self._test(oracle, strict, case, cancel)
+        return oracle.screen(case, cancel)
 
     def _test(self, oracle: Oracle, strict: bool, case: Case, cancel: Event) -> str:
         verdict = self.pool.verdict(case, oracle, cancel)
@@ -77,7 +84,8 @@ class Rounds:
         checkpoints.state.count(outcome.pass_name, outcome.verdict)
         if outcome.verdict != INTERESTING:
             checkpoints.workdir.record_verdict(candidate.key, outcome.verdict)
-        return self.health.count(outcome.verdict, checkpoints.best, oracle)
+        keeps_meaning = any(e.keeps_meaning and e.name == outcome.pass_name for e in self.passes)
+        return self.health.count(outcome.verdict, keeps_meaning, checkpoints.best, oracle)
 
     def _trace(self, oracle: Oracle, case: Case, program: str) -> Trace | None:
         if not case.launches or oracle.criteria.policy == "any":

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from clreduce.case.model import Case
@@ -10,6 +11,7 @@ from clreduce.engine.history import search_surely
 from clreduce.engine.repeats import Repeats, measure_rate
 from clreduce.oracle.controls import still_fails
 from clreduce.oracle.criteria import Criteria
+from clreduce.oracle.failure import Rate
 from clreduce.oracle.oracle import Oracle
 from clreduce.oracle.predicates import Predicate
 from clreduce.oracle.runners import Runners
@@ -54,6 +56,8 @@ class CaseSearch:
         self._smallest: Case | None = None
         """Where the last search ended."""
         self._faded: Case | None = None
+        self.rates: dict[Case, Rate] = {}
+        """How often the cases failed on which a search ended."""
 
     def run(self) -> Case | Stop:
         """The smallest case that holds up in a fresh process. It is also the best one saved."""
@@ -66,6 +70,7 @@ class CaseSearch:
 
     def _search(self, case: Case, strict: bool) -> Case | Stop:
         checkpoints = self._checkpoints
+        checkpoints.timing.begin("search")
         ending: Criteria | Trouble | Stop | None = self._back_up_to(case) if strict else None
         while not isinstance(ending, Stop):
             ending = self._rounds.run(self._oracle, strict, remember=self._smallest is None)
@@ -77,6 +82,11 @@ class CaseSearch:
                     ending = Stop("device", _EVERYTHING_FAILS)
                 case Trouble.NOTHING_FAILS:
                     ending = Stop("device", _NOTHING_FAILS)
+                case Trouble.BLIND:
+                    checkpoints.forget_verdicts()
+                    checkpoints.say(
+                        "The failure no longer showed in the way that candidates were run. Going on in a slower one."
+                    )
                 case Trouble.BAD_WORKER:
                     checkpoints.forget_verdicts()
                     if not still_fails(checkpoints.best, self._oracle):
@@ -85,6 +95,7 @@ class CaseSearch:
                     ending = self._back_up_to(checkpoints.history.back_up(self._holds))
                 # A case that has faded will not hold, so the search backs up from it.
                 case None | Trouble.FADED:
+                    checkpoints.timing.begin("confirming")
                     self._smallest = checkpoints.best
                     return self._smallest
         return ending
@@ -110,7 +121,11 @@ class CaseSearch:
         """If a steady input has led to an unsteady result, the input was lucky or the bug faded."""
         oracle = self._oracle
         is_slow = any(predicate.waits_for_time_limit for predicate in oracle.predicates)
-        if not (oracle.criteria.repeats.is_flaky or is_slow or _is_steady(case, oracle)):
+        if oracle.criteria.repeats.is_flaky or is_slow:
+            return oracle.criteria.repeats.is_flaky
+        rate = _rate(case, oracle)
+        self.rates[case] = rate
+        if rate.failures < rate.runs - 1:
             run = oracle.new_run(self._checkpoints.history.first)
             failures, runs = measure_rate(lambda: bool(oracle.showing(run.again())), STEADY_RUNS)
             repeats = Repeats(failures / runs or 1)
@@ -124,6 +139,8 @@ class CaseSearch:
             self._checkpoints.say(f"The pass {name} raised {error!r} and was skipped.")
 
 
-def _is_steady(case: Case, oracle: Oracle) -> bool:
+def _rate(case: Case, oracle: Oracle) -> Rate:
     run = oracle.new_run(case)
-    return sum(bool(oracle.showing(run.again())) for _ in range(STEADY_RUNS)) >= STEADY_RUNS - 1
+    with ThreadPoolExecutor(oracle.runners.jobs) as threads:
+        shown = threads.map(oracle.showing, [run.again() for _ in range(STEADY_RUNS)])
+        return Rate(sum(map(bool, shown)), STEADY_RUNS)

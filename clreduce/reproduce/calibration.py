@@ -1,6 +1,7 @@
 """Measures the input's failure, to fix the criteria that every candidate must meet."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from statistics import median
 
@@ -26,6 +27,8 @@ RESTARTS, LEAD = 2, 3
 """How often the failure may give way to another, which must have shown this many times more."""
 QUICKER = 5
 """Each success costs a whole time limit, so a hang is first searched for with a shorter one."""
+LEAST_REFERENCE_SECONDS = 0.3
+"""What a candidate that never ends costs. Like all limits, it counts the time on an idle machine."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,7 @@ def calibrate(found: Reproduction, choices: Choices, options: Options) -> Calibr
         Validity.of(case, runners),
         policy,
         repeats,
-        limits,
+        _for_the_search(limits, found, options, median(sample.seconds)),
         replace(limits, call=found.run.limits.call) if _is_hang(found) else limits,
         gaps,
         tuple(
@@ -96,21 +99,29 @@ def _sample(found: Reproduction, options: Options, insist: bool) -> _Sample | No
         run = replace(run, limits=replace(run.limits, call=_quick_limit(found, options)))
     scripted = any(not predicate.uses_device for predicate in predicates)
     sample, other_crashes = _Sample([(found.run, list(first))], []), 0
-    while needs_more_runs(sample.rate.failures, sample.rate.runs, 1 if _is_hang(found) else RUNS):
-        # A crash costs the process anyway, so the run may as well be like that of repro.c. But a
-        # failure that comes and goes takes many runs, which is too slow in fresh processes.
-        fresh = predicates[0].ends_process and sample.rate.failures == sample.rate.runs
-        again, started = run.again(fresh), time.monotonic()
-        seen = [predicate.match(again) for predicate in predicates]
+    least = 1 if _is_hang(found) else RUNS
+
+    def measured(again: Run) -> tuple[Run, list[Signature | None], float]:
+        started, seen = time.monotonic(), [predicate.match(again) for predicate in predicates]
         # The limit is for one call, so a worker's start and the reference's run do not count.
         steps = again.observation.step_seconds if again.observation else ()
-        sample.seconds.append(time.monotonic() - started if scripted else max(steps, default=0))
-        if all(b and same_symptom(a, b) for a, b in zip(first, seen, strict=True)):
-            sample.failures.append((again, seen))
-        elif again.observation and again.observation.outcome == "crash":
-            other_crashes += 1
-        if other_crashes >= sample.rate.failures + LEAD and not insist:
-            return None
+        return again, seen, time.monotonic() - started if scripted else max(steps, default=0)
+
+    is_alone = any(predicate.measures_time or predicate.memory_limit for predicate in predicates)
+    with ThreadPoolExecutor(1 if is_alone else run.runners.jobs) as threads:
+        while needs_more_runs(sample.rate.failures, sample.rate.runs, least):
+            # A crash costs the process anyway, so the run may as well be like that of repro.c. But
+            # a failure that comes and goes takes many runs, which is too slow in fresh processes.
+            fresh = predicates[0].ends_process and sample.rate.failures == sample.rate.runs
+            runs = [run.again(fresh) for _ in range(max(1, least - sample.rate.runs))]
+            for again, seen, seconds in threads.map(measured, runs):
+                sample.seconds.append(seconds)
+                if all(b and same_symptom(a, b) for a, b in zip(first, seen, strict=True)):
+                    sample.failures.append((again, [*filter(None, seen)]))
+                elif again.observation and again.observation.outcome == "crash":
+                    other_crashes += 1
+            if other_crashes >= sample.rate.failures + LEAD and not insist:
+                return None
     return sample
 
 
@@ -136,7 +147,20 @@ def _limits(found: Reproduction, options: Options, typical: float) -> Limits:
     call = _quick_limit(found, options) if _is_hang(found) else call
     examination, reference = found.examination, found.run.limits.reference
     if examination and examination.ended:
-        reference = max(1.0, 4 * examination.observation.seconds)
+        reference = max(LEAST_REFERENCE_SECONDS, 4 * examination.observation.seconds)
     if found.run.runners.reference or (examination and examination.unchecked):
         reference = max(reference, call)
     return Limits(call, reference, found.run.limits.memory)
+
+
+def _for_the_search(
+    limits: Limits, found: Reproduction, options: Options, typical: float
+) -> Limits:
+    """On a CPU, a candidate on which the driver hangs need not be waited for long."""
+    runners, predicates = found.run.runners, [predicate for predicate, _ in found.found]
+    is_timed = any(
+        p.measures_time or p.runs_user_code or p.waits_for_time_limit for p in predicates
+    )
+    if options.timeout or is_timed or not runners.on_cpu:
+        return limits
+    return replace(limits, call=max(2.0, 5 * typical))

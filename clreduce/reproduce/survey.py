@@ -79,6 +79,7 @@ def surveyed(
         watcher.say(str(fault))
     with ExitStack() as stack:
         oclgrind = stack.enter_context(Oclgrind(options.cores))
+        oclgrind.prepare()
         visits: list[Visit] = []
         for context in _taking_modules(_contexts(given, options), given):
             runners = Runners(_setup(context, options), options.cores, oclgrind, cancel)
@@ -105,6 +106,8 @@ def _is_undefined(tried: Reproduction, options: Options) -> bool:
 
 
 def visit_device(given: Input, runners: Runners, options: Options) -> Visit:
+    if runners.driver:
+        runners.driver.prepare()
     case = replace(given.case, context=runners.setup.context)
     case = with_macros(case, runners, options.timeout or 60)
     if not runners.target_of(case):

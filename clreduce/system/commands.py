@@ -13,6 +13,7 @@ from clreduce.errors import InputError
 from clreduce.system.folders import overflows, require_disk_space, scratch_folder
 from clreduce.system.processes import Child, Command, children
 from clreduce.system.spool import Spool
+from clreduce.system.timing import count_run
 from clreduce.system.usage import Stopwatch, resident_memory_of_tree
 
 TICK = 0.05
@@ -64,6 +65,7 @@ def run_command(
             returncode, peak = _wait(child, timeout, memory, spool, (scratch, Path(cwd)), cancel)
         finally:
             children().end(child)
+        count_run("driver", time.monotonic() - started, timed_out=returncode is None)
         require_disk_space(but_for=scratch)
         return Finished(returncode, spool.take(), time.monotonic() - started, peak)
 

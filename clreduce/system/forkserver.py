@@ -1,8 +1,8 @@
 """Starts Python processes as copies of one that has done the imports, which take most of a start.
 
 We pass the server a new process's three streams and a channel. Through the channel goes the
-`Call`, and back come the process's id and at last its return code. multiprocessing has such a
-server too, but only one for each program, and it imports the user's main module.
+`Call`, and back come the process's id and at last its return code and CPU time.
+multiprocessing has such a server too, but one for each program, which imports the user's main module.
 """
 
 import os
@@ -43,6 +43,8 @@ class Forked:
         streams: Sequence[Stream],
     ) -> None:
         self.returncode: int | None = None
+        self.cpu_seconds = 0.0
+        """Known at its end."""
         self._ended = threading.Event()
         with ExitStack() as theirs:
             ends = [_ends_of(stream, n == 0, theirs) for n, stream in enumerate(streams)]
@@ -60,7 +62,8 @@ class Forked:
 
     def _await_end(self, answers: IO[bytes]) -> None:
         with answers:
-            self.returncode = int(answers.readline() or -signal.SIGKILL)
+            code, seconds = answers.readline().split() or (-signal.SIGKILL, 0)
+        self.cpu_seconds, self.returncode = float(seconds), int(code)
         self._ended.set()
 
     def poll(self) -> int | None:
@@ -117,7 +120,8 @@ def _supervise(streams: Sequence[int], channel: socket.socket) -> None:
     for stream in streams:
         os.close(stream)
     channel.sendall(b"%d\n" % pid)
-    channel.sendall(b"%d\n" % os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+    _, status, used = os.wait4(pid, 0)
+    channel.sendall(b"%d %f\n" % (os.waitstatus_to_exitcode(status), used.ru_utime + used.ru_stime))
 
 
 def _become(

@@ -44,6 +44,10 @@ def resident_memory_of_tree(pid: int) -> int:
     return sum(map(resident_memory, {pid, *(t.id for t in _threads(pid) if t.is_main)}))
 
 
+def cpu_seconds_of_tree(pid: int) -> float:
+    return sum(thread.seconds + thread.reaped_seconds for thread in _threads(pid))
+
+
 class _Thread(NamedTuple):
     id: int
     is_main: bool

@@ -171,6 +171,8 @@ class Result(Stored):
     stopped_by: str | None
     device: str | None
     passes: dict[str, dict[str, int]]
+    time: dict[str, dict[str, float]]
+    busy: float
     evidence: tuple[str, ...]
     workarounds: tuple[object, ...] = ()
     """Only `clreduce workaround` fills it."""

@@ -57,6 +57,7 @@ class WorkerPool:
         jobs: int | None,
     ) -> None:
         self._client, self._control, self._checkpoints = client, control, checkpoints
+        self.is_remote = client is not None
         self._sender, self._lock = secrets.token_hex(8), Lock()
         self._first_checks: dict[str, Any] = {}
         """By each worker's address, the future of its first check."""

@@ -122,9 +122,14 @@ class Oclgrind:
         }
         with self._lock:
             if checks not in self._drivers:
-                driver = Driver(self.context, self._jobs, environment)
+                driver = Driver(self.context, self._jobs, environment, "checker")
                 self._drivers[checks] = self._open.enter_context(driver)
             return self._drivers[checks]
+
+    def prepare(self) -> None:
+        """Starts a worker ahead of its need."""
+        if self.context:
+            self.driver(Checks.ALL).prepare()
 
     def _reports_arrive(self) -> bool:
         """Silence would pass for a clean run, and a kernel's own fault for the driver's."""

@@ -31,7 +31,7 @@ QUICK_TO_PARSE = 6000
 KEPT_BYTES = 1 << 20
 """A check that is put off holds the run's outputs, so one with more is made at once."""
 QUICK_TO_BUILD, SHORTEST_HANG = 500, 0.25
-"""In tokens and seconds. Such a case counts as a hang after a quarter of the time, until checked."""
+"""In tokens and seconds. Until it is checked, such a case hangs after a quarter of the time."""
 _PARSING = Semaphore(2)
 """Threads that parse only slow each other down, and many that wait are cancelled meanwhile."""
 

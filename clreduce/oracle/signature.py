@@ -230,7 +230,9 @@ def _same_place(pinned: Sequence[str], seen: Sequence[str]) -> bool:
     """Whether the second stack begins like the first, which may have fewer frames."""
     if not pinned or not seen:
         return not pinned
-    return seen[1 : len(pinned)] == pinned[1:] and _near(pinned[0], seen[0])
+    # A recursion that overflows the stack hides its callers, so that fewer frames are seen.
+    common = min(len(pinned), max(2, len(seen)))
+    return seen[1:common] == pinned[1:common] and _near(pinned[0], seen[0])
 
 
 def _near(one: str, other: str) -> bool:

@@ -20,6 +20,7 @@ from clreduce.oracle.runners import Runners
 from clreduce.passes.support.removal import returns_value
 from clreduce.syntax.tree import Function, InitializerList, Opaque, Record, Return
 from clreduce.syntax.unit import Unit
+from clreduce.system.timing import counted_as
 
 _UNREAD = "cannot parse"
 _BROKEN_COMMAND = "the command fails on a trivial kernel"
@@ -125,6 +126,7 @@ class Validity:
             return compile_on(runners.driver, case, cancel)
         return Compilation(checked=False)
 
+    @counted_as("validity")
     def compiles(self, case: Case, runners: Runners, cancel: Event | None) -> bool:
         # A flag for the link is not needed to fail before it. Without that flag, though, repro.sh
         # would fail on a compiler that is mended.

@@ -28,6 +28,7 @@ _EVERYTHING_FAILS = (
     "working. The last confirmed case is kept."
 )
 _NOTHING_FAILS = "The best case so far has stopped failing: has the device changed?"
+_BLIND = "The way of running candidates had stopped showing the failure. Going on in a slower one."
 _NOT_WHEN_FRESH = "The failure no longer shows in a fresh process, even on the input."
 
 
@@ -85,7 +86,7 @@ class CaseSearch:
                 case Trouble.BLIND:
                     checkpoints.forget_verdicts()
                     checkpoints.say(
-                        "The failure no longer showed in the way that candidates were run. Going on in a slower one."
+                        _BLIND
                     )
                 case Trouble.BAD_WORKER:
                     checkpoints.forget_verdicts()

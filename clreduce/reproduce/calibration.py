@@ -28,7 +28,7 @@ RESTARTS, LEAD = 2, 3
 QUICKER = 5
 """Each success costs a whole time limit, so a hang is first searched for with a shorter one."""
 LEAST_REFERENCE_SECONDS = 0.3
-"""What a candidate that never ends costs. Like all limits, it counts the time on an idle machine."""
+"""What a candidate that never ends costs. Like all limits, it is time on an idle machine."""
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ class Checkpoints:
         count_runs: Callable[[], int],
         timing: Timing,
     ) -> None:
-        """The driver runs and the time that `timing` has counted come on top of those in `state`."""
+        """The driver runs and the time of `timing` come on top of those in `state`."""
         self.workdir, self.state, self.history = workdir, state, History(start)
         self._watcher, self._count_runs, self.timing = watcher, count_runs, timing
         self._earlier_runs, self._began = state.driver_runs, timing.started - state.seconds

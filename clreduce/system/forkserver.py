@@ -2,7 +2,7 @@
 
 We pass the server a new process's three streams and a channel. Through the channel goes the
 `Call`, and back come the process's id and at last its return code and CPU time.
-multiprocessing has such a server too, but one for each program, which imports the user's main module.
+multiprocessing has such a server too, but only one, and it imports the main module.
 """
 
 import os

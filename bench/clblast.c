@@ -1,0 +1,23 @@
+/* One small CLBlastSgemm. Build with -lclblast -lOpenCL. */
+#define CL_TARGET_OPENCL_VERSION 120
+#include <clblast_c.h>
+
+enum { N = 17 };
+
+int main(void) {
+  cl_platform_id platform;
+  cl_device_id device;
+  if (clGetPlatformIDs(1, &platform, NULL) || clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL))
+    return 2;
+  cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
+  cl_command_queue queue = clCreateCommandQueue(context, device, 0, NULL);
+  cl_mem matrices[3];
+  for (int m = 0; m < 3; m++) {
+    float values[N * N];
+    for (int i = 0; i < N * N; i++) values[i] = (i * (m + 3)) % 11 - 5;
+    matrices[m] = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, sizeof values, values, NULL);
+  }
+  return CLBlastSgemm(CLBlastLayoutRowMajor, CLBlastTransposeNo, CLBlastTransposeNo, N, N, N, 1,
+                      matrices[0], 0, N, matrices[1], 0, N, 0, matrices[2], 0, N, &queue, NULL) ||
+         clFinish(queue);
+}

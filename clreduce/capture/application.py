@@ -9,12 +9,18 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from clreduce.capture.headers import saving_headers
+from clreduce.capture.identity import take_application
 from clreduce.capture.native import compiled_shim
 from clreduce.capture.recording import begin_recording, end_recording
 from clreduce.capture.schema import Ending
+from clreduce.driver.devices import platforms
 from clreduce.errors import InputError
 from clreduce.system import scratch_folder
+from clreduce.system.folders import write_bytes
+from clreduce.system.loader import embedded_drivers, installed_drivers
 from clreduce.system.processes import children
 from clreduce.system.watchdog import kill_marked
 
@@ -37,6 +43,8 @@ class Settings:
     sync: bool = False
     """Whether the recording must survive a crash of the whole machine."""
     timeout: float | None = None
+    waits: bool = True
+    """Whether the shim waits for each launch, and reads its memory back."""
 
 
 def parse_size(text: str) -> int:
@@ -63,12 +71,42 @@ def record(command: Sequence[str], folder: Path, settings: Settings) -> None:
         begin_recording(folder)
         with saving_headers(folder, scratch) as socket, children().marking() as mark:
             environment = _environment(scratch / shim.name, socket, folder, settings)
-            end_recording(folder, _run(command, environment, mark, settings.timeout))
+            environment |= _embedded_drivers(scratch)
+            ending = _run(command, environment, mark, settings.timeout)
+            end_recording(folder, replace(ending, application=take_application(folder)))
+
+
+def lacks_driver() -> bool:
+    """Whether the system has none, so that the application gets the embedded ones."""
+    return installed_drivers() == embedded_drivers() and not _names_library()
+
+
+def _names_library() -> bool:
+    chosen = os.environ.get("OCL_ICD_VENDORS", "")
+    return bool(os.environ.get("OCL_ICD_FILENAMES")) or os.path.isfile(chosen)
+
+
+def _embedded_drivers(scratch: Path) -> dict[str, str]:
+    if not lacks_driver():
+        return {}
+    vendors = scratch / "vendors"
+    vendors.mkdir()
+    libraries = [platform.icd for platform in platforms() if platform.library]
+    for library in libraries:
+        (vendors / f"{Path(library).name}.icd").touch()
+    # Applications take the first platform, which must not be Oclgrind. Loaders go by the folder's
+    # own order, and ocl-icd would also put Oclgrind first for claiming to be a GPU.
+    for name, library in zip(os.listdir(vendors), libraries, strict=True):
+        write_bytes(vendors / name, os.fsencode(library) + b"\n")
+    return {"OCL_ICD_VENDORS": str(vendors), "OCL_ICD_PLATFORM_SORT": "none"}
 
 
 def _environment(shim: Path, socket: Path, folder: Path, settings: Settings) -> dict[str, str]:
     inherited = {name: value for name, value in os.environ.items() if name not in _CACHE_FOLDERS}
     switches = {"CLREDUCE_BUILDS_ONLY": settings.builds_only, "CLREDUCE_SYNC": settings.sync}
+    switches["CLREDUCE_NO_WAIT"] = not settings.waits
+    if os.environ.get("OPENCL_LAYERS"):
+        inherited["OPENCL_LAYERS"] = _extended("OPENCL_LAYERS", str(shim))
     return {
         **inherited,
         **_CACHES_OFF,

@@ -8,18 +8,31 @@ from clreduce.errors import InputError
 
 def failing_call(recording: Recording) -> Call | None:
     """None if the application got over whatever errors it met."""
-    calls, returncode = recording.calls, recording.ending.returncode
+    ending = recording.ending
+    was_killed = ending.returncode is not None and ending.returncode < 0
+    if ending.stopped_by:
+        # The call that hangs is the oldest of those running.
+        running = (call for call in recording.calls if call.status is None or call.is_running)
+        if hanging := next(running, None):
+            return hanging
+    # A command that succeeds says nothing: an application tidies up before it gives up.
+    calls = [call for call in recording.calls if _is_telling(call, ending.returncode)]
     if unfinished := [call for call in calls if call.status is None]:
-        # When the application is stopped, the call that hangs is the oldest of those running.
-        return unfinished[0 if recording.ending.stopped_by else -1]
+        return unfinished[-1]
     # After a kernel's fault NVIDIA's driver fails every call, so the first of a run counts.
     if last_errors := list(takewhile(lambda call: call.status, reversed(calls))):
         return last_errors[-1]
-    if returncode is not None and returncode < 0:
+    if was_killed:
         # The driver may die in a later call that we do not record, or on a thread of its own.
         return last_call(recording)
     errors = [call for call in calls if call.status]
-    return errors[-1] if errors and returncode else None
+    return errors[-1] if errors and ending.returncode else None
+
+
+def _is_telling(call: Call, returncode: int | None) -> bool:
+    if call.is_launch or call.is_about_program:
+        return True
+    return returncode != 0 if call.status is None else bool(call.status) and not call.is_query
 
 
 def last_call(recording: Recording) -> Call | None:
@@ -51,7 +64,11 @@ def _of_kernel(recording: Recording, kernel: str) -> list[Call]:
     if not calls or not kernel:
         names = ", ".join(sorted({call.kernel for call in recording.calls} - {""})) or "none"
         raise InputError(f"The recording has no kernel '{kernel}'. It has: {names}.")
-    return [call for call in calls if call.is_launch] or calls
+    return [call for call in calls if call.is_launch] or sorted(calls, key=_is_no_creation)
+
+
+def _is_no_creation(call: Call) -> bool:
+    return not call.is_about_program
 
 
 def _missing(what: str, calls: list[Call]) -> list[Call]:

@@ -2,17 +2,19 @@
 
 import hashlib
 import logging
+import re
 import socketserver
 import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from clreduce.capture.files import KEPT, as_json, checked, damaged, parsed, read_json, write_json
 from clreduce.capture.schema import Entry, File, Headers, blob_size
 from clreduce.errors import InputError
-from clreduce.syntax.options import include_folder, split_options
+from clreduce.syntax.options import include_folder, include_option, split_options
 from clreduce.syntax.preprocess.includes import gather, read_source
 from clreduce.syntax.source import Mark, Source
 from clreduce.system.folders import write_bytes
@@ -58,6 +60,33 @@ def sources_of(recording: Path, build: Entry) -> tuple[tuple[Source, ...], str]:
     files = (read_json(kept / name, File) for name in saved.files)
     sources = (Source(f.name, f.text, tuple(Mark(*mark) for mark in f.marks)) for f in files)
     return tuple(sources), saved.options
+
+
+def located_in(files: tuple[Source, ...], path: str) -> tuple[Source, ...]:
+    """The application's text has no file, so messages name the one that it gets in the case."""
+    main, *headers = files
+    marks = main.marks_within(0, len(main.text), 0)
+    moved = (mark._replace(file=path) if mark.file == _MAIN else mark for mark in marks)
+    name = main.name if path in (header.name.lower() for header in headers) else path
+    return replace(main, name=name, marks=tuple(moved)), *headers
+
+
+def with_own_folders(options: str) -> tuple[str, str]:
+    """The options with each `-I` spelt as it was, and the folder of the first.
+
+    The folders move below include/, so that the case needs nothing outside.
+    """
+    items, folders = [], []
+    for item in split_options(options):
+        if folder := include_folder(item):
+            parts = folder.removeprefix(str(Path.home())).replace("\\", "/").split("/")
+            # A driver may split it at a space, and no piece must then look like an option.
+            plain = (re.sub(r"^\.+|\.\.+|[^\w .+-]|(?<= )\W+", "", part)[:200] for part in parts)
+            folders.append("/".join(["include", *filter(None, plain)]))
+            spelt = item[:2] + item[2:].replace(folder, folders[-1], 1)
+            item = spelt if folder in item[2:] else include_option(folders[-1])
+        items.append(item)
+    return " ".join(items), "".join(folders[:1])
 
 
 def _whole(kept: Path, blob: str) -> Path:

@@ -1,14 +1,20 @@
 """Says what a recording holds."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 
 from clreduce.capture.recording import Call, Recording
+from clreduce.capture.rulings import ruling_on
 from clreduce.capture.schema import Ending, blob_size
 from clreduce.driver.codes import error_name
 from clreduce.system.processes import cause_of_death
 
+MOST_RULINGS = 10
+"""Each may go through the whole recording."""
 _MOST_ROWS = 40
 _MOST_NUMBERS = 6
+_MOST_NAMES = 4
+_KERNEL = re.compile(rb"\b_{0,2}kernel\b[^;{}]{0,200}?\bvoid\s+(\w{1,100})\s*\(")
 
 
 def describe_ending(ending: Ending) -> str:
@@ -24,6 +30,8 @@ def describe_ending(ending: Ending) -> str:
 def describe_result(call: Call) -> str:
     if call.status is None:
         return "never returned"
+    if call.is_running:
+        return "never finished"
     return f"returned {error_name(call.status)}" if call.status else "succeeded"
 
 
@@ -32,8 +40,47 @@ def listing(recording: Recording) -> Iterator[str]:
     by_kernel: dict[tuple[str, Call | None], list[Call]] = {}
     for launch in recording.launches:
         by_kernel.setdefault((launch.kernel, launch.needs[0]), []).append(launch)
-    yield from _cut([_build_line(build) for build in recording.builds])
+    created: dict[Call | None, dict[str, None]] = {}
+    for call in recording.calls:
+        if call.kernel:
+            created.setdefault(call.needs[0], {})[call.kernel] = None
+    yield from _cut(
+        [_build_line(recording, build, created.get(build, {})) for build in recording.builds]
+    )
     yield from _cut([_kernel_line(launches) for launches in by_kernel.values()])
+
+
+def failures(recording: Recording) -> Iterator[str]:
+    """Each call that returned an error, and whether it should have. Its repeats are counted."""
+    alike: dict[tuple[object, ...], list[Call]] = {}
+    for call in recording.failures:
+        key = call.name, call.status, call.kernel, call.is_build and call.number
+        alike.setdefault((*key, call.kernel and call.entry.operands[:1]), []).append(call)
+    queries = [calls for calls in alike.values() if calls[0].is_query]
+    others = [calls for calls in alike.values() if not calls[0].is_query]
+    for number, (call, *repeats) in enumerate(others[:_MOST_ROWS]):
+        times = f" ({len(repeats) + 1} times)" if repeats else ""
+        line = f"{call} {describe_result(call)}{times}."
+        if call.is_build:
+            yield f"{line} {_complaint(recording, call)}".strip()
+        else:
+            yield f"{line} {ruling_on(recording, call)}" if number < MOST_RULINGS else line
+    if others[_MOST_ROWS:]:
+        yield f"{counted(len(others) - _MOST_ROWS, 'more call')} failed."
+    if queries:
+        said = (f"{calls[0].name} {describe_result(calls[0])}" for calls in queries[:_MOST_NUMBERS])
+        yield f"Queries that failed, as is usual: {'; '.join(said)}."
+
+
+def counted(count: int, thing: str, plural: str = "s") -> str:
+    return f"{count:,} {thing}{'' if count == 1 else plural}"
+
+
+def _complaint(recording: Recording, build: Call) -> str:
+    file = recording.blobs.get(build.entry.log)
+    lines = file.read_text(errors="replace").strip().splitlines() if file else []
+    line = next((line for line in lines if "error" in line.lower()), "".join(lines[:1]))
+    return f"Its log says: {''.join(filter(str.isprintable, line))[:300]}" if line else ""
 
 
 def _cut(lines: list[str]) -> list[str]:
@@ -41,13 +88,25 @@ def _cut(lines: list[str]) -> list[str]:
     return [f"  ({hidden} earlier lines left out)", *lines[hidden:]] if hidden > 1 else lines
 
 
-def _build_line(build: Call) -> str:
-    size = blob_size(build.entry.source)
-    what = f"{size:,} bytes of source" if size else ""
+def _build_line(recording: Recording, build: Call, created: Iterable[str]) -> str:
+    blob = build.entry.source or build.entry.module
+    names = list(created) or _kernels_in(recording, build)
+    if names[_MOST_NAMES:]:
+        names[_MOST_NAMES - 1 :] = [f"and {len(names) - _MOST_NAMES + 1} more"]
+    kind = "source" if build.entry.source else "SPIR-V"
+    size = f"{blob_size(blob):,} bytes of {kind}" if blob else ""
     if not build.has_source:
-        what = "no source: a binary or SPIR-V cannot be captured"
+        size = "no source: a binary cannot be captured"
+    what = f"{', '.join(names)} ({size or 'linked'})" if names else size
     result = "" if build.status == 0 else describe_result(build)
-    return f"  {build}: " + ", ".join(filter(None, (build.entry.platform, what, result)))
+    return f"  {build}: " + ", ".join(filter(None, (what, build.entry.platform, result)))
+
+
+def _kernels_in(recording: Recording, build: Call) -> list[str]:
+    """A glance at the text, for a build whose kernels were never created."""
+    file = recording.blobs.get(build.entry.source)
+    found = _KERNEL.findall(file.read_bytes()) if file else []
+    return [name.decode() for name in dict.fromkeys(found)]
 
 
 def _kernel_line(launches: list[Call]) -> str:

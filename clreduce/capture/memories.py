@@ -5,15 +5,17 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from clreduce.capture import schema
+from clreduce.capture.pointers import refuse_stored_pointers
 from clreduce.capture.recording import Call, Recording
 from clreduce.case.contents import check_size
 from clreduce.case.importers.images import image_from, sampler_from
 from clreduce.case.importers.signature import Parameter, as_contents, elements, typed_value
-from clreduce.case.memory import Buffer, Data, Image, Memory, SubBuffer
+from clreduce.case.memory import Allocation, Buffer, Data, Image, Memory, SubBuffer, is_shared
 from clreduce.case.steps import Argument, LocalMemory, MemoryArgument, Write
 from clreduce.errors import InputError
 
 _ACCESS: dict[int, Any] = {2: "write_only", 4: "read_only"}
+_HOST_POINTERS: dict[int, Allocation] = {8: "use_host_ptr", 16: "alloc_host_ptr"}
 _ALIGNMENT = 1 << 20
 """More than any device asks of a sub-buffer's offset."""
 
@@ -34,7 +36,8 @@ class _Use:
 
     @property
     def start(self) -> int:
-        return self.argument.offset
+        """All of an allocation is saved, wherever in it the argument points."""
+        return 0 if self.argument.parent is None else self.argument.offset
 
     @property
     def end(self) -> int:
@@ -52,6 +55,8 @@ class Memories:
         self._objects: dict[int, Memory] = {}
         self._bytes: dict[int, bytearray] = {}
         self._skipped: dict[int, int] = {}
+        for call, parameters in launches:
+            refuse_stored_pointers(recording, call, parameters)
         by_root: dict[int, list[_Use]] = {}
         for uses in self._uses.values():
             for use in uses:
@@ -85,21 +90,8 @@ class Memories:
 
     def _argument(self, given: schema.Argument, parameter: Parameter) -> Argument:
         if given.memory is not None:
-            return MemoryArgument(self._objects[given.memory].name)
-        if given.sampler:
-            return sampler_from(*given.sampler)
-        if given.size is not None:
-            is_null = parameter.kind == "buffer"
-            return MemoryArgument(None) if is_null else LocalMemory(given.size)
-        raw = bytes.fromhex(given.bytes or "")
-        if parameter.kind not in ("buffer", "handle"):
-            return typed_value(parameter.type, raw)
-        if any(raw):
-            raise InputError(
-                f"its argument '{parameter.name}' comes from graphics interop, a pipe or an "
-                "extension, which cannot be captured."
-            )
-        return MemoryArgument(None)
+            return reference_to(self._objects[given.memory], given)
+        return plain_argument(given, parameter)
 
     def _region(self, use: _Use) -> slice:
         return slice(use.start - self._skipped[use.root], use.end - self._skipped[use.root])
@@ -134,8 +126,7 @@ class Memories:
             # Where kernels disagree about the type, only bytes are sure to be compared rightly.
             types = {use.parameter.type for use in uses} - {None}
             memory = Buffer(name, *elements(types.pop() if len(types) == 1 else None, len(raw)))
-        access = _ACCESS.get(given.flags & sum(_ACCESS), "read_write")
-        return replace(memory, contents=as_contents(raw), access=access)
+        return replace(placed(memory, given), contents=as_contents(raw))
 
     def _unused(self, name: str) -> str:
         taken = {memory.name for memory in self._objects.values()}
@@ -143,21 +134,60 @@ class Memories:
         return name if name not in taken else next(n for n in names if n not in taken)
 
 
+def reference_to(memory: Memory, given: schema.Argument) -> MemoryArgument:
+    return MemoryArgument(memory.name, given.offset if is_shared(memory) else 0)
+
+
+def plain_argument(given: schema.Argument, parameter: Parameter) -> Argument:
+    """One that is no memory object."""
+    if given == schema.Argument():
+        raise InputError(
+            f"its argument '{parameter.name}' was not set, or was set through an extension that "
+            "cannot be captured."
+        )
+    if given.shared:
+        raise InputError("it uses shared virtual memory, which its recording's version lacks.")
+    if given.address:
+        raise InputError(
+            f"its argument '{parameter.name}' points outside every allocation of shared memory. "
+            "That was freed, or it is the host's own (system SVM), whose size is not known."
+        )
+    if given.sampler:
+        return sampler_from(*given.sampler)
+    if given.size is not None:
+        is_null = parameter.kind == "buffer"
+        return MemoryArgument(None) if is_null else LocalMemory(given.size)
+    raw = bytes.fromhex(given.bytes or "")
+    if parameter.kind not in ("buffer", "handle"):
+        return typed_value(parameter.type, raw)
+    if any(raw):
+        raise InputError(
+            f"its argument '{parameter.name}' comes from graphics interop, a pipe or an "
+            "extension, which cannot be captured."
+        )
+    return MemoryArgument(None)
+
+
+def placed(memory: Buffer | Image, given: schema.Argument) -> Buffer | Image:
+    """With the access and the kind of allocation that the application asked for."""
+    memory = replace(memory, access=_ACCESS.get(given.flags & sum(_ACCESS), "read_write"))
+    if isinstance(memory, Image):
+        return memory
+    by_flags = _HOST_POINTERS.get(given.flags & sum(_HOST_POINTERS))
+    return replace(memory, allocation=by_flags or given.allocation)
+
+
 def _uses(launch: Call, parameters: list[Parameter]) -> Iterator[_Use]:
     arguments = launch.entry.arguments
     afters = launch.entry.after or [""] * len(arguments)
-    if any(given.shared for given in arguments):
-        raise InputError("it uses shared virtual memory, which cannot be captured.")
     for given, parameter, after in zip(arguments, parameters, afters, strict=True):
-        if given == schema.Argument():
-            raise InputError(
-                f"its argument '{parameter.name}' was not set, or was set through an extension "
-                "such as unified shared memory, which cannot be captured."
-            )
         if given.memory is None:
             continue
-        if given.before is None:
-            raise InputError("it waited for a user event, so its buffers could not be read first.")
+        if given.before is None or not launch.entry.waited:
+            raise InputError(
+                "its buffers could not be read first, as it waited for a user event or was "
+                "captured with --no-wait."
+            )
         if not given.before:
             raise InputError(f"the driver would not read its argument '{parameter.name}' back.")
         yield _Use(given, parameter, given.memory, given.before, after)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 
@@ -19,6 +19,7 @@ from clreduce.capture.files import (
 from clreduce.capture.schema import (
     BUILD,
     COMPILE,
+    CREATE_KERNEL,
     FETCH,
     LAUNCH,
     LINK,
@@ -51,7 +52,12 @@ class Call:
     @property
     def status(self) -> int | None:
         """None if the call never returned."""
-        return self.entry.status
+        return self.entry.ended or self.entry.status
+
+    @property
+    def is_running(self) -> bool:
+        """Whether it is a launch that nobody has waited for, and whose end was not seen."""
+        return self.entry.pending and self.entry.ended is None
 
     @property
     def kernel(self) -> str:
@@ -60,11 +66,17 @@ class Call:
     @property
     def work(self) -> tuple[object, ...]:
         """Equal for launches that did the same to the same bytes."""
-        return self.needs, msgspec.structs.replace(self.entry, id=0, number=0)
+        bare = msgspec.structs.replace(self.entry, id=0, number=0, queue="", wait=(), event="")
+        return self.needs, bare
 
     @property
-    def details(self) -> Mapping[str, Any]:
-        return dict(msgspec.to_builtins(self.entry))
+    def is_about_program(self) -> bool:
+        return self.is_build or self.name in (FETCH, LOAD, *CREATE_KERNEL)
+
+    @property
+    def is_query(self) -> bool:
+        """Applications find out what a driver has by asking, so these fail all the time."""
+        return self.name.startswith("clGet") and self.name != FETCH
 
     @property
     def is_launch(self) -> bool:
@@ -79,16 +91,19 @@ class Call:
             return f"launch {self.number} ({self.kernel})"
         if self.is_build:
             return f"build {self.number} ({self.name})"
-        return f"{self.name}({self.kernel})" if self.kernel else self.name
+        if self.kernel:
+            index = [str(each.number) for each in self.entry.operands[:1]]
+            return f"{self.name}({', '.join([self.kernel, *index])})"
+        return self.name if self.is_about_program else f"call {self.entry.id} ({self.name})"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Recording:
     folder: Path
     calls: tuple[Call, ...]
     ending: Ending
     blobs: Mapping[str, Path] = field(repr=False)
-    """Where the contents of buffers and images lie."""
+    """Where the contents of buffers and images lie, and modules and logs."""
 
     @property
     def launches(self) -> list[Call]:
@@ -97,6 +112,10 @@ class Recording:
     @property
     def builds(self) -> list[Call]:
         return [call for call in self.calls if call.is_build]
+
+    @property
+    def failures(self) -> list[Call]:
+        return [call for call in self.calls if call.status]
 
     @property
     def dropped(self) -> int:
@@ -134,7 +153,7 @@ def read_recording(folder: Path) -> Recording:
         ending = _read_if_there(folder / _ENDING, Ending)
     except OSError as problem:
         raise InputError(f"Cannot read {problem.filename}: {problem.strerror}.") from None
-    blobs = {file.name: file for file in files if file.parent.name.isdigit()}
+    blobs = {file.name: file for file in files if file.parent != folder}
     return Recording(folder, tuple(_calls(entries)), ending, blobs)
 
 
@@ -172,7 +191,8 @@ def _calls(entries: list[Entry]) -> Iterator[Call]:
         elif name == LOAD:
             needs = (binaries.get(entry.binary),)
         elif name in (BUILD, COMPILE):
-            needs = () if entry.source else (maker if maker and maker.name == LOAD else None,)
+            loaded = maker if maker and maker.name == LOAD else None
+            needs = () if entry.source or entry.module else (loaded,)
         elif name == FETCH and entry.binary:
             binaries[entry.binary] = maker
         is_build = name in (BUILD, COMPILE, LINK)

@@ -5,14 +5,15 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 
-from clreduce.capture.headers import sources_of
+from clreduce.capture.headers import located_in, sources_of, with_own_folders
 from clreduce.capture.memories import Memories
 from clreduce.capture.recording import Call, Recording
-from clreduce.capture.schema import BUILD, COMPILE, FETCH, LINK, LOAD
+from clreduce.capture.schema import BUILD, COMPILE, FETCH, LINK, LOAD, Entry
 from clreduce.case import units
 from clreduce.case.check import check
 from clreduce.case.confinement import confined
 from clreduce.case.importers.signature import Parameter, parameters_for
+from clreduce.case.memory import Memory
 from clreduce.case.model import Case, Context, Program
 from clreduce.case.steps import (
     Build,
@@ -24,12 +25,17 @@ from clreduce.case.steps import (
     ReloadBinaries,
     Step,
 )
+from clreduce.case.storage.schema import numbered_source
 from clreduce.errors import InputError
+from clreduce.spirv.reading import module_from
+from clreduce.syntax.source import Source
 
 _NO_SOURCE = (
-    "its program came from a binary, from SPIR-V or built in, and has no source to reduce. "
+    "its program came from a binary or is built in, and has no source to reduce. "
     "If the application caches its kernels, empty that cache and capture again."
 )
+_UNUSED = Program("main", (Source("kernel.cl", "kernel void unused() {}\n"),))
+"""For a case of transfers alone."""
 
 
 @dataclass(frozen=True)
@@ -39,9 +45,9 @@ class Replay:
     """What the application had in each buffer and image afterwards, if the launches ended."""
 
 
-def replay_of(recording: Recording, calls: Sequence[Call]) -> Replay:
+def replay_of(recording: Recording, calls: Sequence[Call], as_given: bool = False) -> Replay:
     """The calls must share their context. InputError says why one cannot be replayed."""
-    host = _Host(recording, context_of(calls[-1]))
+    host = Programs(recording, context_of(calls[-1]), as_given)
     for call in calls:
         host.add(call)
     launches = [call for call in calls if call.is_launch]
@@ -53,15 +59,16 @@ def replay_of(recording: Recording, calls: Sequence[Call]) -> Replay:
             steps.append(replace(host.launch(step), arguments=memories.arguments_of(step)))
         else:
             steps.append(step)
-    case = Case(tuple(host.programs), tuple(steps), memories.objects, host.context)
+    case = host.case(steps, memories.objects)
     check(case)
     return Replay(case, memories.outputs)
 
 
 @lru_cache(maxsize=64)
-def _confined(program: Program, step: Build | Compile, folder: Path) -> Program:
+def _confined(program: Program, step: Build | Compile, folder: Path, path: str) -> Program:
     """A recording has all of its headers, so a source that names another file is a stranger's."""
-    return confined(Case((program,), (step,)), folder).programs[0]
+    files = confined(Case((program,), (step,)), folder).programs[0].files
+    return replace(program, files=located_in(files, path))
 
 
 def context_of(call: Call) -> Context:
@@ -69,16 +76,23 @@ def context_of(call: Call) -> Context:
         raise InputError(_NO_SOURCE)
     while call.name != LINK and call.needs and call.needs[0]:
         call = call.needs[0]
-    entry = call.entry
+    return context_in(call.entry)
+
+
+def context_in(entry: Entry) -> Context:
     # Sub-devices of one device all count as that device.
     devices = tuple(dict.fromkeys(entry.context))
     return Context(entry.platform, entry.version, devices)
 
 
 @dataclass
-class _Host:
+class Programs:
+    """The programs of recorded calls, and the steps that make them."""
+
     recording: Recording
     context: Context
+    as_given: bool = False
+    """Whether builds keep their `-I` as the application spelt them."""
     programs: list[Program] = field(default_factory=list)
     steps: list[Step | Call] = field(default_factory=list)
     """A launch stays a call until the memory of all launches is known."""
@@ -94,17 +108,29 @@ class _Host:
             self.steps += self._steps(call, self._names[call], needed)
         return self._names[call]
 
+    def case(self, steps: Sequence[Step], memory: Sequence[Memory]) -> Case:
+        programs, application = tuple(self.programs or [_UNUSED]), self.recording.ending.application
+        return Case(programs, tuple(steps), tuple(memory), self.context, application=application)
+
+    def program_of(self, call: Call) -> str:
+        """That of a call about a kernel, which is not added itself."""
+        if not (call.has_source and call.needs[0]):
+            raise InputError(_NO_SOURCE)
+        return self.add(call.needs[0])
+
     def parameters(self, call: Call) -> list[Parameter]:
-        key = self._names[call], call.kernel
+        key = self.program_of(call), call.kernel
         if key not in self._signatures:
-            count = len(call.entry.arguments)
+            count = (
+                len(call.entry.arguments) if call.is_launch else min(call.entry.parameters, 4096)
+            )
             self._signatures[key] = parameters_for(self._builds(), *key, count)
         return self._signatures[key]
 
     def launch(self, call: Call) -> Launch:
         entry = call.entry
         return Launch(
-            self._names[call],
+            self.program_of(call),
             call.kernel,
             entry.global_size,
             entry.local_size,
@@ -125,15 +151,27 @@ class _Host:
         return [CreateKernel(name, kernel) for kernel in self._created_by(call, name)]
 
     def _build(self, call: Call, name: str) -> Build | Compile:
-        files, options = sources_of(self.recording.folder, call.entry)
-        step = (Build if call.name == BUILD else Compile)(name, options, self._built_for(call))
-        self.programs.append(_confined(Program(name, files), step, self.recording.folder))
+        entry, kind = call.entry, Build if call.name == BUILD else Compile
+        if not entry.source:
+            module = module_from(self.recording.blob(entry.module), "its module")
+            constants = {number: bytes.fromhex(value) for number, value in entry.constants}
+            self.programs.append(Program(name, (), module, tuple(constants.items())))
+            return kind(name, entry.options, self._built_for(call))
+        files, options = sources_of(self.recording.folder, entry)
+        step = kind(name, options, self._built_for(call))
+        path = numbered_source(len(self.programs) + 1)
+        self.programs.append(_confined(Program(name, files), step, self.recording.folder, path))
+        if self.as_given:
+            options, folder = with_own_folders(entry.options)
+            return replace(step, options=options, headers_in=folder)
         return step
 
     def _created_by(self, call: Call, program: str) -> list[str]:
         if call.kernel:
             return [call.kernel]
         case = self._builds()
+        if module := case.program(units.sources_of(case, program)[0]).module:
+            return [entry.name for entry in module.parts.entry_points]
         parsed = (units.unit_of(case, part) for part in units.sources_of(case, program))
         return [kernel.name for unit in parsed for kernel in unit.kernels]
 

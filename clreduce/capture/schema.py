@@ -2,11 +2,11 @@
 
     format.json          Format. A recording without it is of version 1
     ending.json          Ending
-    kept/journal         lines about programs and kernels
+    kept/journal         lines about programs, kernels, queues and calls that failed
     kept/headers-N.json  Headers of the build whose id is N
     kept/file-*.json     File
-    N/journal            lines about launches
-    */DIGEST-SIZE        blobs: sources, buffers and images
+    N/journal            lines about launches and other commands
+    */DIGEST-SIZE        blobs: sources, modules, logs, buffers, images and the host's bytes
 
 Each call has a line before it is made and one when it returns. Merged by `id`, they are an Entry.
 """
@@ -16,15 +16,20 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta
 
-VERSION = 1
+from clreduce.case.memory import Allocation
+
+VERSION = 2
 BUILD, COMPILE, LINK = "clBuildProgram", "clCompileProgram", "clLinkProgram"
 FETCH, LOAD, LAUNCH = "clGetProgramInfo", "clCreateProgramWithBinary", "clEnqueueNDRangeKernel"
-_CALLS = (BUILD, COMPILE, LINK, FETCH, LOAD, LAUNCH, "clCreateKernel", "clCreateKernelsInProgram")
+CREATE_KERNEL = ("clCreateKernel", "clCreateKernelsInProgram")
+QUEUE = "clCreateCommandQueue"
+"""Where it succeeded, this describes a queue that a later line names, however that was made."""
 
 _Count = Annotated[int, Meta(ge=0)]
 _Code = Annotated[int, Meta(ge=-(1 << 31), lt=1 << 31)]
 _Blob = Annotated[str, Meta(pattern=r"\A([0-9a-f]{64}-[0-9]{1,18})?\Z")]
 """The empty name stands for no blob."""
+_Hex = Annotated[str, Meta(pattern=r"\A([0-9a-f]{2})*\Z")]
 _Text = Annotated[str, Meta(pattern=r"\A[^\0\ud800-\udc7f\udd00-\udfff]*\Z")]
 """What can be a C string. Bytes that are not UTF-8 are kept by `surrogateescape`."""
 
@@ -40,22 +45,32 @@ class Format(msgspec.Struct, frozen=True):
 class Ending(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     returncode: _Code | None = None
     stopped_by: _Text = ""
+    application: _Text = ""
+    """The name of the program that loaded the driver, and its version if that is known."""
 
 
 class Argument(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """One of `bytes`, `size`, `sampler`, `shared` and `memory` is given, if it was set at all."""
+    """A kernel's argument, or an operand of a call. With no field set, it is unset or unknown."""
 
-    bytes: Annotated[str, Meta(pattern=r"\A([0-9a-f]{2})*\Z")] | None = None
+    bytes: _Hex | None = None
     size: _Count | None = None
     """Of local memory, or of a null pointer."""
     sampler: tuple[int, int, int] | None = None
     shared: bool = False
+    """Version 1 says no more of a pointer."""
+    number: _Count | None = None
+    numbers: tuple[_Count, ...] = ()
+    address: _Count | None = None
+    """Of a pointer. It is the host's own, unless `memory` is given."""
     memory: _Count | None = None
-    """The serial number of a buffer or image, which the remaining fields describe."""
+    """The serial number of a buffer, image or allocation, which the remaining fields describe."""
     before: _Blob | None = None
     """None if the launch could not be waited for. Empty if the driver would not read it."""
     flags: _Count = 0
+    allocation: Allocation = "buffer"
+    length: _Count = 0
     parent: _Count | None = None
+    parent_length: _Count = 0
     offset: _Count = 0
     image: _Count | None = None
     order: _Count = 0
@@ -66,12 +81,13 @@ class Argument(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     id: _Count
     process: _Count
-    call: str
+    call: Annotated[str, Meta(pattern=r"\Acl[A-Za-z0-9]{1,60}\Z")]
     status: _Code | None = None
     """None if the call never returned."""
     program: str = ""
     """The program's address in that process."""
     kernel: _Text = ""
+    parameters: _Count = 0
     devices: tuple[_Count, ...] = ()
     binary: _Blob = ""
     """Only a name: it tells which build made a binary that is loaded."""
@@ -81,6 +97,9 @@ class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     context: tuple[_Count, ...] = ()
     options: _Text = ""
     source: _Blob = ""
+    module: _Blob = ""
+    constants: tuple[tuple[_Count, _Hex], ...] = ()
+    log: _Blob = ""
     folder: _Text = ""
     """The application's working folder."""
     headers: tuple[tuple[_Text, _Blob], ...] = ()
@@ -93,10 +112,27 @@ class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     arguments: tuple[Argument, ...] = ()
     after: tuple[_Blob, ...] = ()
     """For each argument, if the launch ended well."""
+    waited: bool = True
+    """Whether its arguments were read back before it."""
+    pending: bool = False
+    """Whether it was left to run. `ended` then gives its status, if it did end."""
+    ended: _Code | None = None
+
+    queue: str = ""
+    properties: _Count = 0
+    wait: tuple[str, ...] = ()
+    bad_wait: bool = False
+    """Its wait list had a length but no address, or the reverse."""
+    event: str = ""
+    operands: tuple[Argument, ...] = ()
+    """Those that shim/functions.h has a letter for, but for queues, events and contexts."""
+    data: _Blob = ""
+    """The host's bytes that it took or gave, without gaps between rows."""
+    made: Argument | None = None
+    address: _Count = 0
+    """Where it mapped memory."""
 
     def __post_init__(self) -> None:
-        if self.call not in _CALLS:
-            raise ValueError(f"{self.call!a} is no call that is recorded")
         if self.call == LAUNCH and len(self.devices) != 1:
             raise ValueError("A launch needs one device")
         for argument, after in zip(self.arguments, self.after, strict=bool(self.after)):

@@ -43,6 +43,16 @@ def capture(
     ] = None,
     reduce: Annotated[bool, typer.Option("--reduce", help="Then reduce the case.")] = False,
     builds_only: Annotated[bool, typer.Option("--builds-only", help="Record no launches.")] = False,
+    no_wait: Annotated[
+        bool,
+        typer.Option("--no-wait", help="Do not wait after each launch, so that races survive."),
+    ] = False,
+    jobs: Annotated[
+        int | None,
+        typer.Option(
+            "--jobs", "-j", min=1, metavar="N", help="Checks at once. Default: all cores."
+        ),
+    ] = None,
     disk_limit: Annotated[
         str, typer.Option(metavar="SIZE", help="Past this, the oldest launches are dropped.")
     ] = "4G",
@@ -59,12 +69,11 @@ def capture(
     ] = "",
 ) -> None:
     """Record an application's OpenCL work as a case."""
-    settings = Settings(builds_only, parse_size(disk_limit), sync, timeout)
-    choice = Choice(kernel, launch, build, find_wrong_output, reference)
+    settings = Settings(builds_only, parse_size(disk_limit), sync, timeout, not no_wait)
+    choice = Choice(kernel, launch, build, find_wrong_output, reference, jobs)
     # Standard output is the application's.
-    if not capturing.capture(
-        out, command or (), settings, choice, partial(typer.echo, err=True), options
-    ):
-        raise typer.Exit(1)
+    say = partial(typer.echo, err=True)
+    if code := capturing.capture(out, command or (), settings, choice, say, options):
+        raise typer.Exit(code)
     if reduce:
-        raise typer.Exit(reduce_and_show(out, Options(reference=reference)))
+        raise typer.Exit(reduce_and_show(out, Options(reference=reference, jobs=jobs)))

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from enum import IntEnum
 from pathlib import Path
 
-from clreduce.capture.application import Settings, record
-from clreduce.capture.listing import describe_ending, listing
+from clreduce.capture.application import Settings, lacks_driver, record
+from clreduce.capture.choice import named_calls
+from clreduce.capture.listing import describe_ending, failures, listing
 from clreduce.capture.recording import Recording, read_recording
 from clreduce.capture.replay import replay_of
 from clreduce.case.model import Case
@@ -13,11 +15,19 @@ from clreduce.case.storage.schema import CASE_FILE
 from clreduce.case.storage.writer import case_files
 from clreduce.errors import InputError
 from clreduce.reproduce.recorded import Choice, chosen_case
-from clreduce.reproduce.recorded_output import reference_context
+from clreduce.reproduce.recorded_output import find_wrong_output, reference_context
 from clreduce.workdir.claiming import Say, made
 from clreduce.workdir.trust import check_options, owner_of, trust_case
 
 RECORDING = "recording"
+
+
+class Outcome(IntEnum):
+    """Each is the command's exit code."""
+
+    WROTE_CASE = 0
+    NO_CASE = 1
+    NOTHING_CHECKED = 3
 
 
 def capture(
@@ -27,8 +37,8 @@ def capture(
     choice: Choice,
     say: Say,
     options: str = "",
-) -> bool:
-    """Says whether it wrote a case. With no command, it chooses from the recording in `out`.
+) -> Outcome:
+    """With no command, it chooses from the recording in `out`.
 
     `options` are those of a stranger's recording that the user trusts.
     """
@@ -36,25 +46,38 @@ def capture(
     _check_folder(out, command)
     with made(out, say) as workdir:
         if command:
+            if lacks_driver():
+                say("The system has no OpenCL driver, so the application gets the embedded ones.")
             record(command, out / RECORDING, settings)
         workdir.refuse_links()
         recording = read_recording(out / RECORDING)
         _summarise(recording, say)
-        for build in _builds(recording):
+        for build in _builds(recording, own=bool(command)):
             if command:
                 trust_case(owner_of(out), build, out)
             check_options(owner_of(out), build, options)
-        case = chosen_case(recording, choice, say) if recording.calls else None
+        case, has_checked = None, True
+        if choice.wrong_output:
+            named = named_calls(recording, choice.kernel, choice.launch, None)
+            calls = named if choice.names_calls else None
+            case, has_checked = find_wrong_output(
+                recording, calls, choice.reference, choice.jobs, say
+            )
+        elif recording.calls:
+            case = chosen_case(recording, choice, say)
         if case:
             workdir.write(case_files(case), keep=())
             say(f"Wrote {out / CASE_FILE}.")
-    return case is not None
+            return Outcome.WROTE_CASE
+    return Outcome.NO_CASE if has_checked else Outcome.NOTHING_CHECKED
 
 
-def _builds(recording: Recording) -> Iterator[Case]:
+def _builds(recording: Recording, own: bool) -> Iterator[Case]:
     for call in recording.builds:
         with suppress(InputError):  # A build that makes no case is never replayed.
             yield replay_of(recording, [call]).case
+            if "-I" in call.entry.options and own:
+                yield replay_of(recording, [call], as_given=True).case
 
 
 def _check_choice(choice: Choice, settings: Settings) -> None:
@@ -63,6 +86,8 @@ def _check_choice(choice: Choice, settings: Settings) -> None:
         raise InputError("--build chooses by itself. Leave it out, or the other choices.")
     if settings.builds_only and of_launches:
         raise InputError("--builds-only records no launches to choose from. Leave it out.")
+    if settings.builds_only and not settings.waits:
+        raise InputError("--builds-only never waits. Leave out --no-wait.")
     if choice.wrong_output:
         reference_context(choice.reference)  # A typo must not wait for the application to end.
 
@@ -78,12 +103,12 @@ def _check_folder(out: Path, command: Sequence[str]) -> None:
 
 def _summarise(recording: Recording, say: Say) -> None:
     say(describe_ending(recording.ending))
-    if not recording.calls:
+    if not recording.builds:
         say(
             "It built no OpenCL program. If it should have, check that it finds a driver, and "
             "that no script on the way clears LD_PRELOAD."
         )
-    for line in listing(recording):
+    for line in (*listing(recording), *failures(recording)):
         say(line)
     if recording.dropped:
         say(f"The oldest {recording.dropped:,} launches were dropped: see --disk-limit.")

@@ -7,11 +7,9 @@ cl_uint count_arguments(handle kernel) {
   return count;
 }
 
-static bool notes_arguments;
-
 /* A new kernel may lie where a released one lay. */
 static void clear_arguments(handle kernel) {
-  if (!kernel || !notes_arguments) return;
+  if (!kernel || builds_only) return;
   for (cl_uint i = count_arguments(kernel); i--;) forget(ARGUMENT, kernel, i);
 }
 
@@ -60,7 +58,7 @@ static cl_int on_clCreateKernelsInProgram(handle program, cl_uint capacity, hand
 
 static void note_argument(handle kernel, cl_uint index, enum kind kind, size_t size,
                           const void *bytes) {
-  size_t length = kind == BYTES ? size : 0;
+  size_t length = kind == NO_BYTES ? 0 : size;
   argument *a = malloc(sizeof *a + length);
   *a = (argument){kind, size};
   if (length) memcpy(a->bytes, bytes, length);
@@ -76,7 +74,13 @@ static cl_int on_clSetKernelArg(handle kernel, cl_uint index, size_t size, const
 
 static cl_int on_clSetKernelArgSVMPointer(handle kernel, cl_uint index, const void *pointer) {
   cl_int status = CALL(clSetKernelArgSVMPointer, kernel, index, pointer);
-  if (status == CL_SUCCESS) note_argument(kernel, index, SHARED_POINTER, 0, NULL);
+  if (status == CL_SUCCESS) note_argument(kernel, index, SHARED_POINTER, sizeof pointer, &pointer);
+  return status;
+}
+
+static cl_int on_clSetKernelArgMemPointerINTEL(handle kernel, cl_uint index, const void *pointer) {
+  cl_int status = CALL(clSetKernelArgMemPointerINTEL, kernel, index, pointer);
+  if (status == CL_SUCCESS) note_argument(kernel, index, SHARED_POINTER, sizeof pointer, &pointer);
   return status;
 }
 
@@ -91,12 +95,12 @@ static handle on_clCloneKernel(handle kernel, cl_int *error) {
   return clone;
 }
 
-void hook_kernels(bool with_arguments) {
-  notes_arguments = with_arguments;
+void hook_kernels(void) {
   HOOK(clCreateKernel);
   HOOK(clCreateKernelsInProgram);
-  if (!with_arguments) return;
+  if (builds_only) return;
   HOOK(clSetKernelArg);
   HOOK(clSetKernelArgSVMPointer);
+  HOOK(clSetKernelArgMemPointerINTEL);
   HOOK(clCloneKernel);
 }

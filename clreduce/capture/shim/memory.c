@@ -7,10 +7,14 @@ static void on_destruction(handle memory, void *unused) {
 }
 
 /* Addresses are used again, so each object gets a serial number. */
-static handle new_memory(handle memory) {
+unsigned long next_serial(void) {
   static _Atomic unsigned long count;
+  return ++count;
+}
+
+static handle new_memory(handle memory) {
   if (!memory) return NULL;
-  unsigned long serial = ++count;
+  unsigned long serial = next_serial();
   note(MEMORY, memory, 0, &serial, sizeof serial);
   CALL(clSetMemObjectDestructorCallback, memory, on_destruction, NULL);
   return memory;
@@ -44,10 +48,14 @@ void put_memory(record *r, handle memory) {
     return;
   }
   handle parent = NULL;
-  size_t offset = 0;
+  size_t offset = 0, size = 0;
+  ASK(clGetMemObjectInfo, memory, CL_MEM_SIZE, size);
+  PUT(r, ",\"length\":%zu", size);
   ASK(clGetMemObjectInfo, memory, CL_MEM_ASSOCIATED_MEMOBJECT, parent);
   ASK(clGetMemObjectInfo, memory, CL_MEM_OFFSET, offset);
-  if (parent) PUT(r, ",\"parent\":%lu,\"offset\":%zu", serial_of(parent), offset);
+  if (!parent) return;
+  ASK(clGetMemObjectInfo, parent, CL_MEM_SIZE, size);
+  PUT(r, ",\"parent\":%lu,\"offset\":%zu,\"parent_length\":%zu", serial_of(parent), offset, size);
 }
 
 static handle new_sampler(handle sampler) {

@@ -17,6 +17,74 @@ static bool put_source(record *r, handle program) {
   return includes;
 }
 
+/* The driver cannot be asked for a module's constants, and not every driver for the module. */
+static void put_module(record *r, handle program) {
+  blob_name *module = recall(MODULE, program, 0);
+  char *constants = recall(CONSTANTS, program, 0);
+  if (module) PUT(r, ",\"module\":\"%s\",\"constants\":[%s]", module->text, constants ?: "");
+  free(module);
+  free(constants);
+}
+
+static handle new_module(handle program, const void *bytes, size_t size) {
+  if (!program) return NULL;
+  blob_name name = store_blob(KEPT, bytes, size);
+  note(MODULE, program, 0, &name, sizeof name);
+  forget(CONSTANTS, program, 0);
+  return program;
+}
+
+static handle on_clCreateProgramWithIL(handle context, const void *il, size_t size, cl_int *error) {
+  return new_module(CALL(clCreateProgramWithIL, context, il, size, error), il, size);
+}
+
+static handle on_clCreateProgramWithILKHR(handle context, const void *il, size_t size,
+                                          cl_int *error) {
+  return new_module(CALL(clCreateProgramWithILKHR, context, il, size, error), il, size);
+}
+
+static cl_int on_clSetProgramSpecializationConstant(handle program, cl_uint number, size_t size,
+                                                    const void *value) {
+  cl_int status = CALL(clSetProgramSpecializationConstant, program, number, size, value);
+  if (status != CL_SUCCESS) return status;
+  char *earlier = recall(CONSTANTS, program, 0);
+  record r = {0};
+  r.out = open_memstream(&r.text, &r.size);
+  PUT(&r, "%s%s[%u,", earlier ?: "", COMMA(earlier), number);
+  put_hex(&r, value, size);
+  PUT(&r, "]");
+  fclose(r.out);
+  note(CONSTANTS, program, 0, r.text, r.size + 1);
+  free(r.text);
+  free(earlier);
+  return status;
+}
+
+/* A build with a callback may return success, and fail all the same. */
+static void record_outcome(unsigned long id, handle program, cl_int status, bool is_link) {
+  size_t size = 0, length = 0;
+  handle *devices = program ? QUERY_ALL(clGetProgramInfo, program, CL_PROGRAM_DEVICES, &size) : 0;
+  handle device = size ? devices[0] : NULL;
+  bool has_failed = false;
+  for (size_t i = 0; i < size / sizeof device && !has_failed; i++) {
+    cl_int state = 0;
+    CALL(clGetProgramBuildInfo, program, devices[i], CL_PROGRAM_BUILD_STATUS, sizeof state, &state,
+         NULL);
+    if ((has_failed = state == CL_BUILD_ERROR)) device = devices[i];
+  }
+  record r;
+  if (!status && has_failed && size == sizeof device) status = CL_BUILD_PROGRAM_FAILURE;
+  begin_result(&r, id, status);
+  if (device) CALL(clGetProgramBuildInfo, program, device, CL_PROGRAM_BUILD_LOG, 0, NULL, &length);
+  char *log = calloc(length + 1, 1);
+  if (length) CALL(clGetProgramBuildInfo, program, device, CL_PROGRAM_BUILD_LOG, length, log, NULL);
+  if (*log) PUT(&r, ",\"log\":\"%s\"", store_blob(KEPT, log, strlen(log)).text);
+  if (is_link) PUT(&r, ",\"program\":\"%p\"", (void *)program);
+  commit(&r, KEPT);
+  free(log);
+  free(devices);
+}
+
 static void put_target(record *r, handle context, cl_uint count, const handle *devices,
                        const char *options) {
   generation++;
@@ -36,6 +104,7 @@ static unsigned long record_build(const char *call, handle program, cl_uint coun
   put_target(&r, context, count, devices, options);
   PUT(&r, ",\"program\":\"%p\",\"source\":", (void *)program);
   bool includes = put_source(&r, program);
+  put_module(&r, program);
 
   char *folder = getcwd(NULL, 0);
   PUT(&r, ",\"folder\":");
@@ -61,7 +130,7 @@ static cl_int on_clBuildProgram(handle program, cl_uint count, const handle *dev
                                 const char *options, void *notify, void *data) {
   unsigned long id = record_build("clBuildProgram", program, count, devices, options, 0, 0, 0);
   cl_int status = CALL(clBuildProgram, program, count, devices, options, notify, data);
-  record_result(id, status);
+  record_outcome(id, program, status, false);
   return status;
 }
 
@@ -72,16 +141,8 @@ static cl_int on_clCompileProgram(handle program, cl_uint count, const handle *d
                                   header_count, headers, names);
   cl_int status = CALL(clCompileProgram, program, count, devices, options, header_count, headers,
                        names, notify, data);
-  record_result(id, status);
+  record_outcome(id, program, status, false);
   return status;
-}
-
-static void record_new_program(unsigned long id, handle program, cl_int status, cl_int *error) {
-  record r;
-  begin_result(&r, id, status);
-  PUT(&r, ",\"program\":\"%p\"", (void *)program);
-  commit(&r, KEPT);
-  if (error) *error = status;
 }
 
 static handle on_clLinkProgram(handle context, cl_uint count, const handle *devices,
@@ -99,7 +160,8 @@ static handle on_clLinkProgram(handle context, cl_uint count, const handle *devi
   cl_int status = CL_SUCCESS;
   handle program = CALL(clLinkProgram, context, count, devices, options, input_count, inputs,
                         notify, data, &status);
-  record_new_program(id, program, status, error);
+  record_outcome(id, program, status, true);
+  if (error) *error = status;
   return program;
 }
 
@@ -123,7 +185,11 @@ static handle on_clCreateProgramWithBinary(handle context, cl_uint count, const 
   cl_int status = CL_SUCCESS;
   handle program =
       CALL(clCreateProgramWithBinary, context, count, devices, sizes, binaries, statuses, &status);
-  record_new_program(id, program, status, error);
+  forget(MODULE, program, 0);
+  begin_result(&r, id, status);
+  PUT(&r, ",\"program\":\"%p\"", (void *)program);
+  commit(&r, KEPT);
+  if (error) *error = status;
   return program;
 }
 
@@ -154,4 +220,7 @@ void hook_programs(void) {
   HOOK(clLinkProgram);
   HOOK(clCreateProgramWithBinary);
   HOOK(clGetProgramInfo);
+  HOOK(clCreateProgramWithIL);
+  HOOK(clCreateProgramWithILKHR);
+  HOOK(clSetProgramSpecializationConstant);
 }

@@ -50,3 +50,21 @@ void put_context(record *r, handle context) {
   put_devices(r, "context", size / sizeof *devices, devices);
   free(devices);
 }
+
+/* Records what a queue is, when its address is first met. */
+void describe_queue(handle queue) {
+  handle context = NULL, device = NULL;
+  cl_flags properties = 0;
+  char *known = recall(QUEUE, queue, 0);
+  free(known);
+  if (known || !queue || ASK(clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT, context)) return;
+  ASK(clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE, device);
+  ASK(clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES, properties);
+  record r;
+  begin_call(&r, "clCreateCommandQueue");
+  put_context(&r, context);
+  put_devices(&r, "devices", 1, &device);
+  PUT(&r, ",\"queue\":\"%p\",\"properties\":%u,\"status\":0", (void *)queue, (cl_uint)properties);
+  commit(&r, KEPT);
+  note(QUEUE, queue, 0, "", 1);
+}

@@ -16,9 +16,20 @@ unsigned long begin_call(record *r, const char *call) {
   return id;
 }
 
-void begin_result(record *r, unsigned long call, cl_int status) {
+void begin_addition(record *r, unsigned long call) {
   begin(r);
-  PUT(r, "\"id\":%lu,\"status\":%d", call, status);
+  PUT(r, "\"id\":%lu", call);
+}
+
+void begin_result(record *r, unsigned long call, cl_int status) {
+  begin_addition(r, call);
+  PUT(r, ",\"status\":%d", status);
+}
+
+void put_hex(record *r, const void *bytes, size_t size) {
+  fputc('"', r->out);
+  for (size_t i = 0; i < size; i++) PUT(r, "%02x", ((const unsigned char *)bytes)[i]);
+  fputc('"', r->out);
 }
 
 void put_text(record *r, const char *text) {

@@ -27,12 +27,15 @@ typedef struct {
 
 typedef struct { char text[PATH_MAX]; } path;
 
+static void note_application(void);
+
 bool open_store(void) {
   const char *name = getenv("CLREDUCE_RECORDING"), *bytes = getenv("CLREDUCE_DISK_LIMIT");
   if (!folder && name && bytes) {
     limit = strtoull(bytes, NULL, 10);
     syncs = getenv("CLREDUCE_SYNC");
     folder = strdup(name);
+    note_application();
   }
   return folder;
 }
@@ -77,6 +80,13 @@ static void write_file(const char *name, int mode, const char *bytes, size_t siz
   close(file);
 }
 
+/* The program that loads a driver, which may lie behind any number of scripts. */
+static void note_application(void) {
+  path program;
+  ssize_t size = readlink("/proc/self/exe", program.text, sizeof program.text);
+  if (size > 0) write_file(locate(KEPT, 0, "application").text, O_TRUNC, program.text, size);
+}
+
 static size_t on_disk(size_t size) { return (size + BLOCK - 1) / BLOCK * BLOCK; }
 
 static void drop_oldest(ledger *l) {
@@ -111,15 +121,24 @@ unsigned long next_call(void) {
   return l.counts.calls;
 }
 
+static void rotate(ledger *l, bool in_any_case) {
+  if (in_any_case || !l->counts.newest || l->counts.used_by_newest > limit / SEGMENTS_IN_LIMIT) {
+    mkdir(locate(ROTATED, ++l->counts.newest, "").text, 0700);
+    l->counts.used_by_newest = 0;
+  }
+}
+
 unsigned long next_launch(void) {
   ledger l = lock();
-  if (l.counts.launches++ % SEGMENT_LAUNCHES == 0 ||
-      l.counts.used_by_newest > limit / SEGMENTS_IN_LIMIT) {
-    mkdir(locate(ROTATED, ++l.counts.newest, "").text, 0700);
-    l.counts.used_by_newest = 0;
-  }
+  rotate(&l, ++l.counts.launches % SEGMENT_LAUNCHES == 0);
   unlock(&l);
   return l.counts.launches;
+}
+
+void next_command(void) {
+  ledger l = lock();
+  rotate(&l, false);
+  unlock(&l);
 }
 
 static bool is_whole(const char *name, size_t size) {

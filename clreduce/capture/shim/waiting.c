@@ -3,9 +3,9 @@
 
 #include <unistd.h>
 
-enum { POLLS = 50, POLL_MICROSECONDS = 1000 };
+enum { POLLS = 50, POLL_MICROSECONDS = 1000, FIRST_POLLS = 10000 };
 
-static _Atomic long open_user_events;
+static _Atomic long open_user_events, open_launches;
 
 static handle on_clCreateUserEvent(handle context, cl_int *error) {
   handle event = CALL(clCreateUserEvent, context, error);
@@ -31,9 +31,10 @@ static cl_int status_of(handle event) {
 }
 
 /* A command may depend on a user event that this very thread completes later. While any is open,
-   a marker tells whether the way is clear. */
+   or a launch that we gave up waiting for, a marker tells whether the way is clear. */
 bool can_wait(position at) {
-  if (!open_user_events) return true;
+  if (never_waits || !at.count != !at.events) return false;
+  if (!open_user_events && !open_launches) return true;
   handle marker = NULL;
   if (!ORIGINAL(clEnqueueMarkerWithWaitList, at.queue) ||
       CALL(clEnqueueMarkerWithWaitList, at.queue, at.count, at.events, &marker) != CL_SUCCESS)
@@ -49,4 +50,30 @@ bool can_wait(position at) {
 cl_int wait_for(handle event) {
   cl_int waited = ORIGINAL(clWaitForEvents, event)(1, &event), status = status_of(event);
   return status < 0 ? status : waited;
+}
+
+/* For a kernel that may run until the host signals to it through their memory. */
+bool ends_soon(handle queue, handle event) {
+  static _Atomic int polls = FIRST_POLLS;
+  CALL(clFlush, queue);
+  for (int i = 0; i < polls && status_of(event) > CL_COMPLETE; i++) usleep(POLL_MICROSECONDS);
+  bool has_ended = status_of(event) <= CL_COMPLETE;
+  if (!has_ended) polls = POLLS;
+  return has_ended;
+}
+
+static void on_end(handle event, cl_int status, void *call) {
+  (void)event;
+  record r;
+  begin_addition(&r, (unsigned long)call);
+  PUT(&r, ",\"ended\":%d", status);
+  commit(&r, ROTATED);
+  open_launches--;
+}
+
+/* So that a launch that nobody waits for is known if it never ends. */
+void record_end_of(handle event, unsigned long call) {
+  open_launches++;
+  if (CALL(clSetEventCallback, event, CL_COMPLETE, on_end, (void *)call))
+    on_end(event, CL_SUCCESS, (void *)call);
 }

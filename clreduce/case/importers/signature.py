@@ -70,3 +70,8 @@ def typed_value(type: str | None, raw: bytes) -> Value:
 
 def as_contents(raw: bytes) -> Contents:
     return "zeros" if raw.count(0) == len(raw) else Data(raw)
+
+
+def may_hold_address(parameter: Parameter) -> bool:
+    """An array of floats that was never written may hold old addresses, which mean nothing."""
+    return parameter.type is None or "long" in parameter.type or parameter.type in ("char", "uchar")

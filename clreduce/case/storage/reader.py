@@ -26,7 +26,7 @@ _PROGRAM_KEYS = ("program", "source", "headers", "constants")
 _BUILD_KEYS = ("options", "build_for")
 _LAUNCH_KEYS = ("kernel", "global", "local", "args", "offset", "device")
 _HOST_KEYS = ("programs", "memory", "queues", "steps")
-_OTHER_KEYS = ("version", "predicates", "compiler", "context", *_HOST_KEYS)
+_OTHER_KEYS = ("version", "predicates", "application", "compiler", "context", *_HOST_KEYS)
 _RESULT_KEYS = ("expect", "expected_text")
 
 
@@ -74,6 +74,7 @@ class _Reader:
             top.text("expected_text") if "expected_text" in top else None,
             top.texts("predicates"),
             top.texts("compiler"),
+            top.text("application", ""),
         )
 
     def _refuse_beside(self, listing: str, keys: tuple[str, ...]) -> None:

@@ -54,9 +54,12 @@ def key_of(field: str) -> str:
     return _KEYS.get(field, field)
 
 
+def numbered_source(number: int, suffix: str = ".cl") -> str:
+    return f"kernel{number if number > 1 else ''}{suffix}"
+
+
 def source_path(case: Case, program: Program) -> str:
-    number = case.programs.index(program) + 1
-    return f"kernel{number if number > 1 else ''}{BINARY if program.module else '.cl'}"
+    return numbered_source(case.programs.index(program) + 1, BINARY if program.module else ".cl")
 
 
 def header_folder(case: Case, program: Program) -> str:

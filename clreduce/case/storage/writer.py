@@ -54,7 +54,9 @@ class _Writer:
 
     def document(self) -> _Entries:
         case = self.case
-        entries: _Entries = {"version": 2 if needs_version_2(case) else 1}
+        entries: _Entries = {"version": 2 if needs_version_2(case) or case.application else 1}
+        if case.application:
+            entries["application"] = case.application
         if case.predicates:
             entries["predicates"] = case.predicates
         if case.compiler:

@@ -93,6 +93,8 @@ class Case:
     """How the case is known to fail. Built-in predicates only: opening a case runs no code."""
     compiler: tuple[str, ...] = ()
     """The command of an offline compiler that is under test, in place of a device."""
+    application: str = field(default="", compare=False)
+    """The name and version of the program that it was captured from."""
     driver_macros: tuple[tuple[str, str], ...] | None = field(default=None, compare=False)
     """What the driver defines, once it has been asked. It is not stored."""
     choices: Choices = field(default=Choices(), compare=False, repr=False)

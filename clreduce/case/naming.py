@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import fields, replace
 from itertools import count
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from clreduce.case.model import Case
-from clreduce.case.steps import Launch, Link, MemoryArgument
+from clreduce.case.steps import Launch, Link, MemoryArgument, OnQueue, Step
 from clreduce.case.storage.schema import DEFAULT_PROGRAM
 from clreduce.case.units import kernel_of
 from clreduce.syntax.source import Mark, Source
@@ -42,8 +42,27 @@ def _with_memory_names(case: Case, names: Mapping[str, str]) -> Case:
     )
 
 
+def _with_numbered_queues(case: Case) -> Case:
+    """Queues and events are numbered in the order of their first use."""
+    queues, events = {"": ""}, {"": ""}
+
+    def event(name: str) -> str:
+        return events.setdefault(name, f"event{len(events)}")
+
+    def renamed(step: Any) -> Step:
+        if isinstance(step, OnQueue):
+            name = queues.setdefault(step.queue.name, f"queue{len(queues) + 1}")
+            step = replace(step, queue=replace(step.queue, name=name))
+        step = replace(step, wait=tuple(map(event, step.wait))) if hasattr(step, "wait") else step
+        return cast(
+            Step, replace(step, event=event(step.event)) if hasattr(step, "event") else step
+        )
+
+    return replace(case, steps=tuple(map(renamed, case.steps)))
+
+
 def with_plain_names(case: Case) -> Case:
-    case = _with_memory_names(case, _plain_memory_names(case))
+    case = _with_numbered_queues(_with_memory_names(case, _plain_memory_names(case)))
     linked = (step.program for step in case.steps if isinstance(step, Link))
     names = {name: f"linked{n if n > 1 else ''}" for n, name in enumerate(linked, 1)}
     for number, program in enumerate(case.programs, 1):

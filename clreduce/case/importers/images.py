@@ -14,6 +14,7 @@ def _numbered(first: int, names: str) -> dict[int, Any]:
 
 
 _KINDS = _numbered(0x10F1, "image2d image3d image2d_array image1d image1d_array image1d_buffer")
+IMAGE_TYPES = {name: number for number, name in _KINDS.items()}
 _ORDERS = _numbered(
     0x10B0,
     "R A RG RA RGB RGBA BGRA ARGB INTENSITY LUMINANCE Rx RGx RGBx DEPTH DEPTH_STENCIL "

@@ -21,6 +21,9 @@ class Parameter:
     """A handle is an image, a sampler or the like."""
     type: str | None = None
     """The layout of the value, or of what the pointer points to, if it has one."""
+    handle: str = ""
+    """A handle's type, such as `image1d_t`."""
+    is_const: bool = False
 
 
 def parameters_of(case: Case, program: str, kernel: str) -> list[Parameter] | None:
@@ -45,9 +48,12 @@ def _parameter(declaration: Declaration, index: int) -> Parameter:
             element = layout(target)
             if element and isinstance(target, Array):
                 element = f"{{{element}}}"
-            return Parameter(name, "local" if target.space == "local" else "buffer", element)
-        case Handle():
-            return Parameter(name, "handle")
+            if target.space == "local":
+                return Parameter(name, "local", element)
+            is_const = target.space == "constant" or "const" in target.qualifiers
+            return Parameter(name, "buffer", element, is_const=is_const)
+        case Handle() as handle:
+            return Parameter(name, "handle", handle=handle.name)
         case None:
             return Parameter(name)
         case type:
@@ -70,8 +76,3 @@ def typed_value(type: str | None, raw: bytes) -> Value:
 
 def as_contents(raw: bytes) -> Contents:
     return "zeros" if raw.count(0) == len(raw) else Data(raw)
-
-
-def may_hold_address(parameter: Parameter) -> bool:
-    """An array of floats that was never written may hold old addresses, which mean nothing."""
-    return parameter.type is None or "long" in parameter.type or parameter.type in ("char", "uchar")

@@ -5,6 +5,8 @@ from dataclasses import fields
 from math import prod
 from typing import Any
 
+import numpy as np
+
 from clreduce.case import steps
 from clreduce.case.memory import SINCE_2, Data
 from clreduce.case.model import Case
@@ -52,7 +54,12 @@ def _magnitude(step: steps.Transfer | steps.Map) -> int:
     for field in fields(step):
         value = getattr(step, field.name)
         if isinstance(value, Data):
-            total += len(value.raw)
+            total += 2 * len(value.raw) + _variety(value)
         elif field.metadata != SINCE_2 and not isinstance(value, str):
             total += sum(value) if isinstance(value, tuple) else value
     return total
+
+
+def _variety(data: Data) -> int:
+    """0 for zeros, 1 for bytes that are 0 or 1, and else 2."""
+    return min(int(np.frombuffer(data.raw, np.uint8).max(initial=0)), 2)

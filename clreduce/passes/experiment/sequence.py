@@ -109,6 +109,8 @@ def _smaller(step: Any, objects: Objects) -> Iterator[steps.Step]:
             continue
         if isinstance(value, Data):
             others: list[object] = [Data(value.raw[:n]) for n in _below(len(value.raw), unit) if n]
+            size = len(value.raw)
+            others += [Data(bytes(size)), Data((b"\1".ljust(unit, b"\0") * size)[:size])]
         elif isinstance(value, int):
             others = [*_below(value, unit)]
         else:

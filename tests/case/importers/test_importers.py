@@ -1,18 +1,20 @@
 """Each foreign format is read as its own tool reads it."""
 
+import tarfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from bench.intercept_dumps import SAME, verdict
 from clreduce.case.arguments.specs import describe
 from clreduce.case.importers import import_case
-from clreduce.case.memory import SubBuffer
 from clreduce.case.steps import CreateKernel
 from clreduce.driver.devices import select
 from clreduce.driver.pool import Driver
 from clreduce.errors import InputError
 from tests.case.importers.examples import PIGLIT, SIM, SUM, replay_folder, written
+from tests.drivers import intel
 
 KERNELS = Path(__file__).parents[3] / "kernels"
 
@@ -156,15 +158,32 @@ def test_an_intercept_layer_replay(tmp_path, run):
     assert np.frombuffer(run(case)["a"], np.int32).tolist() == [5, 135]
 
 
-def test_a_shared_pointer_into_an_allocation_becomes_a_sub_buffer(tmp_path):
-    written(tmp_path, replay_folder() | {"SVM_Arg_Offset_1.txt": "4\n"})
-    assert SubBuffer("a_for_1", "a", 4, 4) in import_case(tmp_path).memory
+def test_real_dumps_replay_to_the_same_bytes_or_are_refused_with_the_cause(tmp_path, monkeypatch):
+    """`python -m bench.intercept_dumps --save` made them, on Intel's CPU runtime."""
+    refused = {
+        "5_sub_buffer_at_start": "may be overlapping sub-buffers",
+        "9_buffer_then_null": "which came last",
+        "10_null_then_buffer": "which came last",
+        "12_image_1d_array": "fails to read a 1D array",
+        "23_svm_null": "a shared pointer that is NULL",
+        "24_svm_pointers": "holds a pointer into shared memory",
+        "26_binary": "came from a device binary",
+        "28_scale": "specialisation constants",
+    }
+    with tarfile.open(Path(__file__).with_name("intercept.tar.xz")) as archive:
+        archive.extractall(tmp_path, filter="data")
+    monkeypatch.setenv("OCL_ICD_VENDORS", str(intel()))
+    with Driver(select("intel"), 1) as driver:
+        found = {d.name.removeprefix("Enqueue_"): verdict(d, driver) for d in tmp_path.iterdir()}
+    assert len(found) == 29
+    for name, text in found.items():
+        assert refused.get(name, SAME) in text, name
 
 
 @pytest.mark.parametrize(
     ("missing", "message"),
     [
-        ("kernel.cl", "SPIR-V and device binaries cannot be reduced"),
+        ("kernel.cl", "device binary, which cannot be reduced"),
         ("Argument2.bin", r"cannot read .*Argument2\.bin"),
         ("Pre/Enqueue_0012_Kernel_k_Arg_0_Buffer_0001.bin", "no contents for argument 0, 'a'"),
     ],

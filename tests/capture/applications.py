@@ -3,14 +3,17 @@
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 from clreduce.capture.application import Settings, record
 from clreduce.capture.recording import read_recording
 from clreduce.driver.devices import platforms
 from clreduce.driver.pool import Driver
+from clreduce.system.processes import children
 
 APPS = Path(__file__).with_name("apps")
 
@@ -35,6 +38,18 @@ def host(folder, source, dlopen=False):
     subprocess.run(["cc", APPS / "host.c", "-o", folder / "host", *linking], check=True)
     variables = f"OCL_ICD_VENDORS={folder / 'vendors'}", f"POCL_CACHE_DIR={folder / 'cache'}"
     return ["env", *variables, str(folder / "host"), str(folder / "app.cl")]
+
+
+@cache
+def _runtime():
+    program = Path(tempfile.mkdtemp(dir=children().scratch), "runtime")
+    subprocess.run(["cc", APPS / "runtime.c", "-o", program, "-lOpenCL"], check=True)
+    return str(program)
+
+
+def runtime(name, *arguments, platform="Intel"):
+    """The command that runs a scene of apps/runtime.c."""
+    return [_runtime(), platform, name, *map(str, arguments)]
 
 
 def recorded(folder, command, **settings):

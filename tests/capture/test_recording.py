@@ -125,15 +125,8 @@ def test_a_binary_has_source_only_if_this_run_built_it(tmp_path):
     assert integers(outputs_of(case)["a"]) == [3, 4, 5, 6]
 
     recording = recorded(tmp_path / "2", scene("cached_binary", tmp_path / "cache"))
-    assert "a binary or SPIR-V cannot be captured" in next(listing(recording))
+    assert "a binary cannot be captured" in next(listing(recording))
     with pytest.raises(InputError, match="has no source to reduce"):
-        last_replay(recording)
-
-
-def test_shared_virtual_memory_is_named(tmp_path):
-    recording = recorded(tmp_path, scene("shared_memory", platform="portable"))
-    assert recording.ending.returncode == 0
-    with pytest.raises(InputError, match="shared virtual memory"):
         last_replay(recording)
 
 
@@ -186,7 +179,10 @@ def test_the_oldest_launches_give_way_and_equal_buffers_are_stored_once(tmp_path
 def test_builds_only_records_no_launch(tmp_path, capfd):
     recording = recorded(tmp_path, scene("sequence"), builds_only=True, sync=True)
     assert capfd.readouterr().out == "9 5 11 12\n"
-    assert [call.name for call in recording.calls] == ["clBuildProgram", "clCreateKernel"] * 2
+    assert [c.name for c in recording.calls if not c.is_query] == [
+        "clBuildProgram",
+        "clCreateKernel",
+    ] * 2
     (creation,) = named_calls(recording, "sub", None, None)
     assert step_names(replay_of(recording, [creation]).case) == ["Build", "CreateKernel"]
 

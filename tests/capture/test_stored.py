@@ -65,13 +65,13 @@ def test_a_new_recording_is_private_whatever_the_umask_and_has_a_version(tmp_pat
         "-rw-------",
     }
     assert list(folder.glob("1/*-16")) and list(folder.glob("kept/file-*"))
-    assert (folder / "format.json").read_text() == '{"version": 1}'
+    assert (folder / "format.json").read_text() == '{"version": 2}'
 
 
 def test_a_newer_version_is_refused_before_its_journal_is_read(copy):
-    (copy / "format.json").write_text('{"version": 2, "more": true}')
+    (copy / "format.json").write_text('{"version": 3, "more": true}')
     (copy / "kept/journal").write_text("[1]")
-    with pytest.raises(InputError, match=r"format version 2.*Upgrade clreduce"):
+    with pytest.raises(InputError, match=r"format version 3.*Upgrade clreduce"):
         read_recording(copy)
 
 

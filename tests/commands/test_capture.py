@@ -16,8 +16,8 @@ from tests.capture.applications import interrupted_when_launching, scene
 
 def captured(out, command=(), settings=None, **choice):
     said = []
-    wrote = capture(out, command, settings or Settings(), Choice(**choice), said.append)
-    return read_case(out) if wrote else None, "\n".join(said)
+    code = capture(out, command, settings or Settings(), Choice(**choice), said.append)
+    return None if code else read_case(out), "\n".join(said)
 
 
 def test_a_normal_end_lists_the_calls_and_the_choice_can_be_made_later(tmp_path):

@@ -3,11 +3,11 @@
 Where no shared byte changes, the sharing has no effect on the launch.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, permutations
 
-import networkx as nx
 import numpy as np
 
 from clreduce.errors import InputError
@@ -33,15 +33,15 @@ def shared_starts(buffers: Sequence[Snapshots]) -> Iterator[dict[str, int]]:
         for each in buffers
         if len(each.before) == len(each.after) and each.before != each.after
     ]
-    graph: nx.DiGraph[str] = nx.DiGraph()
+    offsets: dict[str, dict[str, int]] = defaultdict(dict)
     for outer, inner in permutations(changed, 2):
         if (offset := _offset(outer, inner)) is not None:
-            graph.add_edge(outer.name, inner.name, offset=offset)
-            graph.add_edge(inner.name, outer.name, offset=-offset)
-    for group in nx.weakly_connected_components(graph):
-        starts = {min(group): 0}
-        for known, other in nx.bfs_edges(graph, min(group)):
-            starts[other] = starts[known] + graph.edges[known, other]["offset"]
+            offsets[outer.name][inner.name], offsets[inner.name][outer.name] = offset, -offset
+    while offsets:
+        starts = {min(offsets): 0}
+        while reached := starts.keys() & offsets.keys():
+            known = min(reached)
+            starts = {n: starts[known] + d for n, d in offsets.pop(known).items()} | starts
         yield {name: start - min(starts.values()) for name, start in starts.items()}
 
 

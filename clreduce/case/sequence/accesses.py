@@ -42,6 +42,11 @@ def has_outputs(case: Case) -> bool:
     return any(isinstance(step, steps.Launch | steps.Transfer) for step in case.steps)
 
 
+def builds_nothing(case: Case) -> bool:
+    """Whether it is about transfers alone. Its one program then plays no part."""
+    return not any(isinstance(step, steps.ProgramStep) for step in case.steps)
+
+
 def memory_names(step: steps.Step) -> tuple[str, ...]:
     """Each memory object that the step names."""
     if isinstance(step, steps.Launch):

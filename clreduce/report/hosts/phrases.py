@@ -1,12 +1,13 @@
 """A report's words for the steps that are neither about programs nor launches."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import fields
 
 from clreduce.case import steps
-from clreduce.case.memory import Data
+from clreduce.case.memory import Data, allocation_of
+from clreduce.case.model import Case
 from clreduce.case.sequence.accesses import memory_names
-from clreduce.driver.opencl.calls import Call
+from clreduce.driver.opencl.calls import Call, Plan
 from clreduce.report.literals import code_span
 
 _SAID_ELSEWHERE = ("memory", "source", "target", "queue", "wait", "event", "blocking", "device")
@@ -47,3 +48,27 @@ def sync(step: steps.Step) -> str:
         parts += [f"with the event {code_span(step.event)}"] if step.event else []
         parts += [] if step.blocking else ["without waiting for it"]
     return "".join(f", {part}" for part in parts)
+
+
+def last_call(case: Case) -> str:
+    """That of the last transfer or map."""
+    planned = zip(case.steps, Plan(case).steps, strict=True)
+    calls = [calls for step, calls in planned if isinstance(step, steps.Command)]
+    return main_call(calls[-1]) if calls else ""
+
+
+def circumstances(case: Case) -> Iterator[str]:
+    """What a title should say of the memory and the queues."""
+    kinds = {allocation_of(memory)[:3] for memory in case.memory}
+    passed = (argument for launch in case.launches for argument in launch.arguments)
+    has_offset = any(isinstance(each, steps.MemoryArgument) and each.offset for each in passed)
+    for kind in sorted(kinds & {"svm", "usm"}):
+        yield f"with {'a pointer into the middle of ' if has_offset else ''}{kind.upper()} memory"
+    commands = [step for step in case.steps if isinstance(step, steps.Command)]
+    lanes = {step.event: (step.queue, step.device) for step in commands}
+    if any(
+        lanes.get(e, (s.queue, s.device)) != (s.queue, s.device) for s in commands for e in s.wait
+    ):
+        yield "after an event of another queue"
+    if any(step.queue.out_of_order for step in commands):
+        yield "on an out-of-order queue"

@@ -171,11 +171,6 @@ def user_event():
     show(data)
 
 
-def shared_memory():
-    shared = cl.SVM(cl.csvm_empty(context, 4, np.int32))
-    kernel(ADD, "add")(queue, (4,), None, shared, np.int32(1)).wait()
-
-
 def refused_build():
     kernel(ADD, "add")
     kernel("kernel void k() { undeclared = 1; }", "k")

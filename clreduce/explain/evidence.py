@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from clreduce.case.sequence.accesses import builds_nothing
 from clreduce.oracle.blame import (
     doubts_about,
     other_cause,
@@ -33,7 +34,11 @@ class Evidence:
 def evidence_for(run: Run, oracle: Oracle, ask_all: bool) -> Evidence:
     """`run` shows the failure, unless it was never observed."""
     criteria = oracle.criteria
-    checked = [] if run.case.is_all_spirv else [_validity(run, criteria.validity)]
+    checked = (
+        []
+        if run.case.is_all_spirv or builds_nothing(run.case)
+        else [_validity(run, criteria.validity)]
+    )
     checked += [about_validity(run.case)] if run.case.modules else []
     if run.case.launches:
         checked += _checks(run.examine(), run.case.is_all_spirv)
@@ -100,6 +105,9 @@ def _checks(examination: Simulation, is_spirv: bool) -> Iterator[str]:
 
 
 def _values(run: Run) -> Iterator[str]:
+    if not run.case.launches:
+        yield "Each range lies within its memory, and all that uses the same bytes is ordered."
+        return
     if not run.judge_differences().doubt:
         yield "No choice that the specification leaves to a device explains the difference."
     if unverified := unverified_in(run):

@@ -119,6 +119,7 @@ def _reference(run: Run) -> str:
     if run.is_own_reference():
         return f"the device under test with {UNOPTIMISED}"
     name = device_name(setup.reference) if setup.reference else "Oclgrind"
+    name = name if setup.reference or run.case.launches else "clreduce's model of memory"
     return f"{name} with {setup.reference_options}" if setup.reference_options else name
 
 

@@ -9,6 +9,7 @@ from itertools import islice
 from clreduce.case.edit import Cut, Edit, apply
 from clreduce.case.model import Case
 from clreduce.case.moves import with_options
+from clreduce.case.sequence.accesses import builds_nothing
 from clreduce.case.steps import Launch
 from clreduce.case.units import options_of
 from clreduce.engine.search import INTERESTING
@@ -75,7 +76,7 @@ def _settings(case: Case) -> Iterator[tuple[str, Alteration]]:
         else ["-cl-std=CL1.2", "-cl-std=CL2.0", "-cl-std=CL3.0"]
     )
     for option in ("-cl-opt-disable", *versions):
-        if option not in present:
+        if option not in present and not builds_nothing(case):
             yield f"build with `{option}`", partial(with_options, options=option)
     group = case.launches[-1].local_size if case.launches else ()
     for width in (width for width in (1, 2 * group[0]) if width != group[0]) if group else ():

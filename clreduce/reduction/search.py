@@ -85,9 +85,7 @@ class CaseSearch:
                     ending = Stop("device", _NOTHING_FAILS)
                 case Trouble.BLIND:
                     checkpoints.forget_verdicts()
-                    checkpoints.say(
-                        _BLIND
-                    )
+                    checkpoints.say(_BLIND)
                 case Trouble.BAD_WORKER:
                     checkpoints.forget_verdicts()
                     if not still_fails(checkpoints.best, self._oracle):

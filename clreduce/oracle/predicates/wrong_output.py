@@ -79,6 +79,8 @@ class WrongOutput(Predicate):
     def for_hosts(self, run: Run, case: Case, failure: Failure) -> tuple[Case, Failure]:
         reference, wrong = run.run_reference(), run.judge_differences().forbidden
         assert reference
+        if not case.launches:
+            failure = replace(failure, signature=replace(failure.signature, call=""))
         return expecting(case, reference, wrong, run.runners.setup.tolerance), failure
 
     @classmethod

@@ -9,6 +9,7 @@ from importlib.metadata import version
 from clreduce.case.memory import Data
 from clreduce.case.model import Case
 from clreduce.case.order import size_in_words, tokens_of
+from clreduce.case.sequence.accesses import builds_nothing
 from clreduce.case.storage import schema
 from clreduce.driver.compiler.known import name_of
 from clreduce.driver.compiler.runner import candidate_files, command_of
@@ -49,6 +50,7 @@ def report_text(findings: Findings, case: Case, sent: Mapping[str, Data]) -> str
         trigger=trigger(case, [device.name for device in devices]),
         source_is_irrelevant=source_is_irrelevant(case),
         sources=sources,
+        has_kernel=not builds_nothing(case),
         tokens=tokens_of(case),
         size=partial(size_in_words, like=case),
         platform=platform,

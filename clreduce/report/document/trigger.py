@@ -5,7 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 
 from clreduce.case.model import Case
+from clreduce.case.sequence.accesses import builds_nothing
 from clreduce.case.steps import Build, Compile, Link, ReloadBinaries
+from clreduce.report.hosts.phrases import circumstances, last_call
 from clreduce.report.literals import code_span
 from clreduce.spirv.summary import code_in, telling_code_in
 from clreduce.syntax.lexer import token_texts
@@ -74,6 +76,8 @@ def _code(case: Case) -> str:
 
 
 def _source(case: Case) -> str:
+    if builds_nothing(case):
+        return f"at {code_span(last_call(case))}"
     for module in case.modules:
         names = (telling_code_in(module) or [*dict.fromkeys(code_in(module))])[-_MOST_CONSTRUCTS:]
         return "on a SPIR-V module" + (
@@ -131,7 +135,7 @@ def _host(case: Case) -> str:
         phrases.append("reloaded from binaries")
     if len(case.launches) > 1:
         phrases.append(f"after {_number(len(case.launches))} launches")
-    return ", ".join(phrases)
+    return ", ".join([*phrases, *circumstances(case)])
 
 
 def _number(count: int) -> str:

@@ -117,7 +117,9 @@ class Memories:
 
     def _whole(self, root: int, uses: list[_Use], raw: bytes) -> Buffer | Image:
         direct = next((use for use in uses if use.serial == root), None)
-        name = self._unused(direct.parameter.name if direct else "parent")
+        is_divided = len({use.argument.offset for use in uses if use.argument.address}) > 1
+        name = direct.parameter.name if direct else "parent"
+        name = self._unused("allocation" if is_divided else name)
         given = direct.argument if direct else schema.Argument()
         memory: Buffer | Image
         if given.image is not None:

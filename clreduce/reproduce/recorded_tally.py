@@ -156,7 +156,9 @@ class Tally:
         if self._recording.dropped:
             self._say(f"  {self._recording.dropped:,} more were dropped at the disk limit.")
         if compared := sum(finding.compared for finding in self._transfers):
-            self._say(f"The bytes that transfers left were compared {counted(compared, 'time')}.")
+            self._say(
+                f"Transfers: {counted(compared, 'result')} compared with the model of memory."
+            )
         for finding in self._transfers:
             if finding.kind == "skipped" and not finding.covers:
                 self._say(f"  Not settled: {finding.reason}")

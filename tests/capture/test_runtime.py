@@ -56,11 +56,11 @@ def test_pointers_into_shared_memory_replay_alone_and_in_sequence(tmp_path, outp
     replay = replay_of(recording, recording.launches[-1:])
     assert [memory.allocation for memory in replay.case.memory] == [kind]
     assert replay.case.launches[0].arguments[:2] == (
-        MemoryArgument("to", 20),
-        MemoryArgument("to", 148),
+        MemoryArgument("allocation", 20),
+        MemoryArgument("allocation", 148),
     )
     assert outputs(replay.case) == replay.outputs
-    assert outputs(whole_sequence(recording).case)["to"] == replay.outputs["to"]
+    assert outputs(whole_sequence(recording).case)["to"] == replay.outputs["allocation"]
 
 
 def test_pointers_inside_the_data_are_refused(tmp_path):

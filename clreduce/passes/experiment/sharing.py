@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator
 
-from clreduce.case.contents import initial_bytes, size_of
+from clreduce.case.contents import initial_bytes
 from clreduce.case.edit import Change, Edit
+from clreduce.case.importers.signature import parameters_for
 from clreduce.case.layout import dtype_of
 from clreduce.case.memory import Allocation, Buffer, Data
 from clreduce.case.model import Case
 from clreduce.case.sequence.accesses import memory_names
 from clreduce.case.steps import Launch, MemoryArgument
 
-_Pointers = dict[tuple[str | int, ...], int]
+_Path = tuple[str, int, str, int]
+_Pointers = dict[_Path, int]
 """The offset of each argument that points into one allocation, by its path."""
 
 
@@ -43,20 +45,30 @@ def use_plain_buffers(case: Case) -> Iterator[Edit]:
 
 def _split(case: Case, whole: Buffer, pointers: _Pointers, named: int, kind: Allocation) -> Edit:
     raw, taken = initial_bytes(whole), {memory.name for memory in case.memory}
+    types = {start: _pointee(case, path) for path, start in pointers.items()}
     parts = {}
     for start in set(pointers.values()):
         name = whole.name
         while start != named and name in taken:
             name += f"_{start}"
-        type = "uchar" if start % dtype_of(whole.type).itemsize else whole.type
-        count = (size_of(whole) - start) // dtype_of(type).itemsize
-        contents = whole.contents if whole.contents == "zeros" else Data(raw[start:])
+        type = types[start] or "uchar"
+        count, rest = divmod(len(raw) - start, dtype_of(type).itemsize)
+        type, count, rest = (type, count, rest) if count else ("uchar", rest, 0)
+        contents = (
+            whole.contents if whole.contents == "zeros" else Data(raw[start : len(raw) - rest])
+        )
         parts[start] = Buffer(name, type, count, contents, whole.access, kind)
     others = (memory for memory in case.memory if memory is not whole)
     return Edit.of(
         Change(("memory",), (*others, *(parts[start] for start in sorted(parts)))),
         *(Change(path, MemoryArgument(parts[start].name)) for path, start in pointers.items()),
     )
+
+
+def _pointee(case: Case, path: _Path) -> str | None:
+    launch = case.steps[path[1]]
+    assert isinstance(launch, Launch)
+    return parameters_for(case, launch.program, launch.kernel, len(launch.arguments))[path[3]].type
 
 
 def shrink_offsets(case: Case) -> Iterator[Edit]:

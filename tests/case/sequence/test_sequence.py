@@ -2,6 +2,7 @@
 
 import random
 import shutil
+import struct
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,9 +17,12 @@ from clreduce.case.sequence.ordering import flaws
 from clreduce.case.steps import Map, Unmap
 from clreduce.case.storage.store import read_case, write_case
 from clreduce.driver.devices import select
+from clreduce.driver.observation import Observation
 from clreduce.driver.pool import Driver
 from clreduce.errors import InputError
 from clreduce.oracle.checkers.oclgrind.runner import Checks, Oclgrind
+from clreduce.oracle.compare.comparison import differences
+from clreduce.oracle.compare.tolerance import Tolerance
 from clreduce.passes.experiment import sequence, sharing
 from clreduce.report.document.evidence import host_calls
 from clreduce.report.hosts.confirm import run_host
@@ -186,3 +190,24 @@ def test_the_rules(tmp_path, steps, problem):
     else:
         with pytest.raises(InputError, match=problem):
             read_case(tmp_path)
+
+
+def test_each_pointer_into_an_allocation_has_its_own_type(tmp_path):
+    (tmp_path / "kernel.cl").write_text("kernel void k(global int *n, global float *x) {}")
+    (tmp_path / "case.toml").write_text(
+        'version = 2\nmemory = ["svm uchar all[14]=zeros"]\n'
+        'kernel = "k"\nglobal = 1\nargs = ["&all[4:]", "&all[8:]"]'
+    )
+    case = read_case(tmp_path)
+
+    def differing(n, x):
+        right = Observation("ok", outputs={"all": struct.pack("4xif2x", 5, 1.0)})
+        seen = Observation("ok", outputs={"all": struct.pack("4xif2x", n, x)})
+        return [each.actual for each in differences(case, right, seen, Tolerance())]
+
+    assert (differing(5, 1 + 2**-23), differing(6, 1), differing(5, 2)) == ([], ["6"], ["2.0"])
+    split = apply(case, [next(sharing.use_plain_buffers(case))])
+    assert [(m.type, m.allocation) for m in split.memory] == [
+        ("int", "buffer"),
+        ("float", "buffer"),
+    ]

@@ -1,13 +1,14 @@
 """Which bytes of a memory object hold values, and of what type."""
 
 import re
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from clreduce.case.contents import CHANNEL_COUNTS, scalar_type
 from clreduce.case.layout import built_in, dtype_of
-from clreduce.case.memory import Buffer, Image, Memory, SubBuffer
+from clreduce.case.memory import Buffer, Image, Memory, SubBuffer, is_shared
 from clreduce.case.model import Case
 from clreduce.case.steps import MemoryArgument
 from clreduce.case.units import kernel_of
@@ -54,6 +55,8 @@ def element_name(memory: Memory, offset: int, type: str) -> str:
 
 def declared_element(case: Case, buffer: Buffer, size: int) -> Element:
     """The type by which the last kernel that gets the buffer knows it, or else the buffer's own."""
+    if (regions := _regions(case, buffer, size)) is not None:
+        return regions
     parts = (m for m in case.memory if isinstance(m, SubBuffer) and m.parent == buffer.name)
     offsets: dict[str | None, int] = {buffer.name: 0, **{part.name: part.offset for part in parts}}
     for launch in reversed(case.launches):
@@ -72,6 +75,27 @@ def declared_element(case: Case, buffer: Buffer, size: int) -> Element:
             ):
                 return found
     return dtype_of(buffer.type)
+
+
+def _regions(case: Case, buffer: Buffer, size: int) -> Element | None:
+    """An allocation with pointers into it, as one struct. Each reaches up to the next pointer."""
+    types: dict[int, Element] = {}
+    for launch in case.launches if is_shared(buffer) else ():
+        kernel = kernel_of(case, launch)
+        parameters = kernel[1].parameters if kernel else []
+        for parameter, given in zip(parameters, launch.arguments, strict=False):
+            type = parameter.declared_type
+            if isinstance(given, MemoryArgument) and given.name == buffer.name:
+                found = _element(type.target) if isinstance(type, Pointer) else None
+                types[given.offset] = dtype_of("uchar") if found is None else found
+    if len(set(types.values())) < 2 and not any(at % t.itemsize for at, t in types.items()):
+        return None
+    fields: list[tuple[Element, tuple[int]]] = []
+    for start, end in pairwise(sorted({0, *types, size})):
+        item = types.get(start, dtype_of("uchar"))
+        count, rest = divmod(end - start, item.itemsize)
+        fields += [each for each in ((item, (count,)), (dtype_of("uchar"), (rest,))) if each[1][0]]
+    return np.dtype([(f"f{number}", *field) for number, field in enumerate(fields)])
 
 
 def _element(type: Type) -> Element | None:

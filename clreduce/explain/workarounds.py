@@ -75,7 +75,9 @@ def _settings(case: Case) -> Iterator[tuple[str, Alteration]]:
         if "-cl-std" in present or case.modules
         else ["-cl-std=CL1.2", "-cl-std=CL2.0", "-cl-std=CL3.0"]
     )
-    for option in ("-cl-opt-disable", *versions):
+    # A compiler's -O flag overrides that option, and the report has its levels already.
+    has_level = any(word.startswith("-O") for word in case.compiler)
+    for option in (*([] if has_level else ["-cl-opt-disable"]), *versions):
         if option not in present and not builds_nothing(case):
             yield f"build with `{option}`", partial(with_options, options=option)
     group = case.launches[-1].local_size if case.launches else ()

@@ -41,15 +41,25 @@ def require_within(path: Path, folders: Sequence[Path], what: str) -> None:
 
 
 def gather(
-    main: Source, folder: Path, options: str, cwd: Path, within: Sequence[Path] = ()
+    main: Source,
+    folder: Path,
+    options: str,
+    cwd: Path,
+    within: Sequence[Path] = (),
+    missing_ok: bool = False,
 ) -> tuple[tuple[Source, ...], str]:
     """`main` and every header that it may include, and the options without their `-I`.
 
     `main` lies in `folder`, and the options were given in `cwd`. If `within` names folders, a
-    header that lies in none of them is refused unread.
+    header that lies in none of them is refused unread. With `missing_ok`, one that is not found is
+    left to the compiler, which may have folders of its own.
     """
     headers = _Headers(main, folder, include_folders(options, cwd), cwd, within)
-    preprocessor = Preprocessor(main, headers.find, options)
+
+    def find(request: Request) -> Source | None:
+        return headers.find(request._replace(certain=False) if missing_ok else request)
+
+    preprocessor = Preprocessor(main, find, options)
     preprocessor.run()
     # The driver's own macros may choose branches that ours did not.
     for source in headers.sources:

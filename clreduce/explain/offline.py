@@ -10,7 +10,7 @@ from clreduce.case.edit import apply
 from clreduce.case.model import Case
 from clreduce.case.order import rank
 from clreduce.driver.compiler.known import recognised
-from clreduce.driver.compiler.output import failing_pass, last_message
+from clreduce.driver.compiler.output import failing_pass, last_message, without_colours
 from clreduce.driver.compiler.runner import version_of
 from clreduce.errors import InputError
 from clreduce.oracle.oracle import Oracle
@@ -95,11 +95,12 @@ def confirmed_by_shell(findings: Findings, oracle: Oracle) -> tuple[Findings, li
         return findings, []
     finished = run_repro(case, files, 2 * oracle.criteria.strict_limits.call)
     oracle.runners.count_runs(1)
-    facts, output = findings.compiler, finished.output.rpartition("FAIL")[0]
+    facts, output = findings.compiler, without_colours(finished.output).rpartition("FAIL")[0]
     is_alike = facts is None or bool(last_message(output)) >= bool(last_message(facts.output))
     if finished.returncode == 1 and is_alike:
         # Only this run lets LLVM look up the names in its stack dump.
-        facts = facts and replace(facts, output=output)
+        if facts and "Stack dump" in facts.output:
+            facts = replace(facts, output=output)
         confirmed = f"The result was confirmed by running {REPRO}."
         return replace(findings, confirmed=confirmed, compiler=facts), []
     why = "" if facts else " The script may need files beside it: add those to the archive."

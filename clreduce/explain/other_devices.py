@@ -13,7 +13,7 @@ from clreduce.driver.compiler.runner import version_of
 from clreduce.driver.devices import Platform, platforms
 from clreduce.errors import InputError
 from clreduce.explain.findings import failure_of
-from clreduce.inputs.compilers import for_compiler
+from clreduce.inputs.compilers import for_compiler, with_new_options
 from clreduce.inputs.loading import fitting
 from clreduce.options import Options
 from clreduce.oracle.checkers.oclgrind.runner import Oclgrind
@@ -42,7 +42,7 @@ def case_to_verify(case: Case, job: Job, options: Options) -> Case:
             case, compiler=(*case.compiler[:start], words[0], *case.compiler[start + 1 :])
         )
     check_stored_options(job, [replace(case, compiler=())], options.options)
-    return for_compiler(case, words, more)
+    return for_compiler(with_new_options(case, more), words)
 
 
 def verdicts_on(

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from clreduce.case.model import Case
+from clreduce.case.moves import with_options
 from clreduce.case.steps import Build
 from clreduce.case.units import options_of
 from clreduce.driver.compiler.command import Words
@@ -30,20 +31,24 @@ def refuse_device_options(options: Options) -> None:
         raise InputError(f"An offline compiler runs no kernel, so {flag} has no meaning with it.")
 
 
-def for_compiler(case: Case, words: Words, options: str = "") -> Case:
-    """The case's source and build options, and `options` after those, for this command."""
+def for_compiler(case: Case, words: Words) -> Case:
+    """The case's source and build options, for this command."""
     if len(case.programs) > 1:
         raise InputError(
             f"The case has {len(case.programs)} programs, and --compiler takes one. Give the .cl "
             "file of the one that fails."
         )
     name = case.programs[0].name
-    own = split_options(options_of(case, name))
-    merged = [*own, *(option for option in split_options(options) if option not in own)]
+    build = Build(name, options_of(case, name))
     predicates = case.predicates if case.compiler else ()
-    return Case(
-        case.programs, (Build(name, " ".join(merged)),), predicates=predicates, compiler=words
-    )
+    return Case(case.programs, (build,), predicates=predicates, compiler=words)
+
+
+def with_new_options(case: Case, options: str) -> Case:
+    """A command that is given again brings the options that the case already has."""
+    own = split_options(options_of(case, case.programs[0].name))
+    new = [option for option in split_options(options) if option not in own]
+    return with_options(case, " ".join(new)) if new else case
 
 
 def with_language(path: Path, options: str) -> str:

@@ -20,6 +20,7 @@ from clreduce.inputs.compilers import (
     refuse_device_options,
     with_forced_headers,
     with_language,
+    with_new_options,
     without_compiler,
 )
 from clreduce.options import Options
@@ -28,7 +29,7 @@ from clreduce.oracle.messages import under_test
 from clreduce.oracle.predicates import Predicate
 from clreduce.spirv.reading import is_module, read_module
 from clreduce.syntax.lexer import count_tokens
-from clreduce.syntax.options import include_option, split_options
+from clreduce.syntax.options import split_options
 from clreduce.syntax.preprocess.includes import gather, read_source
 from clreduce.workdir.trust import check_command, check_options, may_name_other_files, owner_of
 
@@ -67,16 +68,20 @@ def load(source: str | Path | Case, options: Options) -> Input:
         parse_command(options.compiler, path) if options.compiler is not None else ((), "")
     )
     if isinstance(source, Case):
-        given = Input(source, choices, None, is_bare=False)
+        given = Input(with_new_options(source, more), choices, None, is_bare=False)
     else:
         given = _read(Path(source), choices, options, more)
     if words:
-        case = for_compiler(given.case, words, "" if given.is_bare else more)
-        given = replace(given, case=case, is_bare=False)
+        given = replace(given, case=for_compiler(given.case, words), is_bare=False)
     if options.device and not options.compiler:
         given = replace(given, case=without_compiler(given.case))
     if given.case.compiler:
         refuse_device_options(options)
+        if choices and not any(p.uses_device for choice in choices for p in choice):
+            raise InputError(
+                "A script runs a compiler by itself, so --compiler would play no part. Leave it "
+                "out, or add a predicate that looks at it, such as --predicate auto."
+            )
     choices = choices or [[_stored_predicate(spec)] for spec in given.case.predicates]
     choices = choices or [predicates.parse(predicates.AUTO)]
     return replace(given, choices=[fitting(choice, given.case) for choice in choices])
@@ -116,41 +121,30 @@ def _read(path: Path, choices: Choices, options: Options, compilers: str) -> Inp
             check_command(owner, stored, None)
         # An option that is given to show that it is trusted need not reach the driver twice.
         more = (o for o in split_options(options.options) if o not in unsafe_options(stored))
-        return Input(with_options(stored, " ".join(more)), choices, path, False, files)
+        stored = with_options(stored, " ".join(more))
+        return Input(with_new_options(stored, compilers), choices, path, False, files)
+    built_with = f"{options.options} {compilers}".strip()
     if is_module(path):
-        built_with = f"{options.options} {compilers}".strip()
         case = Case((Program("main", (), read_module(path)),), (Build("main", built_with),))
         return Input(case, choices, path, is_bare=True)
-    if imported := import_case(path, options.options, options.kernel):
-        check_options(owner_of(path), imported, options.options)
+    if imported := import_case(path, built_with, options.kernel):
+        check_options(owner_of(path), imported, built_with)
         return Input(imported, choices, path, is_bare=False)
     if path.is_dir():
         raise InputError(
             f"The folder {path} holds no {CASE_FILE}. Give the .cl file itself, or for all its "
             "files use `clreduce batch`."
         )
-    if options.compiler:
-        built_with = with_language(path, f"{options.options} {compilers}".strip())
-        return Input(_bare(path, built_with, scripted=True, offline=True), choices, path, True)
-    scripted = bool(choices) and not any(p.uses_device for c in choices for p in c)
-    return Input(_bare(path, options.options, scripted), choices, path, is_bare=True)
-
-
-def _bare(path: Path, options: str, scripted: bool, offline: bool = False) -> Case:
     main = read_source(path)
-    if offline:
-        main, options = with_forced_headers(main, options)
     if not count_tokens(main.text):
         raise InputError(f"{path} holds no code.")
-    try:
-        files, options = gather(main, path.parent, options, Path.cwd())
-    except InputError as problem:
-        # A script or a compiler may know folders that we were not given.
-        if not scripted or "cannot find the header" not in str(problem):
-            raise
-        files = (main,)
-        options += f" {include_option(str(path.parent.absolute()))}" if offline else ""
-    return Case((Program("main", files),), (Build("main", options),))
+    if options.compiler:
+        main, built_with = with_forced_headers(main, with_language(path, built_with))
+    # A script or a compiler may know folders that we were not given.
+    scripted = bool(choices) and not any(p.uses_device for c in choices for p in c)
+    missing_ok = scripted or bool(options.compiler)
+    sources, rest = gather(main, path.parent, built_with, Path.cwd(), missing_ok=missing_ok)
+    return Input(Case((Program("main", sources),), (Build("main", rest),)), choices, path, True)
 
 
 def as_asked_for(case: Case, devices: Sequence[int]) -> Case:

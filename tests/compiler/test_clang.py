@@ -15,7 +15,8 @@ KERNELS = Path(__file__).parents[2] / "kernels"
 CLANG = "clang -target spir64 -emit-llvm -c"
 SOUND = "kernel void k(global int *o) { *o = 1; }\n"
 FILES = {
-    "src/big.cl": """#include "pick.h"
+    "src/big.cl": """#include <stdbool.h>
+#include "pick.h"
 kernel void sound(global int *o) { *o = 1; }
 #if defined(__SPIR64__) && WIDTH == 4
 kernel void k(global float2 *o, float4 v) { work_group_barrier(1); o[0] = PICK(v) * 2; }
@@ -99,7 +100,7 @@ def test_a_folder_starts_only_the_command_that_this_user_chose(result, tmp_path,
     [
         (SOUND.replace("1", "x"), "", "the source has an error (k.cl:1: use of undeclared"),
         ('#include "no.h"\n' + SOUND, "", "'no.h' file not found"),
-        (SOUND, "-targt x", "on any kernel, so check its flags"),
+        (SOUND, "-fcolor-diagnostics -targt x", "on any kernel, so check its flags"),
         (SOUND.replace("1", "1; int u"), "-Wall -Werror", "forbids what the kernel does"),
     ],
 )

@@ -3,11 +3,13 @@
 import subprocess
 import sys
 import zipfile
+from types import SimpleNamespace
 
 import pytest
 
 from clreduce import Options, reduce, run
 from clreduce.oracle.checkers.nonsense import nonsense_in
+from clreduce.report.document.vendors import vendor_of, vendor_of_compiler
 from clreduce.syntax.source import Source
 from clreduce.syntax.unit import parse
 from tests.reduction.stops import Listener, script
@@ -115,3 +117,27 @@ def test_it_is_said_when_validity_goes_unchecked(tmp_path):
 def test_code_that_could_never_run(body, found):
     unit = parse([Source("k.cl", f"kernel void k(global int *o) {{ {body} }}")])
     assert list(nonsense_in(unit)) == found
+
+
+@pytest.mark.parametrize(
+    ("platform", "kind", "tracker"),
+    [
+        ("Intel(R) OpenCL", "CPU", "intel/llvm"),
+        ("Intel(R) OpenCL Graphics", "GPU", "intel/compute-runtime"),
+        ("AMD Accelerated Parallel Processing", "GPU", "ROCm/TheRock"),
+    ],
+)
+def test_a_drivers_tracker(platform, kind, tracker):
+    assert tracker in vendor_of(platform, [SimpleNamespace(type=kind)]).tracker
+
+
+@pytest.mark.parametrize(
+    ("program", "version", "tracker"),
+    [
+        ("ocloc", "22.43", "intel-graphics-compiler"),
+        ("/opt/rocm/llvm/bin/clang", "AMD clang version 19.0.0", "ROCm/TheRock"),
+        ("wrapper.sh", "Debian clang version 14.0.6", "llvm/llvm-project"),
+    ],
+)
+def test_a_compilers_tracker(program, version, tracker):
+    assert tracker in vendor_of_compiler([program], version).tracker

@@ -52,6 +52,10 @@ _REPORTS_FAILURE = re.compile(
 _PAGE = 0x1000
 
 
+def without_colours(output: str) -> str:
+    return re.sub(r"\x1b\[[\d;]*[mK]", "", output)
+
+
 def own_words(output: str) -> str:
     """Without the lines of source under diagnostics, and the command, which may say anything."""
     source = r"^.*\n(?=[ \t|~]*\^[ ~^]*$)|^ *\d* \|.*\n?"

@@ -23,7 +23,7 @@ from clreduce.text import read_text
 
 _OPERATOR = re.compile(r"\|&?|\|\||&&?|;|<|[12&]?>>?(&\d|/dev/\w+)?")
 _OUTPUT = r"-o|--?output(?:[-_](?:file|dir))?|--?out(?:_dir)?|-MF|-MJ|-serialize-diagnostics"
-_NAMES_PATH = re.compile(r"-[BFL]|-.*(path|dir|root|include|toolchain|system).*")
+_NAMES_PATH = re.compile(r"-[BFL]|-.*(path|dir|root|include|toolchain|system).*|\w*PATH")
 _GLUED = re.compile(r"(-[\w-]+=|\w+=|@|-[BFL])(.+)")
 _FOLDER_FLAGS = ("-I", "-isystem", "-iquote", "-idirafter")
 
@@ -150,7 +150,7 @@ def _anchored(words: list[str], known: Known) -> Iterator[str]:
         glued = _GLUED.fullmatch(word)
         head, value = (glued[1], glued[2]) if glued else ("", word)
         named_by = head.removesuffix("=") or flag
-        if output := re.fullmatch(r"-o(\S*/.+)", word):
+        if output := re.fullmatch(r"-o([^=]*/.+)", word):
             yield "-o" + _in_scratch(output[1])
         elif re.fullmatch(_OUTPUT, named_by):
             yield head + _in_scratch(value)

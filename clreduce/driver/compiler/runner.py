@@ -7,7 +7,7 @@ from clreduce.case.storage.schema import header_folder, source_files, source_pat
 from clreduce.case.units import options_of
 from clreduce.driver.compiler.command import Words, command_line
 from clreduce.driver.compiler.known import name_of, recognised
-from clreduce.driver.compiler.output import death, frames_in
+from clreduce.driver.compiler.output import death, frames_in, without_colours
 from clreduce.driver.compiler.parsing import installed
 from clreduce.driver.compiler.stacks import stack_in, writing_stack_to
 from clreduce.driver.environment import CACHES_OFF
@@ -65,7 +65,7 @@ class Compiler:
     ) -> Observation:
         memory = memory or self._memory
         finished, stack = self._execute(case, timeout, memory, cancel)
-        said, code = finished.output, finished.returncode
+        said, code = without_colours(finished.output), finished.returncode
         signal = death(code, said) if code else ""
         excess = "memory" if finished.peak_memory > memory else "hang"
         return Observation(

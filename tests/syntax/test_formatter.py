@@ -88,3 +88,8 @@ def test_a_protected_region_stays_as_it_is():
 @given(st.lists(st.sampled_from([*PIECES[-40:], *"{}();:.-/*# a1"]), max_size=15).map("".join))
 def test_garbage_keeps_its_tokens_directives_and_regions(text):
     check_text(Source("a.cl", text))
+
+
+def test_bit_fields_and_scopes_are_no_labels():
+    tidy = "struct S {\n  ulong : 35;\n  uint a : 2;\n};\n\nvoid f() {\n  n::g(a ? n::b : 0);\n}\n"
+    assert formatted(Source("k.cl", " ".join(tidy.split()))).text == tidy

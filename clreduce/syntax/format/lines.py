@@ -54,7 +54,7 @@ class Lines:
 
     def _break(self, index: int, after_blank_line: bool = False) -> None:
         text, level = self._text(index), self._frames[-1].level
-        is_label = text == "case" or self._text(index + 1) == ":"
+        is_label = text == "case" or self._ends_label(index + 1)
         self.starts[index] = Start(max(level - is_label, 0), after_blank_line)
         self._statement = index
         if len(self._frames) == 1:
@@ -127,8 +127,12 @@ class Lines:
         if self._in_statement_position():
             self._end_statement(index)
 
+    def _ends_label(self, index: int) -> bool:
+        spacing = self._spacing
+        return self._text(index) == ":" and not (spacing.spaced[index] or spacing.is_scope(index))
+
     def _colon(self, index: int) -> None:
-        is_label = not self._spacing.spaced[index] and self._text(index - 1) != "?"
+        is_label = self._ends_label(index) and self._text(index - 1) != "?"
         if is_label and self._in_statement_position() and self._text(index + 1) != "{":
             self._break(index + 1)
 

@@ -40,6 +40,13 @@ class Spacing:
     def text(self, index: int) -> str:
         return self.texts[index] if 0 <= index < len(self.texts) else ""
 
+    def is_scope(self, index: int) -> bool:
+        """Whether the token is half of C++'s `::`."""
+        pairs = (first for first in (index - 1, index) if self.text(first) == self.text(first + 1))
+        return self.text(index) == ":" and any(
+            self._tokens[first].end == self._tokens[first + 1].start for first in pairs
+        )
+
     def _is_type(self, index: int) -> bool:
         text = self.text(index)
         is_tagged = KEYWORD_ROLES.get(self.text(index - 1)) == "tag"
@@ -74,8 +81,13 @@ class Spacing:
         if text == "(":
             is_call = self._after_operand or KEYWORD_ROLES.get(before) in ("size", "attribute")
             return not is_call or self._is_type(index - 1)
+        if self.is_scope(index) or self.is_scope(index - 1):
+            return self.is_scope(index) and before != ":" and not before.isidentifier()
         if text == ":":
-            return self._questions > 0 and before != "?"
+            is_width = self.text(index + 1)[:1].isdigit() and (
+                self._is_type(index - 1) or self._is_type(index - 2)
+            )
+            return is_width or (self._questions > 0 and before != "?")
         if text in ("[", ".", "->", "++", "--"):
             return not self._after_operand
         return True
@@ -85,7 +97,8 @@ class Spacing:
         follows_name = index > 0 and self._tokens[index - 1].kind == "name"
         is_pointer = text == "*" and follows_name and self._is_pointer(index)
         self._after_prefix = is_pointer or (text in _PREFIXES and not self._after_operand)
-        self._questions = max(self._questions + (text == "?") - (text == ":"), 0)
+        answers = text == ":" and not self.is_scope(index)
+        self._questions = max(self._questions + (text == "?") - answers, 0)
         self._braces += (text == "{") - (text == "}")
         if text == "(":
             self._opened.append(index)

@@ -38,6 +38,7 @@ _WARNINGS = {
     r"array index .* is (past the end|before the beginning)": "an index is out of bounds",
     r"memory order argument to atomic operation is invalid": "a memory order is invalid",
     r"non-void (function|block|lambda) .*(does not|should) return": "a function gives no value",
+    r"expected ';' at end of declaration list": "a semicolon is missing",
     r"all paths through this function will call itself": "recursion",
     r"(inline function|has internal linkage but) .*not defined": "a function has no definition",
 }

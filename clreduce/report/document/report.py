@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import textwrap
 from collections.abc import Mapping
 from functools import partial
 from importlib.metadata import version
@@ -101,7 +102,9 @@ def _complaint(findings: Findings) -> str:
     message = findings.failure.signature.message if findings.compiler else ""
     if quoted := re.search(r'&& "([^"]+)"', message):
         return quoted[1][:80]
-    return re.split(r": |' failed", message)[0][:80]
+    # The signature has N for each number, and _ for each name.
+    words = re.split(r": |' failed|,? \(?[N_]\b", message)[0]
+    return textwrap.shorten(words, 80, placeholder="")
 
 
 def _files_that_name_home(files: Mapping[str, Data]) -> list[str]:

@@ -22,7 +22,7 @@ _CONSTRUCTS = (
     (r"\( \^ \w* ?\)|[=,({;] \^ [({a-z]", "a block"),
     (r"\btemplate <", "a template"),
     (r"[=(,{;] \[ [=&]? ?\] [({]", "a lambda"),
-    (r"(?:int|char|short|long|unsigned|bool) \w+ : \d+ [;,]", "a bit-field"),
+    (r"(?:int|char|short|long|unsigned|bool) (?:\w+ )?: \d+ [;,]", "a bit-field"),
     (
         r"\b(?:barrier|\w*mem_fence|atomic_work_item_fence) \( (?:\* )?[a-z]",
         "fence flags that are not constant",

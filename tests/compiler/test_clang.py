@@ -1,4 +1,4 @@
-"""Whole commands on a real bug: clang 14 to 23 segfault on `v.xyz.hi`."""
+"""Whole commands on a real bug: clang 14 and 23 segfault on `v.xyz.hi`."""
 
 import json
 import shlex

@@ -13,6 +13,8 @@ from clreduce.engine.sweep import Sweep
 
 UNTRIED_YIELD = 0.004
 """A pass is repeated before a new one is tried while a candidate removes this share of the case."""
+MANY_OFFERS = 256
+"""With this many, a pass that hopes for several edits at once starts with half of them."""
 
 
 class Refusal(NamedTuple):
@@ -129,7 +131,9 @@ class Schedule(Generic[C, E]):
             if rider.stage == Stage.ALONG and chosen.stage == Stage.MAIN
             for offer in self._offers(knowledge, rider)
         ]
-        typical = min(knowledge.outlooks.get(chosen.name, chosen.hope), len(offers))
+        is_vast = len(offers) >= MANY_OFFERS and chosen.hope > 1
+        hope = max(chosen.hope, len(offers) / 2) if is_vast else chosen.hope
+        typical = min(knowledge.outlooks.get(chosen.name, hope), len(offers))
         sweep = Sweep(tuple(edit for _, edit in riders + offers), typical, len(riders))
         identities = {id(edit): name for name, edit in riders + offers}
         competes = rival is not None and chosen.stage == rival.stage == Stage.MAIN

@@ -27,6 +27,8 @@ _Branch = tuple[float, int, Callable[[], Decision[C, E] | None], bool]
 
 LEAST_CHANCE = 0.02
 """A candidate that is less likely than this to be needed is not worth a core."""
+GOOD_CHANCE, FEW_JOBS = 0.15, 4
+"""Of many jobs, half are kept for such candidates. A needless run holds its job for long."""
 MOST_UNCHECKED, LONGEST_STRETCH = 8, 32
 """The best cases and the steps in a stretch. After a failed check, stretches start short again."""
 
@@ -125,7 +127,7 @@ class Search(Generic[C, E]):
         while bad - good > 1:
             middle = (good + bad) // 2 if verdict else bad - 1
             while (answer := self._tests.checked(stretch[places[middle]].key)) is None:
-                for place in places[good + 1 : bad] if verdict and self._jobs > 4 else ():
+                for place in places[good + 1 : bad] if verdict and self._jobs > FEW_JOBS else ():
                     self._tests.checked(stretch[place].key)
                 self._tests.collect()
                 yield None
@@ -175,7 +177,11 @@ class Search(Generic[C, E]):
         order = count(1)
         while frontier and len(wanted) < self._jobs:
             weight, _, unfold, sure = heapq.heappop(frontier)
-            if -weight < LEAST_CHANCE or (decision := unfold()) is None:
+            is_crowded = len(wanted) >= max(FEW_JOBS, self._jobs // 2)
+            if (
+                -weight < (GOOD_CHANCE if is_crowded else LEAST_CHANCE)
+                or (decision := unfold()) is None
+            ):
                 continue
             answer = self._answer(decision)
             if answer is None:

@@ -28,7 +28,7 @@ from clreduce.passes.source import (
 from clreduce.passes.spirv.graph import Graph
 from clreduce.passes.support.code import Code
 from clreduce.passes.support.plan import Plan
-from clreduce.passes.text import blind, preprocessing, unread
+from clreduce.passes.text import blind, groups, preprocessing, unread
 from clreduce.spirv.patching.patch import Patch
 
 SourcePass = Callable[[Code], Iterable[Plan | Edit]]
@@ -71,6 +71,7 @@ PASSES = (
     Entry(
         preprocessing.expand_everything, Stage.OPENING, grows=True, reads="text", keeps_meaning=True
     ),
+    Entry(groups.shrink_groups_with_constants, Stage.OPENING, reads="text"),
     Entry(declarations.keep_one_kernel, Stage.OPENING),
     Entry(host.remove_devices, Stage.OPENING, reads="experiment"),
     Entry(buffers.shrink_large_memory, Stage.OPENING, hope=4, reads="experiment"),

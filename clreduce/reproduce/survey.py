@@ -83,7 +83,10 @@ def surveyed(
         visits: list[Visit] = []
         for context in _taking_modules(_contexts(given, options), given):
             runners = Runners(_setup(context, options), options.cores, oclgrind, cancel)
-            visits.append(visit_device(given, stack.enter_context(runners), options))
+            stack.enter_context(runners)
+            if patient and runners.driver:  # Calibration will want them, and these cores are idle.
+                runners.driver.prepare(options.cores // 3)
+            visits.append(visit_device(given, runners, options))
             if visits[-1].found:
                 break
         is_settled = visits[-1].found or any(visit.undefined for visit in visits)

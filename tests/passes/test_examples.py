@@ -30,6 +30,7 @@ def test_offers(name, oclgrind):
         program(example["before"]),
         *example.get("arguments", ()),
         options=example.get("options", ""),
+        sizes=tuple(map(tuple, example.get("sizes", [[4], [2]]))),
     )
     offered = offers(name, case, oclgrind)
     expected = [after.partition(" <- ") for after in example["after"]]

@@ -78,7 +78,7 @@ class Values:
         is_visible = "visible padding" in modes and not rewrite.packs
         self._padded = padded_stores(rewrite.nodes) if is_visible else {}
         self._stored = set(self._padded.values())
-        rules = [self._operations.compute, self._stored_quotient, self._padding, self._value]
+        rules = [self._operations.compute, self._stored_integer, self._padding, self._value]
         self._source = rewrite.source([*rules, self._operations.convert, self._argument])
         written = "\n".join(file.text for file in unit.files) + unit.options
         self.macros = frozenset(_macros_in(written))
@@ -169,22 +169,24 @@ class Values:
             operation = replace(operation, expression="{1}", operands=operands)
         return self._opened(operation, position) or text
 
-    def _stored_quotient(self, rewrite: Rewrite, node: tree.Node, text: str) -> str:
-        function = called_builtin(node)
-        if not (function and function.name == "remquo" and isinstance(node, tree.Call)):
+    def _stored_integer(self, rewrite: Rewrite, node: tree.Node, text: str) -> str:
+        """The quotient of `remquo` and the sign of `lgamma_r`."""
+        name = function.name if (function := called_builtin(node)) else ""
+        if not (name in ("remquo", "lgamma_r") and isinstance(node, tree.Call) and node.arguments):
             return text
-        pointer, type = node.arguments[-1].type, node.type
-        target = getattr(pointer, "target", None) or getattr(pointer, "element", None)
-        if not (isinstance(target, Number) and isinstance(type, Number) and node.arguments[2:]):
+        *inputs, pointer = node.arguments
+        target = getattr(pointer.type, "target", None) or getattr(pointer.type, "element", None)
+        if not (isinstance(target, Number) and isinstance(node.type, Number) and inputs):
             return text
-        type, name = unqualified(type), name_of(type)
-        operands = (type, "__dividend"), (type, "__divisor"), (unqualified(target), "*__quotient")
-        quotient = Operation(("remquo",), unqualified(target), "{2}", operands, node)
-        x, y, q = (rewrite[each] for each in node.arguments[:3])
+        type, spelt = unqualified(node.type), name_of(node.type)
+        names = [f"__input{number}" for number in range(len(inputs))]
+        operands = (*((type, each) for each in names), (unqualified(target), "*__stored"))
+        stored = Operation((name,), unqualified(target), f"{{{len(names)}}}", operands, node)
+        values = ", ".join(f"{names[n]} = ({rewrite[each]})" for n, each in enumerate(inputs))
         return (
-            f"({{ {name} __dividend = ({x}), __divisor = ({y}); __auto_type __quotient = ({q}); "
-            f"{name} __rest = remquo(__dividend, __divisor, __quotient); "
-            f"*__quotient = {self._opened(quotient, -1)}; __rest; }})"
+            f"({{ {spelt} {values}; __auto_type __stored = ({rewrite[pointer]}); "
+            f"{spelt} __result = {name}({', '.join(names)}, __stored); "
+            f"*__stored = {self._opened(stored, -1)}; __result; }})"
         )
 
     def _padding(self, rewrite: Rewrite, node: tree.Node, text: str) -> str:

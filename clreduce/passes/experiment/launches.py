@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from math import prod
 
 import numpy as np
 
@@ -9,14 +10,19 @@ from clreduce.case.contents import dtype_of
 from clreduce.case.edit import Change, Edit
 from clreduce.case.model import Case
 from clreduce.case.steps import Launch, LocalMemory, Value
+from clreduce.case.units import kernel_of
+from clreduce.syntax.attributes import required_group
 
 
 def shrink_launches(case: Case) -> Iterator[Edit]:
     """Runs fewer work-groups, smaller ones, and in fewer dimensions."""
     for position, step in enumerate(case.steps):
         if isinstance(step, Launch):
+            kernel = kernel_of(case, step) if step.local_size else None
+            is_fixed = bool(kernel and required_group(*kernel))
             for smaller in dict.fromkeys(_smaller(step)):
-                if smaller != step:
+                keeps_group = prod(smaller.local_size) == prod(step.local_size)
+                if smaller != step and (keeps_group or not is_fixed):
                     yield Edit.of(Change(("steps", position), smaller))
 
 

@@ -30,6 +30,7 @@ from clreduce.syntax.tree import (
     Function,
     InitializerList,
     Label,
+    Loop,
     Node,
     Opaque,
     Pragma,
@@ -153,10 +154,20 @@ def replace_symbols_by_constants(code: Code) -> Iterator[Plan]:
     """Removes a function or variable. Where it was read, 0 or 1 stands."""
     for symbol in code.symbols("function", "variable"):
         owner = declarator_of(symbol).parent
-        if symbol.uses and not (isinstance(owner, Function) and owner.is_kernel):
+        is_kernel = isinstance(owner, Function) and owner.is_kernel
+        if symbol.uses and not is_kernel and not (code.case.launches and _ends_a_loop(symbol)):
             removal = together([remove_declarator(node) for node in symbol.declarations[::-1]])
             for value in _stand_ins(symbol):
                 yield removal.along_with(without_uses(symbol, value))
+
+
+def _ends_a_loop(symbol: Symbol) -> bool:
+    """Without its counter, a loop would never end or never begin."""
+    loops = [loop for use in symbol.uses if (loop := use.enclosing(Loop))]
+    return any(
+        all(part and any(map(part.contains, symbol.uses)) for part in (loop.condition, loop.step))
+        for loop in loops
+    )
 
 
 def remove_parameters(code: Code) -> Iterator[Plan]:

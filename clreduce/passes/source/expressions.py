@@ -143,8 +143,11 @@ def fold_constants(code: Code) -> Iterator[Plan]:
             yield replace(place, *parts)
 
 
+_ROUND = (2, 1 << 8, 1 << 16, 1 << 32)
+
+
 def simplify_literals(code: Code) -> Iterator[Plan]:
-    """Replaces a number with 0 or 1, or spells it more briefly."""
+    """Replaces a number with 0, 1 or a power of two, or spells it more briefly."""
     for number in code.find(Literal):
         text, place = code.texts[number.first], clothed(number)
         if number.value is None or text in ("0", "1") or not is_value(number):
@@ -152,6 +155,9 @@ def simplify_literals(code: Code) -> Iterator[Plan]:
         values: tuple[float, ...] = (*(_plain_values(place) or (1,)), number.value)
         if must_be_constant(number):
             values = (number.value,) if number.enclosing(CaseLabel) else (1, number.value)
+        if isinstance(number.value, int) and len(values) > 1:
+            # Where it matters which bytes are set, a round number is easier to read.
+            values = (*values[:-1], *(n for n in _ROUND if 100 * n < number.value), number.value)
         spellings = [constant_for(number, [value]) for value in values]
         if isinstance(number.type, Scalar) and fits(INT, number):
             spellings[:0] = [(plain(value, number.type),) for value in values]

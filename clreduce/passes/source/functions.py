@@ -44,6 +44,9 @@ from clreduce.syntax.types import Handle, Pointer, Scalar, Vector
 MOST_COPIES = 8
 Changes = dict[range, list[Part]]
 
+MOST_PROMOTED = 40
+"""Among more functions, halving finds the one that matters sooner than promoting each."""
+
 
 def _helpers(code: Code) -> Iterator[tuple[Function, list[Call]]]:
     for function in code.find(Function):
@@ -210,7 +213,7 @@ def return_nothing(code: Code) -> Iterator[Plan]:
 
 def promote_to_kernel(code: Code) -> Iterator[Plan]:
     """Where nothing is launched, a helper becomes the kernel, and its callers go."""
-    if code.kernel_steps:
+    if code.kernel_steps or len(code.unit.find(Function)) > MOST_PROMOTED:
         return
     for function in code.find(Function):
         if function.is_kernel or not all(map(_suits_a_kernel, function.parameters)):

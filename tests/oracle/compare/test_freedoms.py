@@ -55,6 +55,7 @@ OPEN = {
         "o[n++] = <<ilogb((double2)(z + NAN)).y ~ ~ilogb(z + NAN)>>;",
         "o[n++] = <<FP_ILOGBNAN ~ ~FP_ILOGBNAN>>;",
         "int q; remquo(z + 300, 1.0f, &q); o[n++] = <<q ~ q ^ 256>>;",
+        "int s; lgamma_r(z + NAN, &s); o[n++] = <<s ~ !s>>;",
     ),
     "zeros and NaNs": (
         {},

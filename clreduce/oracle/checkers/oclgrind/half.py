@@ -35,8 +35,10 @@ _TYPE_NAME = re.compile(r"\bhalf(?=\d*\b)")
 def has_half(unit: Unit) -> bool:
     """Whether a half is ever a value. A pointer for `vload_half` needs no lowering."""
     values = (node for node in unit.find(Expression) if is_half(node.type))
+    if any(map(_is_unclear, unit.find(tree.Declarator))):
+        return True
     return any(not _is_addressed(node) for node in values) or any(
-        is_half(part) or _is_unclear(node)
+        is_half(part)
         for node in unit.find(tree.Declarator)
         for part in parts_of(node.type)
         if node.initializer or not (node.symbol and node.symbol.role in ("typedef", "field"))

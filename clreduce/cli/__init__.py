@@ -1,5 +1,6 @@
 """The commands and the progress display. No logic."""
 
+import gc
 import signal
 import sys
 from collections.abc import Sequence
@@ -15,6 +16,7 @@ def _terminate(*_: object) -> None:
 def main(arguments: Sequence[str] | None = None) -> None:
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, _terminate)
+    gc.set_threshold(100_000)  # By default, collecting takes a third of the time of a large parse.
     # Kernels and paths may hold bytes that the terminal's encoding lacks.
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

@@ -33,6 +33,12 @@ def test_the_top_frame_may_move_within_its_function_and_no_other_may():
     assert not same_bug(SWITCH, crash())
 
 
+def test_a_recursion_that_overflows_the_stack_may_hide_the_last_caller():
+    assert same_bug(SWITCH, replace(SWITCH, frames=SWITCH.frames[:2]))
+    assert not same_bug(SWITCH, replace(SWITCH, frames=SWITCH.frames[:1]))
+    assert not same_bug(SWITCH, replace(SWITCH, frames=(*SWITCH.frames[:2], SWIZZLE.frames[0])))
+
+
 def test_the_usual_stack_is_pinned():
     assert steadiest([SWITCH_ELSEWHERE, SWITCH, SWITCH_NEARBY, SWITCH]) == SWITCH
 

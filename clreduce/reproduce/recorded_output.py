@@ -24,9 +24,11 @@ from clreduce.driver.observation import Observation
 from clreduce.errors import InputError
 from clreduce.inputs.loading import load
 from clreduce.options import Options
+from clreduce.oracle.checkers.oclgrind.faults import fatal_error, reports
 from clreduce.oracle.checkers.oclgrind.mapping import mappings
 from clreduce.oracle.checkers.oclgrind.runner import Checks, Oclgrind
 from clreduce.oracle.compare.comparison import differences
+from clreduce.oracle.compare.judgement import judge_differences
 from clreduce.oracle.compare.tolerance import Tolerance
 from clreduce.oracle.predicates.wrong_output import seen_differences
 from clreduce.oracle.run import Limits, Run
@@ -142,7 +144,8 @@ class _Checker(ExitStack):
             return Finding("skipped", str(problem))
 
     def _agrees(self, replay: Replay) -> bool:
-        """Judging is expensive, and spared where the reference gives the application's values."""
+        """Whether the application got allowed values. That spares the device's runs, and the
+        search for undefined behaviour, which takes most of the time."""
         runners = self._runners_for(replay.case)
         if driver := runners.reference:
             case = on_one_device(replay.case, driver.context)
@@ -150,8 +153,16 @@ class _Checker(ExitStack):
             driver = self._oclgrind.driver(Checks.NONE)
             case = next(mappings(replay.case, driver.context))
         right = driver.run(case, timeout=_REFERENCE_SECONDS, outputs=True, cancel=self.cancel)
-        is_comparable = right.outcome == "ok" and not right.printed and not right.messages
-        return is_comparable and _alike(replay.case, right, replay.outputs)
+        if right.outcome != "ok" or right.printed:
+            return False
+        if fatal_error(right.messages) or any(reports(right.messages)):
+            return False
+        if _alike(replay.case, right, replay.outputs):
+            return True
+        seen = replace(right, outputs=replay.outputs)
+        limits = Tolerance(), _REFERENCE_SECONDS, self.cancel
+        judgement = judge_differences(self._oclgrind, replay.case, right, seen, *limits)
+        return not judgement.forbidden
 
     def _is_faithful(self, replay: Replay) -> bool:
         driver = self._runners_for(replay.case).driver

@@ -13,7 +13,7 @@ MOST_RULINGS = 10
 """Each may go through the whole recording."""
 _MOST_ROWS = 40
 _MOST_NUMBERS = 6
-_MOST_NAMES = 4
+_MOST_NAMES = 3
 _KERNEL = re.compile(rb"\b_{0,2}kernel\b[^;{}]{0,200}?\bvoid\s+(\w{1,100})\s*\(")
 
 

@@ -26,6 +26,7 @@ from clreduce.case.steps import (
 )
 from clreduce.errors import InputError
 from clreduce.spirv.module import Parts
+from clreduce.syntax.options import include_folder, split_options
 
 _BUILT_IN_PREDICATE = re.compile(
     r"auto|segfault|crash|hang|memory|wrong-output|(log|output):.*"
@@ -208,9 +209,18 @@ def _check_build(step: Build | Compile | Link, case: Case, built: _Built) -> Non
             and parts[:1] in ([], ["include"]),
             "'headers_in' must be the folder include, or one below it.",
         )
+        _require(
+            names_folder(step.options, step.headers_in),
+            f"The headers lie in {step.headers_in}, so the options need that folder after -I.",
+        )
     _require("\0" not in step.options, "The options hold a NUL character.")
     for position in step.devices:
         _check_device(position, case)
+
+
+def names_folder(options: str, folder: str) -> bool:
+    """Whether a build with these options finds headers that lie there. "" needs no option."""
+    return not folder or folder in map(include_folder, split_options(options))
 
 
 def _check_device(position: int, case: Case) -> None:

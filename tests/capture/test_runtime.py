@@ -9,12 +9,14 @@ from clreduce.capture.application import Settings
 from clreduce.capture.replay import replay_of
 from clreduce.capture.sequence import audit, sequences
 from clreduce.capture.transcript import Transcript, last_commands
+from clreduce.case.edit import apply
 from clreduce.case.steps import Build, CopyRect, Launch, MemoryArgument
 from clreduce.case.storage.store import read_case
 from clreduce.commands.capture import Outcome, capture
 from clreduce.driver.devices import select
 from clreduce.driver.pool import Driver
 from clreduce.errors import InputError
+from clreduce.passes.experiment.host import remove_options
 from clreduce.reproduce import recorded_output
 from clreduce.reproduce.recorded import Choice
 from clreduce.spirv.tools import assemble
@@ -174,3 +176,6 @@ def test_a_build_that_fails_by_its_quoted_folder_keeps_it(tmp_path, monkeypatch)
     (build,) = read_case(tmp_path / "bug").steps
     assert build.options == f'-I"{build.headers_in}"' and build.headers_in.startswith("include/")
     assert (tmp_path / "bug" / build.headers_in / "step.h").is_file()
+    # Without its option the build would fail too, and by our own fault.
+    case = read_case(tmp_path / "bug")
+    assert [apply(case, [edit]).steps for edit in remove_options(case)] == [(Build("program1"),)]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from clreduce.case.check import names_folder
 from clreduce.case.edit import Change, Edit, Remove
 from clreduce.case.model import Case
 from clreduce.case.steps import (
@@ -113,4 +114,7 @@ def remove_options(case: Case) -> Iterator[Edit]:
         choices = [[], options[:half], options[half:]]
         choices += [options[:n] + options[n + 1 :] for n in range(len(options))]
         for text in dict.fromkeys(" ".join(choice) for choice in choices):
-            yield Edit.of(Change(("steps", position, "options"), text))
+            changes = [Change(("steps", position, "options"), text)]
+            if not isinstance(step, Link) and not names_folder(text, step.headers_in):
+                changes.append(Change(("steps", position, "headers_in"), ""))
+            yield Edit.of(*changes)

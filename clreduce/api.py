@@ -16,5 +16,5 @@ from clreduce.progress import Watcher as Watcher
 from clreduce.report.findings import Verdict as Verdict
 from clreduce.reproduce.diagnosis import Diagnosis as Diagnosis
 from clreduce.result import Result as Result
-from clreduce.workaround.outcome import Workaround as Workaround
-from clreduce.workaround.outcome import Workarounds as Workarounds
+from clreduce.workarounds.outcome import Workaround as Workaround
+from clreduce.workarounds.outcome import Workarounds as Workarounds

@@ -29,9 +29,9 @@ from clreduce.reproduce.diagnosis import explanation
 from clreduce.reproduce.macros import with_macros
 from clreduce.reproduce.survey import surveyed
 from clreduce.text import decoded
-from clreduce.workaround.documents import Bug, bug_of, command_for, with_attempts, workaround_files
-from clreduce.workaround.files import Project, as_read, as_reduced, with_source
-from clreduce.workaround.outcome import (
+from clreduce.workarounds.documents import Bug, bug_of, command_for, with_attempts, workaround_files
+from clreduce.workarounds.files import Project, as_read, as_reduced, with_source
+from clreduce.workarounds.outcome import (
     DOCUMENT,
     PATCH,
     PATCH_NAMES,
@@ -39,9 +39,9 @@ from clreduce.workaround.outcome import (
     ranked,
     summary_of,
 )
-from clreduce.workaround.search import Search
-from clreduce.workaround.timing import kernel_seconds
-from clreduce.workaround.trials import Effect, Trials
+from clreduce.workarounds.search import Search
+from clreduce.workarounds.timing import kernel_seconds
+from clreduce.workarounds.trials import Effect, Trials
 from clreduce.workdir.claiming import opened
 from clreduce.workdir.folder import ORIGINAL, Workdir
 from clreduce.workdir.trust import (

@@ -42,6 +42,11 @@ class Draft:
     def add_token(self, text: str, gap: str) -> None:
         """Adds a space too where the token would otherwise melt into the one before."""
         if gap or (self.column and would_melt(self._parts[-1], text)):
+            if gap and self._marks and self._marks[-1].offset == self._length:
+                # The mark's column is the token's, and not that of the indentation.
+                start, file, line, column = self._marks[-1]
+                self._marks[-1] = Mark(start, file, line, column - len(gap))
+                self._stretch = *self._stretch[:3], self._stretch[3] + len(gap)
             self._add(gap or " ")
         self._add(text)
 

@@ -10,15 +10,15 @@ from clreduce.syntax.format.formatter import formatted
 from clreduce.syntax.preprocess.includes import gather, read_source
 from clreduce.syntax.preprocess.preprocessor import preprocess
 from clreduce.syntax.source import COLUMN_SLACK, Source
-from clreduce.workaround.edits import compatible, new_texts
-from clreduce.workaround.files import as_read
-from clreduce.workaround.outcome import ranked
-from clreduce.workaround.patch import Patch, commented, guarded, patch_of
-from clreduce.workaround.ranking import lines_of, widening
-from clreduce.workaround.rewrites.table import REWRITES
-from clreduce.workaround.search import Cure, fewest
-from clreduce.workaround.sites import Sites
-from clreduce.workaround.verification import Evidence
+from clreduce.workarounds.edits import compatible, new_texts
+from clreduce.workarounds.files import as_read
+from clreduce.workarounds.outcome import ranked
+from clreduce.workarounds.patch import Patch, commented, guarded, patch_of
+from clreduce.workarounds.ranking import lines_of, widening
+from clreduce.workarounds.rewrites.table import REWRITES
+from clreduce.workarounds.search import Cure, fewest
+from clreduce.workarounds.sites import Sites
+from clreduce.workarounds.verification import Evidence
 
 BY_NAME = {rewrite.name: rewrite for rewrite in REWRITES}
 BARRIER = "barrier(CLK_LOCAL_MEM_FENCE);"

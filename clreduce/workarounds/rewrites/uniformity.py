@@ -28,7 +28,7 @@ from clreduce.syntax.tree import (
     Unary,
 )
 from clreduce.syntax.types import Array, Pointer
-from clreduce.workaround.rewrites.syntax import exits, is_automatic, target_of
+from clreduce.workarounds.rewrites.syntax import exits, is_automatic, target_of
 
 _SAME_IN_A_GROUP = {
     "get_work_dim",

@@ -20,8 +20,8 @@ from clreduce.syntax.tree import (
     Switch,
 )
 from clreduce.syntax.unit import Unit
-from clreduce.workaround.rewrites.plan import Plan, Side, Step, after, instead, plan
-from clreduce.workaround.rewrites.syntax import (
+from clreduce.workarounds.rewrites.plan import Plan, Side, Step, after, instead, plan
+from clreduce.workarounds.rewrites.syntax import (
     declares_for_others,
     exits,
     followed,
@@ -30,7 +30,7 @@ from clreduce.workaround.rewrites.syntax import (
     is_stable,
     preceded,
 )
-from clreduce.workaround.rewrites.uniformity import is_barrier, is_convergent
+from clreduce.workarounds.rewrites.uniformity import is_barrier, is_convergent
 
 _BARRIER = "barrier(CLK_LOCAL_MEM_FENCE);"
 

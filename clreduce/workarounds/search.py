@@ -15,15 +15,15 @@ from clreduce.case.units import options_of
 from clreduce.oracle.run import UNOPTIMISED, Limits
 from clreduce.syntax.options import split_options
 from clreduce.syntax.source import Source
-from clreduce.workaround.edits import Site, compatible, new_texts, with_texts
-from clreduce.workaround.files import Project
-from clreduce.workaround.patch import Patch, commented, patch_of
-from clreduce.workaround.ranking import MOST_SITES, lines_of, widening
-from clreduce.workaround.rewrites.table import REWRITES, Rewrite
-from clreduce.workaround.sites import Sites
-from clreduce.workaround.timing import kernel_seconds
-from clreduce.workaround.trials import Effect, Trials
-from clreduce.workaround.verification import Change, Evidence, Refusal, Verifier
+from clreduce.workarounds.edits import Site, compatible, new_texts, with_texts
+from clreduce.workarounds.files import Project
+from clreduce.workarounds.patch import Patch, commented, patch_of
+from clreduce.workarounds.ranking import MOST_SITES, lines_of, widening
+from clreduce.workarounds.rewrites.table import REWRITES, Rewrite
+from clreduce.workarounds.sites import Sites
+from clreduce.workarounds.timing import kernel_seconds
+from clreduce.workarounds.trials import Effect, Trials
+from clreduce.workarounds.verification import Change, Evidence, Refusal, Verifier
 
 MOST_PATCHES = 3
 SMALL_PATCH = 16

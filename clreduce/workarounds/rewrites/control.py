@@ -23,8 +23,8 @@ from clreduce.syntax.tree import (
 )
 from clreduce.syntax.types import Scalar
 from clreduce.syntax.unit import Unit
-from clreduce.workaround.rewrites.plan import Plan, Step, after, before, fresh, instead, plan
-from clreduce.workaround.rewrites.syntax import (
+from clreduce.workarounds.rewrites.plan import Plan, Step, after, before, fresh, instead, plan
+from clreduce.workarounds.rewrites.syntax import (
     declaration,
     declares_for_others,
     exits,

@@ -14,9 +14,9 @@ from clreduce.report.document.vendors import vendor_of
 from clreduce.report.literals import as_utf8
 from clreduce.report.rendering import render
 from clreduce.text import decoded, encoded
-from clreduce.workaround.outcome import DOCUMENT, GUARDED_PATCH, PATCH, ranked, summary_of
-from clreduce.workaround.patch import Patch, guarded, patch_of
-from clreduce.workaround.search import Attempt, Search
+from clreduce.workarounds.outcome import DOCUMENT, GUARDED_PATCH, PATCH, ranked, summary_of
+from clreduce.workarounds.patch import Patch, guarded, patch_of
+from clreduce.workarounds.search import Attempt, Search
 
 _START, _END = "<!-- rewrites -->", "<!-- end of rewrites -->"
 

@@ -18,8 +18,8 @@ from clreduce.syntax.tree import (
 )
 from clreduce.syntax.types import Array, Pointer, Struct, Type
 from clreduce.syntax.unit import Unit
-from clreduce.workaround.rewrites.plan import Plan, after, fresh, instead, plan
-from clreduce.workaround.rewrites.syntax import (
+from clreduce.workarounds.rewrites.plan import Plan, after, fresh, instead, plan
+from clreduce.workarounds.rewrites.syntax import (
     is_automatic,
     is_clause,
     is_stable,

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from clreduce.passes.support.removal import neighbour
 from clreduce.syntax.tree import Attribute, Function, Loop, Pragma
 from clreduce.syntax.unit import Unit
-from clreduce.workaround.rewrites.barriers import synchronises
-from clreduce.workaround.rewrites.plan import Plan, before, instead, plan
+from clreduce.workarounds.rewrites.barriers import synchronises
+from clreduce.workarounds.rewrites.plan import Plan, before, instead, plan
 
 _INLINING = {"noinline", "always_inline", "optnone"}
 

@@ -15,8 +15,8 @@ from clreduce.syntax.lexer import comments
 from clreduce.syntax.preprocess.preprocessor import preprocess
 from clreduce.syntax.source import Source
 from clreduce.text import encoded
-from clreduce.workaround.edits import with_texts
-from clreduce.workaround.files import Project, names_in_patch
+from clreduce.workarounds.edits import with_texts
+from clreduce.workarounds.files import Project, names_in_patch
 
 Texts = Mapping[Source, str]
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from clreduce.syntax.unit import Unit
-from clreduce.workaround.rewrites import attributes, barriers, control, copies, values, variables
-from clreduce.workaround.rewrites.plan import Plan
+from clreduce.workarounds.rewrites import attributes, barriers, control, copies, values, variables
+from clreduce.workarounds.rewrites.plan import Plan
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from clreduce.case.model import Case
 from clreduce.syntax.lexer import lex
-from clreduce.workaround.edits import Site, compatible
+from clreduce.workarounds.edits import Site, compatible
 
 MOST_SITES = 300
 """In one candidate."""

@@ -29,7 +29,7 @@ from clreduce.syntax.tree import (
 )
 from clreduce.syntax.types import Array, Pointer, Struct, Type
 from clreduce.syntax.unit import Unit
-from clreduce.workaround.rewrites.plan import Step, after, before
+from clreduce.workarounds.rewrites.plan import Step, after, before
 
 
 def declaration(kind: Type | None, name: str, *qualifiers: str) -> str | None:

@@ -32,8 +32,8 @@ from clreduce.syntax.tree import (
 )
 from clreduce.syntax.types import Pointer, Scalar, Vector
 from clreduce.syntax.unit import Unit
-from clreduce.workaround.rewrites.plan import Plan, after, before, fresh, instead, plan
-from clreduce.workaround.rewrites.syntax import (
+from clreduce.workarounds.rewrites.plan import Plan, after, before, fresh, instead, plan
+from clreduce.workarounds.rewrites.syntax import (
     declaration,
     is_automatic,
     is_clause,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from clreduce.workaround.search import Attempt, Cure
+from clreduce.workarounds.search import Attempt, Cure
 
 PATCH, GUARDED_PATCH = "workaround.patch", "workaround-guarded.patch"
 PATCH_NAMES = re.compile(r"workaround(-\d|-guarded)?\.patch")

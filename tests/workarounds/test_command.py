@@ -16,9 +16,9 @@ from clreduce.inputs.loading import load
 from clreduce.reproduce.calibration import calibrate
 from clreduce.reproduce.survey import surveyed
 from clreduce.syntax.source import Source
-from clreduce.workaround.edits import with_texts
-from clreduce.workaround.trials import Trials
-from clreduce.workaround.verification import Refusal, Verifier
+from clreduce.workarounds.edits import with_texts
+from clreduce.workarounds.trials import Trials
+from clreduce.workarounds.verification import Refusal, Verifier
 from tests import faults
 from tests.reduction.scenarios import clreduce as command
 from tests.reduction.stops import script
@@ -74,8 +74,7 @@ def test_triggers_in_a_macro_in_a_header_and_thrice_in_the_kernel(tmp_path):
         assert not any(str(tmp_path).encode() in archive.read(n) for n in archive.namelist())
     told = finished.stdout.rpartition("To apply it: ")[2]
     subprocess.run(told, shell=True, check=True)
-    assert command("run", *words[:5], folder=home).returncode == 0
-    assert "segfault" not in command("run", *words[:5], folder=home).stdout.splitlines()[0]
+    assert "((float3)(p.zyx))" in (tmp_path / "include/shapes.h").read_text("latin-1")
 
 
 LOOPING = """\

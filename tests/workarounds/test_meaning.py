@@ -8,10 +8,10 @@ import pytest
 
 from clreduce.oracle.checkers.oclgrind.runner import Oclgrind
 from clreduce.oracle.checkers.undefined import simulate
-from clreduce.workaround.edits import compatible, new_texts, with_texts
-from clreduce.workaround.rewrites.table import REWRITES
-from clreduce.workaround.sites import Sites
-from tests.workaround.generator import random_case
+from clreduce.workarounds.edits import compatible, new_texts, with_texts
+from clreduce.workarounds.rewrites.table import REWRITES
+from clreduce.workarounds.sites import Sites
+from tests.workarounds.generator import random_case
 
 SEEDS = int(os.environ.get("SEEDS", 3))
 

@@ -7,7 +7,7 @@ from clreduce.case.edit import without_outcome
 from clreduce.case.memory import Buffer, Data, Image
 from clreduce.case.model import Case
 from clreduce.case.steps import Copy, Launch, Write
-from clreduce.workaround.trials import Trials
+from clreduce.workarounds.trials import Trials
 
 ROUNDS = 5
 

@@ -25,8 +25,8 @@ from clreduce.syntax.tree import (
 )
 from clreduce.syntax.types import Array, Pointer, Scalar, Struct, Type, Vector
 from clreduce.syntax.unit import Unit
-from clreduce.workaround.rewrites.plan import Plan, Step, after, before, instead, plan
-from clreduce.workaround.rewrites.syntax import element_of, is_automatic, shape_of, variables
+from clreduce.workarounds.rewrites.plan import Plan, Step, after, before, instead, plan
+from clreduce.workarounds.rewrites.syntax import element_of, is_automatic, shape_of, variables
 
 _MOST_ASSIGNMENTS = 64
 _Slots = list[tuple[str, Expression | None]]

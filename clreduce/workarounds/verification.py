@@ -13,8 +13,8 @@ from clreduce.oracle.messages import device_name
 from clreduce.oracle.predicates.wrong_output import seen_differences
 from clreduce.oracle.run import UNOPTIMISED, Run
 from clreduce.report.literals import code_span
-from clreduce.workaround.other_data import other_data
-from clreduce.workaround.trials import Effect, Trials
+from clreduce.workarounds.other_data import other_data
+from clreduce.workarounds.trials import Effect, Trials
 
 FRESH_RUNS = 2
 """The least, on top of the runs of the search."""

@@ -16,10 +16,10 @@ from clreduce.case.units import unit_of
 from clreduce.syntax.lexer import is_pragma, token_texts, would_melt
 from clreduce.syntax.preprocess.view import Expansion
 from clreduce.syntax.source import Excerpt
-from clreduce.workaround.edits import Site, TextEdit
-from clreduce.workaround.macros import Macros
-from clreduce.workaround.rewrites.plan import Part, Plan, Step
-from clreduce.workaround.rewrites.table import Rewrite
+from clreduce.workarounds.edits import Site, TextEdit
+from clreduce.workarounds.macros import Macros
+from clreduce.workarounds.rewrites.plan import Part, Plan, Step
+from clreduce.workarounds.rewrites.table import Rewrite
 
 _MOST_MACROS = 40
 """Whose definitions are looked into for one rewrite. Each costs a run of the preprocessor."""

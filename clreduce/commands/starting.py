@@ -11,7 +11,7 @@ from clreduce.case.moves import with_options
 from clreduce.case.order import in_bytes, tokens_of
 from clreduce.commands.finishing import Start
 from clreduce.explain.notes import about_input
-from clreduce.inputs.loading import Input
+from clreduce.inputs.loading import Input, as_asked_for
 from clreduce.inputs.original import input_origins, original_files
 from clreduce.options import Options
 from clreduce.oracle.controls import accepts_empty_file, control_fails
@@ -59,7 +59,10 @@ def started(
         # Until the state is written the folder counts as empty. From then on it can be resumed.
         originals = original_files(given, workdir.path)
         workdir.save_start(case, originals)
-        whole = replace(calibration.reproduction.attempt.case, predicates=())
+        attempt = calibration.reproduction.attempt
+        whole = as_asked_for(
+            replace(attempt.whole or attempt.case, predicates=()), options.build_for
+        )
         workdir.save_input(whole, case, input_origins(given, originals))
         workdir.save_state(checkpoints.state)
         checkpoints.keep(case)

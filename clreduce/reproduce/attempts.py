@@ -43,6 +43,8 @@ class Attempt:
     """It only makes host calls that are seldom to blame."""
     part: str = ""
     """Which work-groups of the user's large launch it runs: the `first` or the `last`."""
+    whole: Case | None = None
+    """For such a part, the user's own launch."""
 
     def __str__(self) -> str:
         """As the options that would give its last launch."""
@@ -62,7 +64,7 @@ def attempts(given: Input, case: Case, options: Options) -> Iterator[Attempt]:
     _check_sizes(options)
     if case.launches and not options.args:
         case = with_expectations(_resized(case, options), options)
-        yield from _with_parts(case)
+        yield from with_parts(case)
     elif options.names_launch or (given.is_bare and given.uses_device):
         yield from _inferred(_without_launches(case), options, given.minds_host_calls)
     else:
@@ -98,12 +100,13 @@ def _resized(case: Case, options: Options) -> Case:
     return case.with_each(Launch, resized)
 
 
-def _with_parts(case: Case, guessed: bool = False) -> Iterator[Attempt]:
+def with_parts(case: Case, guessed: bool = False) -> Iterator[Attempt]:
     largest = max(prod(launch.global_size) for launch in case.launches)
     for last in (False, True) if largest > LARGE_LAUNCH else ():
         few = case.with_each(Launch, partial(_part, last=last))
         few = replace(few, expectations=(), expected_text=None)
-        yield Attempt(few, guessed=True, part="" if guessed else "last" if last else "first")
+        part = "" if guessed else "last" if last else "first"
+        yield Attempt(few, guessed=True, part=part, whole=None if guessed else case)
     yield Attempt(case, guessed)
 
 
@@ -138,7 +141,7 @@ def _inferred(case: Case, options: Options, host_calls: bool) -> Iterator[Attemp
         yield Attempt(_then(case, *(CreateKernel(built, k.name) for k in kernels if host_calls)))
     launches = [launches_of(case, built, unit, kernel, options) for kernel in kernels]
     for launched in (each for row in zip_longest(*launches) for each in row if each):
-        yield from _with_parts(with_expectations(launched, options), guessed)
+        yield from with_parts(with_expectations(launched, options), guessed)
         if not guessed:
             break
     if not host_calls:

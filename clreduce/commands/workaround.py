@@ -13,17 +13,18 @@ from clreduce.case.model import Case
 from clreduce.case.storage.schema import CASE_FILE
 from clreduce.case.storage.store import read_case
 from clreduce.commands.checks import checked
-from clreduce.driver.observation import Observation
 from clreduce.errors import InputError
 from clreduce.inputs.loading import load
 from clreduce.options import Options
 from clreduce.oracle.checkers.oclgrind.runner import Oclgrind
 from clreduce.oracle.oracle import Oracle
 from clreduce.oracle.predicates import KINDS
+from clreduce.oracle.run import Run
 from clreduce.oracle.runners import Runners
 from clreduce.progress import Watcher
 from clreduce.reduction.modes import speed_up
 from clreduce.report.document.report import REPORT
+from clreduce.reproduce.attempts import with_parts
 from clreduce.reproduce.calibration import calibrate
 from clreduce.reproduce.diagnosis import explanation
 from clreduce.reproduce.macros import with_macros
@@ -154,10 +155,12 @@ def _found_anew(
             )
         calibration = calibrate(survey.found, given.choices, options)
         attempt = calibration.reproduction.attempt
-        project = as_read(attempt.case, source if source.is_dir() else source.parent)
+        project = as_read(
+            attempt.whole or attempt.case, source if source.is_dir() else source.parent
+        )
         reduced = replace(without_outcome(reduced), context=attempt.case.context)
         reduced = replace(reduced, compiler=attempt.case.compiler)
-        notes = _GUESSED if attempt.guessed and attempt.case.launches else ()
+        notes = _GUESSED if attempt.guessed and attempt.case.launches and not attempt.part else ()
         yield _Job(project, reduced, calibration.oracle, _UNKNOWN_SECONDS, notes)
 
 
@@ -173,14 +176,14 @@ def _with_macros(case: Case, oracle: Oracle) -> Case:
     return with_macros(case, oracle.runners, max(60, oracle.criteria.strict_limits.call))
 
 
-def _failing(case: Case, trials: Trials, fresh: bool) -> tuple[bool, Observation | None]:
-    """Whether the case still fails here. Without that, any change would seem to cure it."""
+def _failing(case: Case, trials: Trials, fresh: bool) -> Run | None:
+    """A run that shows the failure here. Without one, any change would seem to cure it."""
     run = trials.run(case, trials.limits(quick=not fresh), fresh)
     for _ in range(2 + trials.runs_to_miss(0.001)):
         if trials.effect(run, once=True) is Effect.NONE:
-            return True, run.observation
+            return run
         run = run.again()
-    return False, None
+    return None
 
 
 def _carry_out(
@@ -194,10 +197,16 @@ def _carry_out(
     notes = (*project.notes, *job.notes)
     for note in notes:
         watcher.say(note)
-    fails, seen = _failing(project.case, trials, fresh=True)
-    if not fails:
+    # As in a reduction, a few work-groups stand in for a launch that is too large for Oclgrind.
+    parts = [each.case for each in with_parts(project.case)] if project.case.launches else []
+    runs = (_failing(case, trials, fresh=True) for case in parts or [project.case])
+    failing = next(filter(None, runs), None)
+    if failing is None:
         message = f"The full program does not show {signature} here, so no patch can be verified."
         return _outcome(None, message, job, workdir, began)
+    if failing.case is not project.case:
+        project = replace(project, case=failing.case, large=project.case)
+    seen = failing.observation
     watcher.say(f"The full program still fails on {bug.driver}. Trying rewrites.")
     if not trials.is_hang:
         speed_up(project.case, oracle, seen)
@@ -205,16 +214,23 @@ def _carry_out(
     allowed = options.max_time or SHARE_OF_REDUCTION * job.reduction_seconds
     search = Search(
         project,
-        reduced if _failing(reduced, trials, fresh=False)[0] else None,
+        reduced if _failing(reduced, trials, fresh=False) else None,
         trials,
         bug.comment,
         enough_at=began + allowed,
         stop_at=began + (options.max_time or math.inf),
         say=watcher.say,
     )
-    search.run()
-    runs = bool(search.cures and seen and seen.outcome == "ok")
-    _write(search, bug, notes, kernel_seconds(project.case, trials) if runs else None, workdir)
+    unpatched = None
+    try:
+        search.run()
+        if search.cures and seen and seen.outcome == "ok":
+            unpatched = kernel_seconds(project.large or project.case, trials)
+    except KeyboardInterrupt:
+        if not search.cures:
+            raise
+        search.is_complete = False
+    _write(search, bug, notes, unpatched, workdir)
     return _outcome(search, _advice(search, workdir.path), job, workdir, began)
 
 

@@ -8,6 +8,8 @@ from shlex import quote
 
 from clreduce.case.memory import Data
 from clreduce.case.model import Case
+from clreduce.driver.compiler.known import name_of
+from clreduce.driver.compiler.runner import version_of
 from clreduce.report.document.machine import installed
 from clreduce.report.document.report import DRIVERS_END, DRIVERS_START
 from clreduce.report.document.vendors import vendor_of
@@ -36,9 +38,11 @@ class Bug:
 
 def bug_of(case: Case, symptom: str) -> Bug:
     platform, devices = installed(case.context)
-    if platform is None:
-        name, version = "the OpenCL compiler", ""
-    else:
+    name, version = "the driver", ""
+    if case.compiler:
+        number = re.search(r"\d+(\.\d+)+", version_of(case.compiler))
+        name, version = name_of(case.compiler), number[0] if number else ""
+    elif platform:
         vendor = vendor_of(platform.name)
         name, version = vendor.title if vendor else platform.name, devices[0].driver_version
     word = re.sub(r"[^A-Z0-9]+", "_", name.upper().removeprefix("THE ")).strip("_")

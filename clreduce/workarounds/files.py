@@ -38,6 +38,8 @@ class Project:
     """That of the input."""
     notes: tuple[str, ...] = ()
     """What the user must know about the files that a patch is for."""
+    large: Case | None = None
+    """The user's own launch, where that is large and `case` runs only a few of its work-groups."""
 
 
 def as_reduced(case: Case, origins: InputOrigins, copies: Path, input_name: str) -> Project:

@@ -77,7 +77,7 @@ class Search:
     """False where time ran out."""
 
     def __post_init__(self) -> None:
-        self._verifier = Verifier(self.project.case, self.trials)
+        self._verifier = Verifier(self.project.case, self.trials, self.project.large)
         self._sites = Sites(self.project.case)
         self._left = lines_of(self.reduced) if self.reduced else frozenset()
         self._cases = [self.project.case]
@@ -181,6 +181,7 @@ class Search:
 
     def _find(self, name: str, change: str, is_last_resort: bool, sets: list[list[Site]]) -> None:
         began, attempt = time.monotonic(), self._attempt(change)
+        self.say(f"On the full program: {change}.")
         while sites := self._curing(sets, attempt):
             texts = commented(new_texts(self.project.case, self._fewest(sites)), self.comment)
             refusal = self._offer(
@@ -257,11 +258,11 @@ class Search:
             return verdict
         attempt.on_full = Effect.CURES
         patch = patch_of(self.project, texts) if texts else None
-        seconds = kernel_seconds(alter(self.project.case), self.trials)
+        seconds = kernel_seconds(alter(self.project.large or self.project.case), self.trials)
         self.cures.append(
             Cure(name, attempt.change, is_last_resort, verdict, seconds, texts, patch)
         )
-        self.say(f"Verified: {attempt.change}.")
+        self.say("  That is verified.")
         return None
 
 

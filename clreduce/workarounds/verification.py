@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
+from math import prod
 
 from clreduce.case.model import Case
+from clreduce.case.steps import Launch
 from clreduce.driver.observation import Observation
-from clreduce.oracle.compare.comparison import differences
-from clreduce.oracle.messages import device_name
+from clreduce.oracle.compare.comparison import differences, unmet
+from clreduce.oracle.messages import device_name, target_name
 from clreduce.oracle.predicates.wrong_output import seen_differences
 from clreduce.oracle.run import UNOPTIMISED, Run
 from clreduce.report.literals import code_span
@@ -41,8 +43,9 @@ class Refusal:
 
 
 class Verifier:
-    def __init__(self, case: Case, trials: Trials) -> None:
-        self._case, self._trials = case, trials
+    def __init__(self, case: Case, trials: Trials, large: Case | None = None) -> None:
+        """`large` is the user's launch, if `case` runs only a part of it."""
+        self._case, self._trials, self._large = case, trials, large
         self._runners = trials.oracle.runners
         self._before = trials.run(case)
 
@@ -51,6 +54,7 @@ class Verifier:
         checks: list[Callable[[Run, Change, Evidence], Refusal | None]] = [self._is_gone]
         if self._case.launches:
             checks += [self._is_defined, self._means_the_same, self._holds_on_other_data]
+            checks.append(self._holds_at_full_size)
         else:
             evidence.unchecked.append(
                 "Nothing was launched, so outputs, undefined behaviour and speed were not checked."
@@ -82,7 +86,8 @@ class Verifier:
                 f"The failure is gone in {count} of {count} fresh processes, and no call fails."
             )
         if validity.compiler:
-            evidence.checked.append(f"The front end of {validity.compiler} accepts the program.")
+            judge = "Oclgrind" if validity.compiler == "Oclgrind" else target_name(run.case)
+            evidence.checked.append(f"The front end of {judge} accepts the program.")
         return None
 
     def _is_defined(self, run: Run, _: Change, evidence: Evidence) -> Refusal | None:
@@ -111,6 +116,8 @@ class Verifier:
 
     def _means_the_same(self, run: Run, _: Change, evidence: Evidence) -> Refusal | None:
         old, new = self._before.run_reference(), run.run_reference()
+        # Where the bug crashes Oclgrind too, the two would come from different references.
+        old = old if self._before.is_own_reference() <= run.is_own_reference() else None
         if old and not (new and self._are_equal(run.case, old, new)):
             return Refusal("it changes the outputs on the reference")
         if old and new:
@@ -129,9 +136,10 @@ class Verifier:
             evidence.checked.append(
                 "The device's outputs are the reference's, as far as the specification fixes them."
             )
-        elif run.examine(origins=False).faults:
+        elif run.examine(origins=False).faults or run.judge_differences().doubt:
             evidence.unchecked.append(
-                "The device's outputs differ from the reference's, which that may explain."
+                "The device's outputs differ from the reference's, and it is open whose fault "
+                "that is. `clreduce run` on the patched program says more."
             )
         else:
             return Refusal("the device then gives wrong outputs")
@@ -163,6 +171,30 @@ class Verifier:
             )
         return None
 
+    def _holds_at_full_size(self, _: Run, change: Change, evidence: Evidence) -> Refusal | None:
+        if self._large is None or not self._runners.driver:
+            return None
+        limits, part = self._trials.limits(), self._before.simulate().observation
+        growth = _work_items(self._large) / _work_items(self._case)
+        run = self._trials.run(change(self._large), replace(limits, call=limits.call * growth))
+        if run.observe().outcome != "ok" or unmet(run.case, run.observe()):
+            return Refusal("the whole launch still goes wrong")
+        steps = zip(self._case.steps, part.step_seconds, strict=False)
+        expected = growth * sum(seconds for step, seconds in steps if isinstance(step, Launch))
+        is_compared = expected < limits.reference and run.run_reference() is not None
+        if is_compared and _is_wrong(run) and not run.simulate().faults:
+            return Refusal("the whole launch still gives wrong outputs")
+        right = ", and its outputs are right" if is_compared and not _is_wrong(run) else ""
+        evidence.checked.append(
+            f"Those checks ran {_work_items(self._case):,} of your {_work_items(self._large):,} "
+            f"work-items. The whole launch runs on the device{right}."
+        )
+        if not right:
+            evidence.unchecked.append(
+                "The whole launch's outputs were not held against the reference."
+            )
+        return None
+
     @cached_property
     def _other_runs(self) -> list[Run]:
         """Of the unpatched program. Only data that Oclgrind has cleared may reach a device."""
@@ -180,6 +212,10 @@ class Verifier:
             return f"the device under test with `{UNOPTIMISED}`"
         reference = self._runners.setup.reference
         return device_name(reference) if reference else "Oclgrind"
+
+
+def _work_items(case: Case) -> int:
+    return sum(prod(launch.global_size) for launch in case.launches)
 
 
 def _is_wrong(run: Run) -> bool:

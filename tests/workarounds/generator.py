@@ -23,7 +23,14 @@ inline uint fold(const Pair *p) { return p->n + p->list[0] * 3u + p->list[1] + p
 """
 MAIN = """\
 #include "parts.h"
-uint bump(uint *counter) { return ++*counter; }
+uint bump(uint *counter) {
+  for (uint i = 0; i < 3; i++)
+    if ((*counter >> i & 3u) == 1u) return i;
+  if (*counter & 8u) {
+    return 9u;
+  }
+  return ++*counter;
+}
 void publish(local uint *row, uint value) {
   row[get_local_id(0)] += value;
   barrier(CLK_LOCAL_MEM_FENCE);
@@ -116,7 +123,10 @@ COMPOUND = (
     "switch (x & 1u) { case 0: $s case 1: y = $e; }",
     "{ uint $n = 0;\n  again$n: $n++; $s\n  if ($n < 3) goto again$n; }",
     "{ if ($c) goto past$n;\n  $s\n  past$n: y++; }",
-    "{ Pair $n = q; uint $nb[3] = {$e}; x += fold(&$n) + $nb[0] + $nb[2]; }",
+    "{ const Pair $n = {.list = {[1] = $e}, .n = 2}; "
+    "uint $nb[9][4] = {{x}}; y += fold(&$n) + $nb[x % 9u][0]; }",
+    "switch (y % 5u) { case 1: $s default: x++; case 3: y++; break; case 4: $s }",
+    "{ const Pair $n = q; uint $nb[3] = {$e}; x += fold(&$n) + $nb[0] + $nb[2]; }",
 )
 SHARED = (
     "if (mode > 1u) { barrier(CLK_LOCAL_MEM_FENCE); y++; }",

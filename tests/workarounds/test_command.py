@@ -88,7 +88,7 @@ kernel void k(global int *out) {
 
 @pytest.fixture(scope="module")
 def scripted(tmp_path_factory):
-    """A reduction that a script judged. Its bug goes with `volatile`, unless there is `stubborn`."""
+    """A script's reduction. Its bug goes with `volatile`, unless there is `stubborn`."""
     home = tmp_path_factory.mktemp("scripted")
     (home / "big.cl").write_text(LOOPING)
     test = script(

@@ -100,7 +100,8 @@ def test_an_argument_that_is_quoted_keeps_its_spelling():
         (
             "noinline",
             "inline int f() { return 1; }\nkernel void k() { f(); }",
-            "__attribute__((noinline)) static inline int f() { return 1; }\nkernel void k() { f(); }",
+            "__attribute__((noinline)) static inline int f() { return 1; }\n"
+            "kernel void k() { f(); }",
         ),
         (
             "volatile-selector",
@@ -128,21 +129,18 @@ def test_layout_and_comments_stay(name, text, expected):
         ("volatile-variable", "int a = 1, *b = &a; g(&n); g(&p); g(&b);"),
         ("volatile-pointer", "g(p);"),
         ("copy-by-field", "struct S { int a; struct S *next; } s; s = *s.next;"),
-        ("switch-as-ifs", "switch (n) { case 0: n++; case 1: n++; }"),
+        ("assign-by-lane", "int2 v[2]; v[v[0].x] = 1;"),
         ("switch-as-ifs", "switch (n) { case 0: if (*p) break; n++; }"),
         ("goto-as-loop", "again: while (n--) if (*p) goto again;"),
         ("condition-out-of-loop", "while (*p) if (n) n--;"),
         ("condition-out-of-loop", "while (*p) if (9 / n) --*p;"),
-        ("barrier-out-of-condition", f"if (get_local_id(0)) {{ if (n) {BARRIER} n++; }}"),
+        ("barrier-out-of-condition", f"if (get_local_id(0)) {{ n++; if (n) {BARRIER} n++; }}"),
         ("barrier-after", f"if (*p) return; if (n) {BARRIER}"),
     ],
 )
 def test_no_rewrite_where_the_meaning_could_change(name, body):
     text = f"void g(); kernel void k(global int *p, int n) {{ {body} }}"
-    if "get_local_id" in body:
-        text = text.replace("{ if (n)", "{ n++; if (n)")
-    found = rewritten(name, text)
-    assert [each for each in found if "tmp = n &&" not in each] == []
+    assert rewritten(name, text) == []
 
 
 def apply(patch, *options):
@@ -154,7 +152,8 @@ def apply(patch, *options):
 def test_a_patch_applies_and_keeps_every_other_byte(tmp_path, end, guard):
     main, header = tmp_path / "my src/k é.cl", tmp_path / 'in "c"/sub/h.h'
     old = {
-        main: b'\xef\xbb\xbf#include "sub/h.h"\n/* caf\xe9\n */ void f(int4 a) { a.xyz.hi; } // \xe9',
+        main: b'\xef\xbb\xbf#include "sub/h.h"\n/* caf\xe9\n */ '
+        b"void f(int4 a) { a.xyz.hi; } // \xe9",
         header: b"\xef\xbb\xbf#define Z(v) \\\n  v.xyz.lo\nvoid g(int4 a) { Z(a); }\n",
     }
     for path, raw in old.items():

@@ -17,6 +17,7 @@ from clreduce.syntax.tree import (
     Loop,
     Name,
     Node,
+    Pragma,
     Switch,
 )
 from clreduce.syntax.unit import Unit
@@ -139,6 +140,16 @@ def barrier_before(unit: Unit) -> Iterator[Plan]:
     """Adds a barrier before a branch or loop that holds one."""
     for statement in _conditional_barriers(unit):
         yield plan(statement.first, type(statement).__name__, *preceded(statement, _BARRIER))
+
+
+def barrier_in_loop(unit: Unit) -> Iterator[Plan]:
+    """Adds a barrier at the top of a loop that holds one further down."""
+    for loop in (each for each in _conditional_barriers(unit) if isinstance(each, Loop)):
+        items = loop.body.items if isinstance(loop.body, Block) else [loop.body]
+        first = next((item for item in items if not isinstance(item, Pragma)), None)
+        has_one = isinstance(first, ExpressionStatement) and is_barrier(first.expression)
+        if first and not has_one and is_convergent(first):
+            yield plan(loop.first, "", *preceded(first, _BARRIER))
 
 
 def _conditional_barriers(unit: Unit) -> Iterator[Node]:

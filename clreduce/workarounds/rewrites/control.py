@@ -49,21 +49,25 @@ def switch_as_ifs(unit: Unit) -> Iterator[Plan]:
         chosen, declared = fresh("selector"), declaration(promoted, fresh("selector"))
         head = range(switch.first, body.first + 1)
         steps = [instead(head, f"{{ const {declared} = ", switch.condition, ";")]
-        others = [label for labels, _ in arms if _is_plain(labels) for label in labels]
+        every = [label for labels, _ in arms for label in labels]
+        entries: list[CaseLabel] = []
         for index, (labels, statements) in enumerate(arms):
-            is_plain = _is_plain(labels)
-            test = _compared(chosen, promoted, labels if is_plain else others, is_plain)
-            opening = ["} else " if index else "", "if (", *test, ") {"]
-            if index and not is_plain and not arms[index + 1 :]:
-                opening = ["} else {"]
-            steps.append(instead(range(labels[0].first, labels[-1].end), *opening))
+            # An arm that runs on into the next lends that its labels.
+            opening = "} if (" if entries else "} else if (" if index else "if ("
+            entries += labels
+            is_plain = all(label.value for label in entries)
+            others = [label for label in every if label not in entries]
+            test = _compared(chosen, promoted, entries if is_plain else others, is_plain)
+            steps.append(instead(range(labels[0].first, labels[-1].end), opening, *test, ") {"))
             if statements and _is_break(statements[-1]):
                 steps.append(instead(statements[-1]))
+            if statements and isinstance(statements[-1], Jump | Return):
+                entries = []
         yield plan(switch.first, "", *steps, before(body.end - 1, "} "))
 
 
 def _arms(switch: Switch) -> list[tuple[list[CaseLabel], list[Node]]] | None:
-    """None unless each arm is entered only at its top, and does not run on into the next."""
+    """None unless each arm is entered only at its top, and has no `break` before its end."""
     if not (isinstance(switch.body, Block) and switch.body.braces):
         return None
     arms: list[tuple[list[CaseLabel], list[Node]]] = []
@@ -77,21 +81,16 @@ def _arms(switch: Switch) -> list[tuple[list[CaseLabel], list[Node]]] | None:
             return None
         else:
             arms[-1][1].append(item)
-    for index, (_, statements) in enumerate(arms):
+    for _, statements in arms:
         last = statements[-1] if statements else None
         breaks = (jump for s in statements for jump in exits(s) if _is_break(jump))
-        runs_on = arms[index + 1 :] and not isinstance(last, Jump | Return)
-        if runs_on or any(jump is not last for jump in breaks) or declares_for_others(statements):
+        if any(jump is not last for jump in breaks) or declares_for_others(statements):
             return None
     return arms
 
 
 def _is_break(node: Node) -> bool:
     return isinstance(node, Jump) and node.keyword == "break"
-
-
-def _is_plain(labels: list[CaseLabel]) -> bool:
-    return all(label.value for label in labels)
 
 
 def _compared(name: str, kind: Scalar, labels: list[CaseLabel], equal: bool) -> list[str | Node]:
@@ -117,14 +116,25 @@ def _flags(unit: Unit, kind: str) -> Iterator[Plan]:
     done = fresh("done")
     for leaving in unit.find(Return):
         function = leaving.enclosing(Function)
-        if not function or returns_value(function) or leaving.value or any(function.find(Label)):
+        if not function or any(function.find(Label)):
+            continue
+        result = declaration(getattr(function.declarator.type, "returns", None), fresh("result"))
+        if returns_value(function) != bool(leaving.value) or not result:
             continue
         path = [leaving, *(node for node in leaving.ancestors() if function.body.contains(node))]
         is_inside = any(isinstance(node, Loop | Switch) for node in path)
         if leaving.parent is function.body or not all(map(_is_control, path[1:])):
             continue
-        setting = f"{{ {done} = true; break; }}" if is_inside else f"{done} = true;"
-        steps = [*preceded(path[-2], f"{kind} {done} = false;"), instead(leaving, setting)]
+        setting: list[str | Node] = [f"{done} = true;", " break;" if is_inside else ""]
+        declared, steps = f"{kind} {done} = false;", []
+        if leaving.value:
+            setting = [fresh("result"), " = ", leaving.value, "; ", *setting]
+            declared += f" {result};"
+            # Replacing the brace keeps a second such plan out of this function.
+            steps.append(instead(function.body.end - 1, f"return {fresh('result')};\n}}"))
+        is_several = (is_inside or leaving.value) and not is_listed(leaving)
+        steps += preceded(path[-2], declared)
+        steps.append(instead(leaving, *(["{ ", *setting, " }"] if is_several else setting)))
         for inner, outer in pairwise(path):
             breakable = any(isinstance(node, Loop | Switch) for node in inner.ancestors())
             if isinstance(inner, Loop | Switch) and breakable:

@@ -1,4 +1,4 @@
-"""Rewrites that spell out the copy of a struct or union."""
+"""Rewrites that spell out the copy of a struct, a union or a vector."""
 
 from collections.abc import Callable, Iterator
 
@@ -6,6 +6,7 @@ from clreduce.passes.support.places import POSTFIX, is_pure, precedence
 from clreduce.passes.support.removal import is_listed
 from clreduce.passes.support.scopes import declaration_of, declarator_of
 from clreduce.syntax.operands import bare
+from clreduce.syntax.spelling import name_of
 from clreduce.syntax.tree import (
     Assignment,
     Expression,
@@ -16,10 +17,11 @@ from clreduce.syntax.tree import (
     Node,
     Unary,
 )
-from clreduce.syntax.types import Array, Pointer, Struct, Type
+from clreduce.syntax.types import Array, Pointer, Struct, Type, Vector
 from clreduce.syntax.unit import Unit
 from clreduce.workarounds.rewrites.plan import Plan, after, fresh, instead, plan
 from clreduce.workarounds.rewrites.syntax import (
+    assignable,
     is_automatic,
     is_clause,
     is_stable,
@@ -48,6 +50,24 @@ def copy_by_volatile_byte(unit: Unit) -> Iterator[Plan]:
     return _copies(unit, lambda target, kind, source: _by_byte(target, kind, source, "volatile"))
 
 
+def assign_by_lane(unit: Unit) -> Iterator[Plan]:
+    """`*p = a;` becomes `{ int2 lanes = a; (*p).s0 = lanes.s0; (*p).s1 = lanes.s1; }`."""
+    for statement in unit.find(ExpressionStatement):
+        copy = statement.expression
+        if not (isinstance(copy, Assignment) and copy.operator == "=") or is_clause(statement):
+            continue
+        target, kind, lanes = copy.target, copy.target.type, fresh("lanes")
+        # The fourth lane of three, as in `v.xyz.hi`, has no name.
+        is_padded = any(each.name in ("hi", "odd") for each in target.find(Member))
+        if not isinstance(kind, Vector) or kind.width > 4 or is_padded or not is_pure(copy.value):
+            continue
+        if _is_object(target) and _has_fixed_address(target):
+            parts: _Parts = [f"{{ {name_of(kind)} {lanes} = ", copy.value, ";"]
+            for lane in "xyzw"[: kind.width]:
+                parts += [" ", *_postfix(target), f".{lane} = {lanes}.{lane};"]
+            yield plan(statement.first, type(target).__name__, instead(statement, *parts, " }"))
+
+
 def _copies(unit: Unit, spelling: _Spelling) -> Iterator[Plan]:
     for statement in unit.find(ExpressionStatement):
         copy = statement.expression and bare(statement.expression)
@@ -60,14 +80,12 @@ def _copies(unit: Unit, spelling: _Spelling) -> Iterator[Plan]:
             whole = parts if is_listed(statement) else ["{ ", *parts, " }"]
             yield plan(statement.first, shape_of(kind), instead(statement, *whole))
     for symbol in filter(is_automatic, variables(unit)):
-        declarator, owner = declarator_of(symbol), declaration_of(symbol)
-        source, kind = declarator.initializer, symbol.type
-        is_last = is_listed(owner) and declarator is owner.declarators[-1]
-        if not (isinstance(kind, Struct) and source and is_last and _is_object(source)):
+        source, kind = declarator_of(symbol).initializer, symbol.type
+        if not (isinstance(kind, Struct) and source and _is_object(source)):
             continue
-        if not _holds_const(kind) and (parts := spelling(symbol.name, kind, source)):
-            steps = instead(range(source.first - 1, source.end)), after(owner, "\n", *parts)
-            yield plan(source.first, shape_of(kind), *steps)
+        if (steps := assignable(unit, symbol)) and (parts := spelling(symbol.name, kind, source)):
+            copying = after(declaration_of(symbol), "\n", *parts)
+            yield plan(source.first, shape_of(kind), *steps, copying)
 
 
 def _is_object(expression: Expression) -> bool:
@@ -77,14 +95,6 @@ def _is_object(expression: Expression) -> bool:
         return _is_object(node.base)
     is_pointed_to = isinstance(node, Unary) and node.operator == "*"
     return (is_pointed_to or isinstance(node, Name | Member | Index)) and is_pure(node)
-
-
-def _holds_const(kind: Type) -> bool:
-    if "const" in kind.qualifiers:
-        return True
-    if isinstance(kind, Struct):
-        return any(_holds_const(field) for _, field in kind.members.fields)
-    return isinstance(kind, Array) and _holds_const(kind.element)
 
 
 def _has_fixed_address(expression: Expression | str) -> bool:
@@ -103,7 +113,9 @@ def _has_fixed_address(expression: Expression | str) -> bool:
 
 
 def _is_fixed(value: Expression) -> bool:
-    return is_stable(value, value) and not any(isinstance(n.type, Struct) for n in value.find(Name))
+    return is_stable(value, value) and not any(
+        isinstance(n.type, Struct | Vector) for n in value.find(Name)
+    )
 
 
 def _by_field(target: Expression | str, kind: Struct, source: Expression) -> _Parts | None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from clreduce.passes.support.places import is_pure, needs_object
 from clreduce.passes.support.removal import is_listed, neighbour
-from clreduce.passes.support.scopes import declarator_of, escapes, references
+from clreduce.passes.support.scopes import declaration_of, declarator_of, escapes, references
 from clreduce.syntax.spelling import spell
 from clreduce.syntax.tree import (
     Assembly,
@@ -29,7 +29,7 @@ from clreduce.syntax.tree import (
 )
 from clreduce.syntax.types import Array, Pointer, Struct, Type
 from clreduce.syntax.unit import Unit
-from clreduce.workarounds.rewrites.plan import Step, after, before
+from clreduce.workarounds.rewrites.plan import Step, after, before, instead
 
 
 def declaration(kind: Type | None, name: str, *qualifiers: str) -> str | None:
@@ -70,6 +70,28 @@ def is_automatic(symbol: Symbol) -> bool:
     kind = element_of(symbol.type)
     is_private = kind is not None and kind.space in ("", "private")
     return is_private and not owner.specifiers.words & {"static", "extern"}
+
+
+def assignable(unit: Unit, symbol: Symbol) -> list[Step] | None:
+    """Steps that take a variable's initialiser and `const` away, so that assignments can follow."""
+    declarator, owner, kind = declarator_of(symbol), declaration_of(symbol), element_of(symbol.type)
+    value, specifiers = declarator.initializer, owner.specifiers
+    if not (value and kind and is_listed(owner) and declarator is owner.declarators[-1]):
+        return None
+    is_own = not (isinstance(kind, Pointer) or owner.declarators[1:])
+    words = (at for at in range(specifiers.first, specifiers.end) if at not in specifiers.base)
+    const = [at for at in words if is_own and unit.view.texts[at] == "const"]
+    if _holds_const(replace(kind, qualifiers=frozenset()) if const else kind):
+        return None
+    return [*map(instead, const), instead(range(value.first - 1, value.end))]
+
+
+def _holds_const(kind: Type) -> bool:
+    if "const" in kind.qualifiers:
+        return True
+    if isinstance(kind, Struct):
+        return any(_holds_const(field) for _, field in kind.members.fields)
+    return isinstance(kind, Array) and _holds_const(kind.element)
 
 
 def element_of(kind: Type | None) -> Type | None:

@@ -4,7 +4,15 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from clreduce.syntax.unit import Unit
-from clreduce.workarounds.rewrites import attributes, barriers, control, copies, values, variables
+from clreduce.workarounds.rewrites import (
+    attributes,
+    barriers,
+    control,
+    copies,
+    initialisers,
+    values,
+    variables,
+)
 from clreduce.workarounds.rewrites.plan import Plan
 
 
@@ -32,7 +40,7 @@ REWRITES = (
     Rewrite(attributes.nounroll, "put `#pragma nounroll` on a loop"),
     Rewrite(attributes.noinline, "mark a function `noinline`"),
     Rewrite(variables.initialise_variable, "initialise a variable"),
-    Rewrite(variables.initialiser_as_assignments, "write an initialiser as assignments"),
+    Rewrite(initialisers.initialiser_as_assignments, "write an initialiser as assignments"),
     Rewrite(variables.volatile_variable, "make a variable `volatile`"),
     Rewrite(variables.volatile_pointer, "make what a pointer points to `volatile`"),
     Rewrite(control.return_as_flag, "replace an early `return` by a flag"),
@@ -40,10 +48,13 @@ REWRITES = (
     Rewrite(control.switch_as_ifs, "write a `switch` as `if`s"),
     Rewrite(control.condition_out_of_loop, "hoist a condition out of a loop"),
     Rewrite(barriers.barrier_before, "add a barrier before a branch or loop that holds one"),
+    Rewrite(barriers.barrier_in_loop, "add a barrier at the top of a loop that holds one"),
     Rewrite(attributes.always_inline, "mark a function `always_inline`"),
     Rewrite(attributes.unroll, "put `#pragma unroll` on a loop"),
+    Rewrite(copies.assign_by_lane, "assign a vector component by component"),
     Rewrite(values.temporary, "compute a subexpression into a temporary"),
     Rewrite(values.volatile_temporary, "compute a subexpression into a `volatile` temporary"),
+    Rewrite(values.volatile_literal, "pass a subexpression through a `volatile` compound literal"),
     Rewrite(control.return_as_volatile_flag, "replace an early `return` by a `volatile` flag"),
     Rewrite(attributes.optnone, "mark a function `optnone`", is_last_resort=True),
 )

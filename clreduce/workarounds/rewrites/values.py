@@ -69,6 +69,23 @@ def _temporaries(unit: Unit, *qualifiers: str) -> Iterator[Plan]:
             yield from _through(unit, node, "tmp", *qualifiers)
 
 
+def volatile_literal(unit: Unit) -> Iterator[Plan]:
+    """`a + b` becomes `(volatile int){a + b}`: a temporary that fits into any macro."""
+    for node in unit.find(Expression):
+        is_plain = isinstance(node, Name | Literal | Parenthesized) or is_discarded(node)
+        if is_plain or not (isinstance(node.type, Scalar | Vector | Pointer) and is_value(node)):
+            continue
+        statement, kind = node.enclosing(Statement), declaration(node.type, "", "volatile")
+        is_list = isinstance(node, Binary) and node.operator == ","
+        if not (kind and node.enclosing(Function)) or is_list or node.enclosing(SizeOf):
+            continue
+        declared = statement.declarators if isinstance(statement, Declaration) else []
+        is_static = not all(each.symbol and is_automatic(each.symbol) for each in declared)
+        if unit.constant(node) is None and not (is_static or must_be_constant(node)):
+            steps = before(node, f"({kind}){{"), after(node, "}")
+            yield plan(node.end - 1, _shape(node), *steps)
+
+
 def volatile_selector(unit: Unit) -> Iterator[Plan]:
     """`switch (a & 3)` becomes `volatile int selector = a & 3; switch (selector)`. So for `if`."""
     for condition in (

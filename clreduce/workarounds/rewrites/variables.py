@@ -1,10 +1,8 @@
 """Rewrites of one variable's declaration."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
-from clreduce.passes.support.places import is_pure, needs_object
-from clreduce.passes.support.removal import is_listed
+from clreduce.passes.support.places import needs_object
 from clreduce.passes.support.scopes import (
     access,
     address_of,
@@ -15,22 +13,14 @@ from clreduce.passes.support.scopes import (
 )
 from clreduce.syntax.operands import clothed
 from clreduce.syntax.tree import (
-    Designated,
     Expression,
     Function,
-    InitializerList,
-    Literal,
     Symbol,
-    VectorLiteral,
 )
-from clreduce.syntax.types import Array, Pointer, Scalar, Struct, Type, Vector
+from clreduce.syntax.types import Array, Handle, Pointer, Scalar, Struct, Vector
 from clreduce.syntax.unit import Unit
-from clreduce.workarounds.rewrites.plan import Plan, Step, after, before, instead, plan
+from clreduce.workarounds.rewrites.plan import Plan, Step, after, before, plan
 from clreduce.workarounds.rewrites.syntax import element_of, is_automatic, shape_of, variables
-
-_MOST_ASSIGNMENTS = 64
-_Slots = list[tuple[str, Expression | None]]
-"""Each part of a variable by its path, such as `.a[2]`, with its value. None is zero."""
 
 
 def _plan(symbol: Symbol, *steps: Step) -> Plan:
@@ -57,6 +47,7 @@ def _may_be_volatile(symbol: Symbol) -> bool:
     """A pointer to it would lose the qualifier, and an access through that is undefined."""
     kind = element_of(symbol.type)
     is_data = kind is not None and isinstance(kind, Scalar | Vector | Pointer | Struct)
+    is_data = is_data or kind == Handle("event_t")
     if not (kind and is_data) or "volatile" in kind.qualifiers or kind.space == "constant":
         return False
     return not escapes(symbol)
@@ -98,69 +89,3 @@ def initialise_variable(unit: Unit) -> Iterator[Plan]:
         if symbol.role == "variable" and is_data and declarator.initializer is None:
             is_whole = isinstance(symbol.type, Array | Struct)
             yield _plan(symbol, after(declarator, " = {0}" if is_whole else " = 0"))
-
-
-def initialiser_as_assignments(unit: Unit) -> Iterator[Plan]:
-    """`S s = {a, b};` becomes `S s; s.x = a; s.y = b;`. So for arrays and vectors."""
-    texts = unit.view.texts
-    for symbol in filter(is_automatic, variables(unit)):
-        declarator, owner = declarator_of(symbol), declaration_of(symbol)
-        value, kind = declarator.initializer, symbol.type
-        if not (kind and isinstance(value, InitializerList | VectorLiteral) and is_pure(value)):
-            continue
-        specifiers = range(owner.specifiers.first, owner.specifiers.end)
-        own = () if isinstance(element_of(kind), Pointer) or owner.declarators[1:] else specifiers
-        const = [at for at in own if texts[at] == "const" and at not in owner.specifiers.base]
-        slots = _slots(_without_const(kind) if const else kind, value, "")
-        is_last = is_listed(owner) and declarator is owner.declarators[-1]
-        if slots is None or not is_last or len(slots) > _MOST_ASSIGNMENTS:
-            continue
-        steps = [instead(at) for at in const]
-        if isinstance(kind, Array) and declarator.dimensions[:1] == [None]:
-            steps.append(after(texts.index("[", declarator.first), str(kind.length)))
-        lines = [p for path, each in slots for p in (f" {symbol.name}{path} = ", each or "0", ";")]
-        steps += [instead(range(value.first - 1, value.end)), after(owner, *lines)]
-        yield _plan(symbol, *steps)
-
-
-def _without_const(kind: Type) -> Type:
-    kind = replace(kind, element=_without_const(kind.element)) if isinstance(kind, Array) else kind
-    return replace(kind, qualifiers=kind.qualifiers - {"const"})
-
-
-def _slots(kind: Type, value: Expression | None, path: str) -> _Slots | None:
-    """None for what is too hard: designators, braces left out, a part that cannot be assigned."""
-    if "const" in kind.qualifiers or isinstance(value, Designated):
-        return None
-    if isinstance(value, Literal) and value.value == 0 and isinstance(kind, Array | Struct):
-        value = None
-    items = value.items if isinstance(value, InitializerList | VectorLiteral) else None
-    parts = _parts(kind)
-    if isinstance(kind, Vector):
-        is_by_lane = not path and len(items or ()) == kind.width
-        if not is_by_lane:
-            return None if isinstance(value, InitializerList) or not path else [(path, value)]
-    elif items is None and (value or not parts):
-        is_assignable = isinstance(kind, Scalar | Pointer) or (value and value.type == kind)
-        return [(path, value)] if is_assignable and not isinstance(kind, Array) else None
-    if not parts or len(items or ()) > len(parts):
-        return None
-    slots: _Slots = []
-    for index, (suffix, part) in enumerate(parts):
-        found = _slots(part, items[index] if items and items[index:] else None, path + suffix)
-        if found is None or len(slots) > _MOST_ASSIGNMENTS:
-            return None
-        slots += found
-    return slots
-
-
-def _parts(kind: Type) -> list[tuple[str, Type]]:
-    match kind:
-        case Array(element, int(length)) if length <= _MOST_ASSIGNMENTS:
-            return [(f"[{index}]", element) for index in range(length)]
-        case Vector(element, width):
-            return [(f".s{lane:x}", element) for lane in range(width)]
-        case Struct(members) if all(name for name, _ in members.fields):
-            fields = members.fields[:1] if members.is_union else members.fields
-            return [(f".{name}", field) for name, field in fields]
-    return []

@@ -66,7 +66,7 @@ def find_and_show(folder: Path, options: Options, source: Path | None = None) ->
 
 def after_reduction(result: Result, options: Options, is_wanted: bool) -> int:
     """Looks for a workaround, or says how to. The exit code stays that of the reduction."""
-    if result.status in ("reduced", "unconfirmed") and (result.out / "kernel.cl").is_file():
+    if result.status in ("reduced", "unconfirmed") and any(result.out.glob("kernel*.cl")):
         if is_wanted:
             # The folder has the rest, and already trusts this user's scripts and options.
             find_and_show(result.out, Options(jobs=options.jobs))

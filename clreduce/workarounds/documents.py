@@ -10,13 +10,15 @@ from clreduce.case.memory import Data
 from clreduce.case.model import Case
 from clreduce.driver.compiler.known import name_of
 from clreduce.driver.compiler.runner import version_of
+from clreduce.oracle.criteria import Criteria
+from clreduce.oracle.predicates import KINDS
 from clreduce.report.document.machine import installed
 from clreduce.report.document.report import DRIVERS_END, DRIVERS_START
 from clreduce.report.document.vendors import vendor_of
 from clreduce.report.literals import as_utf8
 from clreduce.report.rendering import render
 from clreduce.text import decoded, encoded
-from clreduce.workarounds.outcome import DOCUMENT, GUARDED_PATCH, PATCH, ranked, summary_of
+from clreduce.workarounds.outcome import DOCUMENT, GUARDED_PATCH, PATCH, ranked, summaries
 from clreduce.workarounds.patch import Patch, guarded, patch_of
 from clreduce.workarounds.search import Attempt, Search
 
@@ -36,7 +38,10 @@ class Bug:
         return f"Works around a bug in {self.driver}: {self.symptom}."
 
 
-def bug_of(case: Case, symptom: str) -> Bug:
+def bug_of(case: Case, criteria: Criteria) -> Bug:
+    kind = KINDS[criteria.signatures[0].kind]
+    symptom = kind.symptom(kind.failure(criteria.signatures[0], 1, criteria.strict_limits))
+    symptom = re.sub("^(Wrong|The) ", lambda word: word[0].lower(), symptom)
     platform, devices = installed(case.context)
     name, version = "the driver", ""
     if case.compiler:
@@ -49,10 +54,22 @@ def bug_of(case: Case, symptom: str) -> Bug:
     return Bug(f"{name} {version}".strip(), symptom, f"WORK_AROUND_{word}")
 
 
-def command_for(patch: Patch, file: Path) -> str:
+def _command(patch: Patch, file: Path) -> str:
     """It works in any folder, if the patch's own is known."""
     where = f" -d {quote(str(patch.folder))}" if patch.folder else ""
     return f"patch -p1{where} < {quote(str(file.absolute()))}"
+
+
+def advice(search: Search, out: Path) -> str:
+    """What to do next."""
+    if not search.cures:
+        limit = "" if search.is_complete else " within --max-time"
+        return f"No workaround was found{limit}. {out / DOCUMENT} lists what was tried."
+    best = ranked(search.cures)[0]
+    if best.patch is None:
+        return f"No patch was found, but this works: {best.change}. See {out / DOCUMENT}."
+    where = "" if best.patch.folder else ", in the folder of your source"
+    return f"See {out / DOCUMENT}. To apply it{where}: {_command(best.patch, out / PATCH)}"
 
 
 def workaround_files(
@@ -60,7 +77,7 @@ def workaround_files(
 ) -> dict[str, Data]:
     """`unpatched` is the time that the kernels take as they are."""
     project, cures = search.project, ranked(search.cures)
-    rows = [(summary_of(cure, rank), cure) for rank, cure in enumerate(cures, 1)]
+    rows = list(zip(summaries(cures), cures, strict=True))
     files = {row.patch: Data(cure.patch.raw) for row, cure in rows if row.patch and cure.patch}
     best = cures[0].patch if cures else None
     if best and (texts := guarded(project.case, cures[0].texts, bug.macro)):
@@ -71,7 +88,7 @@ def workaround_files(
         bug=bug,
         notes=notes,
         rows=[(row, decoded(cure.patch.raw) if cure.patch else "") for row, cure in rows],
-        command=best and command_for(best, out / PATCH),
+        command=best and _command(best, out / PATCH),
         folder=best and best.folder,
         guarded=GUARDED_PATCH if GUARDED_PATCH in files else None,
         unpatched=unpatched,

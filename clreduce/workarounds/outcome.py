@@ -8,7 +8,7 @@ from pathlib import Path
 from clreduce.workarounds.search import Attempt, Cure
 
 PATCH, GUARDED_PATCH = "workaround.patch", "workaround-guarded.patch"
-PATCH_NAMES = re.compile(r"workaround(-\d|-guarded)?\.patch")
+PATCH_NAMES = re.compile(r"workaround(-\d+|-guarded)?\.patch")
 DOCUMENT = "WORKAROUND.md"
 _NOISE, _NOISE_SECONDS = 1.2, 0.0005
 """Times within this factor plus these seconds count as equal."""
@@ -64,7 +64,11 @@ def ranked(cures: Sequence[Cure]) -> list[Cure]:
     return sorted(cures, key=key)
 
 
-def summary_of(cure: Cure, rank: int) -> Workaround:
+def summaries(best_first: Sequence[Cure]) -> tuple[Workaround, ...]:
+    return tuple(_summary(cure, rank) for rank, cure in enumerate(best_first, 1))
+
+
+def _summary(cure: Cure, rank: int) -> Workaround:
     patch, name = cure.patch, f"workaround-{rank}.patch" if rank > 1 else PATCH
     return Workaround(
         cure.name,

@@ -259,6 +259,8 @@ class Search:
         attempt.on_full = Effect.CURES
         patch = patch_of(self.project, texts) if texts else None
         seconds = kernel_seconds(alter(self.project.large or self.project.case), self.trials)
+        if seconds is None and self.project.case.launches:
+            verdict.unchecked.append("The kernels' time could not be measured.")
         self.cures.append(
             Cure(name, attempt.change, is_last_resort, verdict, seconds, texts, patch)
         )

@@ -48,6 +48,14 @@ class Trials:
     def run(self, case: Case, limits: Limits | None = None, fresh: bool = False) -> Run:
         return Run(case, self.oracle.runners, limits or self.limits(), True, fresh)
 
+    def failing(self, run: Run) -> Run | None:
+        """A run of that case which shows the failure. Without one, any change would cure it."""
+        for _ in range(2 + self.runs_to_miss(0.001)):
+            if self.effect(run, once=True) is Effect.NONE:
+                return run
+            run = run.again()
+        return None
+
     def effect(self, run: Run, once: bool = False) -> Effect:
         """Of the run, and of as many more as a failure that comes and goes needs."""
         runners = self.oracle.runners

@@ -167,6 +167,7 @@ def test_verification_refuses_what_only_looks_like_a_cure(monkeypatch):
     """The simulated driver makes 8 of `7 *`."""
     for name, value in faults.environment("miscompile", old=r"7 \*", new="8 *").items():
         monkeypatch.setenv(name, value)
+    monkeypatch.setattr("clreduce.workarounds.verification.FRESH_RUNS", 1)
     launch = Launch("main", "k", (4,), (4,), (MemoryArgument("out"), Value("int", b"\1\0\0\0")))
     case = Case(
         (Program("main", (TWO_PATHS,)),), (Build("main"), launch), (Buffer("out", "int", 4),)

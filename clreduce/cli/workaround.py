@@ -68,8 +68,11 @@ def after_reduction(result: Result, options: Options, is_wanted: bool) -> int:
     """Looks for a workaround, or says how to. The exit code stays that of the reduction."""
     if result.status in ("reduced", "unconfirmed") and any(result.out.glob("kernel*.cl")):
         if is_wanted:
-            # The folder has the rest, and already trusts this user's scripts and options.
-            find_and_show(result.out, Options(jobs=options.jobs))
+            # The folder has the rest.
+            own = Options(
+                jobs=options.jobs, predicates=options.predicates, compiler=options.compiler
+            )
+            find_and_show(result.out, own)
         else:
             typer.echo(
                 f"For a patch that avoids the bug: clreduce workaround {quote(str(result.out))}"

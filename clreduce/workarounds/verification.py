@@ -156,7 +156,8 @@ class Verifier:
             elif self._runners.driver and (run.observe().outcome != "ok" or _is_wrong(run)):
                 reason, counterexample = "on other data the device still goes wrong", before.case
             # Our data may lead to what only the costly guards find, such as an overflow.
-            if reason and before.examine(origins=False).clean:
+            is_open = counterexample and _is_wrong(run) and run.judge_differences().doubt
+            if reason and not is_open and before.examine(origins=False).clean:
                 return Refusal(reason, counterexample)
             count += not reason
         if count:
@@ -167,7 +168,7 @@ class Verifier:
             )
         else:
             evidence.unchecked.append(
-                "Other data was not checked: Oclgrind clears the unpatched program on none."
+                "Other data was not checked, as none of ours has known right outputs."
             )
         return None
 

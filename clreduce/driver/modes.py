@@ -12,6 +12,9 @@ from clreduce.driver.protocol import ExecutionMode
 from clreduce.system.processes import CAN_FORK
 
 FRESH = ExecutionMode(warm=False, reuse=False, name="fresh processes")
+_ZEROED_HEAP = (("MALLOC_PERTURB_", "255"),)
+"""`basic` takes local memory from the heap. A miscompiled kernel that reads it too early would meet
+what the compiler left there, which changes with each edit. A fresh process has zeros."""
 
 
 def safe_mode(platform: Platform) -> ExecutionMode:
@@ -28,8 +31,9 @@ def faster_modes(
     if platform.is_pocl and CAN_FORK and all(d.type == "CPU" for d in platform.devices):
         # A copy has none of the threads that the `pthread` device waits for.
         basic = (("POCL_DEVICES", " ".join(["basic"] * len(platform.devices))),)
+        settings = basic + _ZEROED_HEAP if observation.outputs else basic
         forked = ExecutionMode(
-            fork=True, launch=bool(case.launches), environment=basic, name="forked workers"
+            fork=True, launch=bool(case.launches), environment=settings, name="forked workers"
         )
         # A failed build's log may suggest other built-ins, or name lines of the header.
         if has_prelude(platform.library) and not is_build_failure(observation.error):

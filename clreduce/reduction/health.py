@@ -48,6 +48,7 @@ class Health:
         self._start, self.confirmed, self._control = start, confirmed, control
         self._workdir, self._check_workers = workdir, check_workers
         self._checked, self._refused = time.monotonic(), 0
+        self._shown: Case | None = None
 
     def confirm(self, case: Case, oracle: Oracle) -> Trouble | None:
         """For a case that has just failed."""
@@ -77,7 +78,15 @@ class Health:
         if not self._check_workers(self.confirmed, oracle):
             return Trouble.BAD_WORKER
         if oracle.failing(oracle.new_run(best)) or still_fails(best, oracle):
-            return None
+            is_fragile = keeps_meaning and any(p.compares_values for p in oracle.predicates)
+            return (
+                Trouble.FADED if is_fragile and not self._shows_when_fresh(best, oracle) else None
+            )
         if slow_down(best, oracle):
             return Trouble.BLIND
         return Trouble.FADED if still_fails(self._start, oracle) else Trouble.NOTHING_FAILS
+
+    def _shows_when_fresh(self, case: Case, oracle: Oracle) -> bool:
+        if case is not self._shown and any(failures(case, oracle.stricter())):
+            self._shown = case
+        return case is self._shown

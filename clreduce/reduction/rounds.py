@@ -37,8 +37,8 @@ class Rounds:
     on_broken_pass: Callable[[str, Exception], None]
 
     def run(self, oracle: Oracle, strict: bool, remember: bool) -> Ending:
-        """`strict` confirms each step in a fresh process. `remember` uses stored refusals."""
-        checkpoints, test = self.checkpoints, partial(self._test, oracle, strict)
+        """`strict` confirms each best case in a fresh process. `remember` uses stored refusals."""
+        checkpoints = self.checkpoints
         verdicts = checkpoints.workdir.read_verdicts() if remember else {}
         refusals = {k: Refusal(*v) for k, v in checkpoints.state.refusals.items() if remember}
         space = CaseSpace(partial(self._trace, oracle))
@@ -57,20 +57,19 @@ class Rounds:
                     return replace(oracle.criteria, policy="clean")
         checkpoints.tick("tidying")
         rename = not checkpoints.state.job.keep_names
-        neat = tidied(checkpoints.best, lambda case: test(case, Event()) == INTERESTING, rename)
+        neat = tidied(checkpoints.best, partial(self._accepts, oracle, strict), rename)
         if not (trouble := self.health.confirm(neat, oracle)):
             checkpoints.keep(neat)
         return trouble
 
     def _screen(self, oracle: Oracle, strict: bool, case: Case, cancel: Event) -> str | Check:
-        if strict or self.pool.is_remote:
-            return self._test(oracle, strict, case, cancel)
-        return oracle.screen(case, cancel)
+        verdict = self.pool.screen(case, oracle, cancel)
+        is_in_doubt = strict and (verdict == INTERESTING or callable(verdict))
+        return partial(oracle.stricter().verdict, case) if is_in_doubt else verdict
 
-    def _test(self, oracle: Oracle, strict: bool, case: Case, cancel: Event) -> str:
-        verdict = self.pool.verdict(case, oracle, cancel)
-        is_in_doubt = strict and verdict == INTERESTING
-        return oracle.stricter().verdict(case, cancel) if is_in_doubt else verdict
+    def _accepts(self, oracle: Oracle, strict: bool, case: Case) -> bool:
+        verdict = self._screen(oracle, strict, case, Event())
+        return (verdict(Event()) if callable(verdict) else verdict) == INTERESTING
 
     def _record(self, outcome: Outcome[Case], oracle: Oracle) -> Trouble | None:
         checkpoints, candidate = self.checkpoints, outcome.candidate

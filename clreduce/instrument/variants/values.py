@@ -171,7 +171,8 @@ class Values:
 
     def _stored_integer(self, rewrite: Rewrite, node: tree.Node, text: str) -> str:
         """The quotient of `remquo` and the sign of `lgamma_r`."""
-        name = function.name if (function := called_builtin(node)) else ""
+        function = called_builtin(node)
+        name = function.name if function else ""
         if not (name in ("remquo", "lgamma_r") and isinstance(node, tree.Call) and node.arguments):
             return text
         *inputs, pointer = node.arguments

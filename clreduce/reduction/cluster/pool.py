@@ -10,6 +10,7 @@ from threading import Event, Lock
 from typing import TYPE_CHECKING, Any
 
 from clreduce.case.model import Case
+from clreduce.engine.testing import Check
 from clreduce.errors import InputError
 from clreduce.oracle.oracle import Oracle
 from clreduce.reduction.checkpoints import Checkpoints
@@ -57,7 +58,6 @@ class WorkerPool:
         jobs: int | None,
     ) -> None:
         self._client, self._control, self._checkpoints = client, control, checkpoints
-        self.is_remote = client is not None
         self._sender, self._lock = secrets.token_hex(8), Lock()
         self._first_checks: dict[str, Any] = {}
         """By each worker's address, the future of its first check."""
@@ -83,14 +83,15 @@ class WorkerPool:
             f"failure.{'' if self._fit else ' Candidates are tested here until one joins.'}"
         )
 
-    def verdict(self, case: Case, oracle: Oracle, cancel: Event) -> str:
+    def screen(self, case: Case, oracle: Oracle, cancel: Event) -> str | Check:
+        """A worker makes all checks at once."""
         verdict = None
         if workers := self._workers(oracle):
             # Whatever goes wrong out there, the answer can still be had here.
             with suppress(Exception):
                 future = self._submit(workers, oracle, give_verdict, case)
                 verdict = self._await(future, workers, oracle, cancel)
-        return verdict or oracle.verdict(case, cancel)
+        return verdict or oracle.screen(case, cancel)
 
     def check_workers(self, failing: Case, oracle: Oracle) -> bool:
         """Whether all still show the failure. Those that do not are dismissed."""

@@ -116,7 +116,7 @@ def _plainness(parts: Parts) -> tuple[int, ...]:
     sized = (each for each in declared if each.op in ("Constant", "TypeVector", "TypeInt"))
     numbers = (word for each in sized for word in each.operands if type(word) is int)
     hints = sum(function.instructions[0].operands[0] for function in parts.functions)
-    return parts.is_big_endian, parts.header.version, uncommon, hints, sum(numbers)
+    return parts.header.version, uncommon, hints, sum(numbers)
 
 
 def key(case: Case) -> str:

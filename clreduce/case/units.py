@@ -4,10 +4,13 @@ from functools import lru_cache
 
 from clreduce.case.model import Case
 from clreduce.case.outlines import Given, outline, types_given
-from clreduce.case.steps import Build, Compile, Launch, Link
+from clreduce.case.steps import Build, Compile, CreateKernel, Launch, Link, QueryKernel
 from clreduce.syntax.source import Source
 from clreduce.syntax.tree import Function
 from clreduce.syntax.unit import Unit, parse
+
+KernelStep = Launch | CreateKernel | QueryKernel
+"""The steps that name a kernel."""
 
 
 def options_of(case: Case, program: str) -> str:

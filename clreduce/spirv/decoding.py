@@ -19,15 +19,21 @@ class Damaged(Exception):
     """The bytes are no whole module. The message is a clause that says why."""
 
 
-def decode(raw: bytes) -> tuple[Sequence[int], list[Instruction], list[Function], bool]:
-    """The header after the magic number, the declarations, the functions and the byte order."""
+def in_host_order(raw: bytes) -> bytes:
+    """OpenCL takes a module only in the host's byte order."""
+    if raw[:4] == MAGIC.to_bytes(4, sys.byteorder) or raw[:4] not in MAGICS or len(raw) % 4:
+        return raw
+    (words := array("I", raw)).byteswap()
+    return words.tobytes()
+
+
+def decode(raw: bytes) -> tuple[Sequence[int], list[Instruction], list[Function]]:
+    """The header after the magic number, the declarations and the functions."""
     if raw[:4] not in MAGICS:
         raise Damaged("it does not begin with SPIR-V's magic number")
     if len(raw) % 4 or len(raw) < 4 * HEADER_WORDS:
         raise Damaged(f"its {len(raw):,} bytes end within {'a word' if raw[20:] else 'the header'}")
-    words, is_big_endian = array("I", raw), raw[:4] == MAGICS[1]
-    if is_big_endian != (sys.byteorder == "big"):
-        words.byteswap()
+    words = array("I", in_host_order(raw))
     if words[1] & 0xFFFF00FF != 0x10000:
         raise Damaged(f"its header gives the version as {words[1]:#010x}")
     if words[3] > _HIGHEST_BOUND:
@@ -43,7 +49,7 @@ def decode(raw: bytes) -> tuple[Sequence[int], list[Instruction], list[Function]
         groups[-1].append(each)
     if is_open:
         raise Damaged("it ends within a function")
-    return words[1:HEADER_WORDS], groups[0], [Function(g) for g in groups[1:]], is_big_endian
+    return words[1:HEADER_WORDS], groups[0], [Function(g) for g in groups[1:]]
 
 
 @cache

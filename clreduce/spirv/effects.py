@@ -1,6 +1,6 @@
 """Which instructions do more than give a result."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from clreduce.spirv.grammar import grammar, group_of
 from clreduce.spirv.instructions import Instruction
@@ -10,6 +10,7 @@ DIVISIONS = frozenset({"UDiv", "SDiv", "UMod", "SRem", "SMod"})
 SHIFTS = frozenset({"ShiftLeftLogical", "ShiftRightLogical", "ShiftRightArithmetic"})
 WRITES = frozenset({"Store", "CopyMemory", "CopyMemorySized", "LifetimeStart", "LifetimeStop"})
 """Their only effect is on what their first operand points to."""
+_DEBUG_SETS = ("OpenCL.DebugInfo", "NonSemantic.", "SPIRV.debug", "DebugInfo")
 _PURE_GROUPS = frozenset({"Arithmetic", "Bit", "Composite", "Conversion", "Relational_and_Logical"})
 _PURE = frozenset(
     {"Load", "Phi", "Variable", "Undef", "PtrEqual", "PtrNotEqual", "PtrDiff", *CHAINS}
@@ -35,17 +36,24 @@ def built_in_name(each: Instruction, imports: Mapping[int, str]) -> str:
     return item.name if item else ""
 
 
+def debug_sets(imports: Mapping[int, str]) -> set[int]:
+    """The extended instruction sets that do not change what a module does."""
+    return {id_ for id_, name in imports.items() if name.startswith(_DEBUG_SETS)}
+
+
 def is_pure(each: Instruction, imports: Mapping[int, str]) -> bool:
     if name := built_in_name(each, imports):
         return not name.startswith(_WITH_EFFECT)
     return bool(each.id) and (each.op in _PURE or group_of(each.op) in (*_PURE_GROUPS, "Image"))
 
 
-def origin_of(pointer: int, definitions: Mapping[int, Instruction]) -> int:
+def origin_of(
+    pointer: int, definitions: Mapping[int, Instruction], steps: Collection[str] = (*CASTS, *CHAINS)
+) -> int:
     """The pointer from which it is derived by casts and indexes."""
     for _ in definitions:  # An invalid module may go round in a circle.
         each = definitions.get(pointer, NOTHING)
-        if each.op not in CHAINS and each.op not in CASTS:
+        if each.op not in steps:
             break
         pointer = each.operands[0]
     return pointer

@@ -28,12 +28,6 @@ def in_flow_order(edges: Edges, roots: Iterable[int]) -> list[int]:
     return finished[-2::-1]
 
 
-def ending_blocks(edges: Edges) -> set[int]:
-    """Those from which the function can be left."""
-    exits = [label for label, targets in edges.items() if not targets]
-    return set(in_flow_order(reversed_edges(edges), exits))
-
-
 class Dominance:
     """By the algorithm of Cooper, Harvey and Kennedy."""
 

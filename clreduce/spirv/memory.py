@@ -7,7 +7,7 @@ from typing import NamedTuple
 from clreduce.spirv.grammar import code_of
 from clreduce.spirv.instructions import Instruction
 from clreduce.spirv.module import Parts
-from clreduce.spirv.types import DEEPEST, NOTHING, number_of, number_words
+from clreduce.spirv.types import DEEPEST, NOTHING, members_of, number_of, number_words, types_within
 
 _POINTERS = ("TypePointer", "TypeUntypedPointerKHR")
 
@@ -82,6 +82,17 @@ def members_at(parts: Parts, kind: int) -> Iterator[tuple[int, int]]:
     found = parts.declared.get(kind, NOTHING)
     for number, offset in enumerate(shape_of(parts, kind).offsets):
         yield offset, found.operands[number if found.op == "TypeStruct" else 0]
+
+
+def has_padding(parts: Parts, kind: int) -> bool:
+    def covered(whole: Instruction) -> int:
+        sizes = [shape_of(parts, member).size for member in members_of(whole)]
+        return sum(sizes) if whole.op == "TypeStruct" else sizes[0] * whole.operands[1]
+
+    composites = (
+        e for e in types_within(parts.declared, kind) if e.op in ("TypeStruct", "TypeVector")
+    )
+    return any(covered(each) != shape_of(parts, each.id).size for each in composites)
 
 
 def stated_alignment(access: Instruction) -> int:

@@ -1,10 +1,9 @@
 """A SPIR-V module: the bytes that a driver gets, and what they say."""
 
 import hashlib
-import sys
 from array import array
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
@@ -34,11 +33,14 @@ class Parts:
     declarations: Sequence[Instruction]
     """All that comes before the first function."""
     functions: Sequence[Function]
-    is_big_endian: bool = False
 
     @property
     def instructions(self) -> Iterator[Instruction]:
         return chain(self.declarations, *(each.instructions for each in self.functions))
+
+    @property
+    def has_code(self) -> bool:
+        return bool(self.functions) or any(each.op == "Variable" for each in self.declarations)
 
     @cached_property
     def declared(self) -> dict[int, Instruction]:
@@ -117,25 +119,25 @@ class Module:
     raw: bytes
     name: str = field(default="kernel.spv", compare=False)
     """That of the user's file, which scripts rely on."""
+    lines: tuple[int, ...] = field(default=(), compare=False)
+    """Those of its instructions in the user's listing, until it is changed."""
 
     @cached_property
     def parts(self) -> Parts:
         """Raises `Damaged` unless `reading.py` has let the module pass."""
-        header, declarations, functions, is_big_endian = decode(self.raw)
-        return Parts(Header(*header), declarations, functions, is_big_endian)
+        header, declarations, functions = decode(self.raw)
+        return Parts(Header(*header), declarations, functions)
 
     def with_parts(self, parts: Parts) -> "Module":
         words = array("I", (MAGIC, *parts.header)) + words_of(parts.declarations)
         for function in parts.functions:
             words += function.words
-        if parts.is_big_endian != (sys.byteorder == "big"):
-            words.byteswap()
-        module = replace(self, raw=words.tobytes())
+        module = Module(words.tobytes(), self.name)
         vars(module)["parts"] = parts
         return module
 
-    def named(self, name: str) -> "Module":
-        module = replace(self, name=name)
+    def named(self, name: str, lines: tuple[int, ...] = ()) -> "Module":
+        module = Module(self.raw, name, lines)
         vars(module)["parts"] = self.parts
         return module
 

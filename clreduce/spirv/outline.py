@@ -34,12 +34,10 @@ def outline_of(
         if reached:
             budget -= sum(len(function.instructions) for function in reached)
             usage = usage_of(parts, kernel)
-        names = _names(parts, kernel, is_free)
+        names = _names(parts, kernel, number, is_free)
         declarations = []
-        for n, each in enumerate(kernel.parameters):
-            found = fit(
-                entry.name, n, parameter_of(parts, each, usage.usual_type(n)) or Parameter("ulong")
-            )
+        for n in range(len(names)):
+            found = fit(entry.name, n, parameter_of(parts, kernel, n, usage) or Parameter("ulong"))
             definition, declaration = found.declaration(names[n], f"struct{number}_{n}")
             texts.append(definition)
             declarations.append(declaration)
@@ -49,13 +47,15 @@ def outline_of(
     return "".join(texts)
 
 
-def _names(parts: Parts, kernel: Function, is_free: Callable[[str], bool]) -> list[str]:
+def _names(parts: Parts, kernel: Function, entry: int, is_free: Callable[[str], bool]) -> list[str]:
     names: list[str] = []
     for number, each in enumerate(kernel.parameters):
         name = parts.name_of(each.id)
         is_ours = re.fullmatch(r"(arg|struct|tile)[\d_]+", name)
         is_good = _NAME.fullmatch(name) and is_free(name) and name not in names and not is_ours
-        names.append(name if is_good else f"arg{number}")
+        # An image's format is inferred from any call that has its name.
+        is_image = parts.declared.get(each.type, NOTHING).op == "TypeImage"
+        names.append(name if is_good else f"arg{entry}_{number}" if is_image else f"arg{number}")
     return names
 
 
@@ -93,9 +93,5 @@ def _facts(parts: Parts, kernel: Function, usage: Usage, names: list[str]) -> It
         if parts.declared.get(each.type, NOTHING).op == "TypeImage":
             is_whole = lane_of(parts.declared, usage.usual_type(parameter)).op == "TypeInt"
             yield f"read_image{'ui' if is_whole else 'f'}({names[parameter]}, 0);"
-        elif (
-            parameter in usage.read
-            or parameter not in usage.accessed
-            or not usage.accessed[parameter]
-        ):
+        elif parameter in usage.read or parameter not in usage.written:
             yield f"{names[parameter]};"

@@ -4,11 +4,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from clreduce.errors import InputError
-from clreduce.spirv.decoding import MAGICS, Damaged
+from clreduce.spirv.decoding import MAGICS, Damaged, in_host_order
 from clreduce.spirv.grammar import code_of
 from clreduce.spirv.module import Module, Parts
 from clreduce.spirv.requirements import Requirements
-from clreduce.spirv.tools import assemble, names_version, validate
+from clreduce.spirv.tools import assemble, lines_in, names_version, validate
 from clreduce.text import read_text
 
 BINARY, LISTING = ".spv", ".spvasm"
@@ -42,10 +42,11 @@ def read_module(path: Path) -> Module:
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     where = str(path)
-    module = module_from_listing(read_text(path), where) if is_listing else module_from(raw, where)
-    if not (module.parts.functions or any(e.op == "Variable" for e in module.parts.declarations)):
+    text = read_text(path) if is_listing else ""
+    module = module_from_listing(text, where) if is_listing else module_from(raw, where)
+    if not module.parts.has_code:
         raise InputError(f"{path} holds no code. It may have been truncated.")
-    return module.named(path.name)
+    return module.named(path.name, lines_in(text))
 
 
 def module_from_listing(text: str, where: str) -> Module:
@@ -65,7 +66,7 @@ def module_from(raw: bytes, where: str) -> Module:
     """`where` names the module in an error."""
     if len(raw) > MOST_BYTES:
         raise _too_large(where, MOST_BYTES)
-    module = Module(raw)
+    module = Module(in_host_order(raw))
     try:
         _check_whole(module.parts)
     except Damaged as damage:

@@ -8,7 +8,8 @@ from clreduce.spirv.grammar import code_of, name_of
 from clreduce.spirv.instructions import Function, Instruction
 from clreduce.spirv.memory import shape_of
 from clreduce.spirv.module import Parts
-from clreduce.spirv.types import NOTHING, is_data, lane_of, number_of, pointee_of, types_within
+from clreduce.spirv.types import NOTHING, lane_of, number_of, pointee_of, types_within
+from clreduce.spirv.usage import Usage
 
 SPACES = {
     "CrossWorkgroup": "global",
@@ -127,19 +128,29 @@ def is_restrict(parts: Parts, parameter: int) -> bool:
     )
 
 
-def parameter_of(parts: Parts, each: Instruction, accessed: int = 0) -> Parameter | None:
-    """None if a case cannot pass it. `accessed` is the type by which a pointer is mostly used."""
+def parameter_of(parts: Parts, kernel: Function, position: int, usage: Usage) -> Parameter | None:
+    """None if a case cannot pass it."""
+    each = kernel.parameters[position]
     kind, target = parts.declared.get(each.type, NOTHING), pointee_of(parts.declared, each.type)
     space = space_of(kind)
     if space in ("", "private"):
         by_value = target if has_attribute(parts, each.id, "ByVal") else 0 if space else each.type
         element = handle_name(kind) or spelling_of(parts, by_value)
         return Parameter(element) if element else None
-    element = spelling_of(parts, target)
-    # Compilers that have lost a pointer's type make it point to bytes.
-    if not element or re.fullmatch(r"uchar|\{uchar\[\d+\]\}", element):
-        element = spelling_of(parts, accessed) or element or "uchar"
+    element = _element(parts, target, usage.usual_type(position), usage.strides[position])
     return None if space == "generic" else Parameter(element, space, is_restrict(parts, each.id))
+
+
+def _element(parts: Parts, declared: int, accessed: int, strides: set[int]) -> str:
+    """Compilers that have lost a pointer's type make it point to bytes, or to its first field."""
+    widest = max([declared, *sorted(strides)], key=lambda kind: shape_of(parts, kind).size)
+    element, used = spelling_of(parts, widest), spelling_of(parts, accessed)
+    size, width = shape_of(parts, widest).size, shape_of(parts, accessed).size
+    if element and not re.fullmatch(r"uchar|\{uchar\[\d+\]\}", element):
+        return used if size == width and used.endswith("3") else element
+    if not used or size <= width or size % width:
+        return used if used and size <= width else element or "uchar"
+    return f"{{{used}[{size // width}]}}"
 
 
 def fits_parameter(parts: Parts, kind: int) -> bool:
@@ -148,7 +159,7 @@ def fits_parameter(parts: Parts, kind: int) -> bool:
     if space := space_of(found):
         return space in ("global", "local", "constant")
     is_number = lane_of(parts.declared, kind).op in ("TypeInt", "TypeFloat")
-    return bool(handle_name(found)) or (is_number and is_data(parts.declared, kind))
+    return bool(handle_name(found)) or (is_number)
 
 
 def fits_kernel(parts: Parts, function: Function) -> bool:

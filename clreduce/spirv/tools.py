@@ -5,26 +5,25 @@ import shutil
 import subprocess
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from pathlib import PurePath
 
 from clreduce.errors import InputError
 from clreduce.spirv.grammar import version_name
-from clreduce.spirv.instructions import Instruction, words_of
+from clreduce.spirv.instructions import words_of
 from clreduce.spirv.module import Module
 from clreduce.spirv.numbering import is_numbered_in_order
+from clreduce.spirv.objections import for_old_tools
 from clreduce.text import decoded, encoded
 
 INSTALL = "`apt install spirv-tools` or `conda install -c conda-forge spirv-tools`"
-HEADER_LINES = 5
+_HEADER_LINES = 5
 """Those before the first instruction, in our listing as in that of `spirv-dis`."""
 _SECONDS = 300
 _TOO_NEW = re.compile(
     r"Invalid opcode|Invalid extended instruction (import|number)|Invalid SPIR-V binary version"
-    r"|Invalid [\w -]+ operand: \d+"
+    r"|Invalid [\w -]+ operand: \d{1,5}\b"
 )
-_NULL_INDEX = re.compile(r"into a structure must be an OpConstant\. .* OpConstantNull")
 _VERSION = re.compile(r"^; Version: (1\.\d)\s*$", re.MULTILINE)
-_WORD = re.compile(r'"(?:[^"\\]|\\.)*"|;[^\n]*|(%\w+)', re.DOTALL)
+_WORD = re.compile(r'"(?:[^"\\]|\\.)*"|;[^\n]*|(%\w+)|\b(Op[A-Z]\w*)', re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -73,7 +72,7 @@ def validate(module: Module) -> Validation:
         return Validation()
     if not message:
         return Validation(unchecked="spirv-val crashes or does not end on it")
-    if _NULL_INDEX.search(message) and (plain := _with_plain_zeros(module)) != module:
+    if (plain := for_old_tools(module, message)) != module:
         return replace(validate(plain), is_excused=True)
     if _TOO_NEW.search(message):
         return Validation(unchecked=f"it holds what this spirv-val does not know ({message})")
@@ -81,18 +80,6 @@ def validate(module: Module) -> Validation:
     return (
         Validation(message[place.end() :], position=int(place[1])) if place else Validation(message)
     )
-
-
-def _with_plain_zeros(module: Module) -> Module:
-    """Clang selects a struct's first member by `OpConstantNull`, which 2023's tools refuse."""
-    parts = module.parts
-
-    def plain(each: Instruction) -> Instruction:
-        kind = parts.declared.get(each.type) if each.op == "ConstantNull" else None
-        is_index = kind is not None and (kind.op, kind.operands[:1]) == ("TypeInt", (32,))
-        return each._replace(op="Constant", operands=(0,)) if is_index else each
-
-    return module.with_parts(replace(parts, declarations=[*map(plain, parts.declarations)]))
 
 
 @lru_cache(maxsize=2)
@@ -110,9 +97,21 @@ def listing(module: Module) -> str:
     return head + (_in_words(module) if output is None else output.decode(errors="surrogateescape"))
 
 
-def listed_name(module: Module) -> str:
-    """The name of the file whose lines are meant where an instruction is named."""
-    return f"{PurePath(module.name).stem}.spv"
+def place_of(module: Module, position: int) -> tuple[str, int]:
+    """The file and line of an instruction, counted from 1. For a binary, that of its listing."""
+    if 0 < position <= len(module.lines):
+        return module.name, module.lines[position - 1]
+    return module.name, _HEADER_LINES + position
+
+
+def lines_in(text: str) -> tuple[int, ...]:
+    """The line of each instruction in a listing."""
+    lines, line, counted = [], 1, 0
+    for word in _WORD.finditer(text):
+        if word[2]:
+            line, counted = line + text.count("\n", counted, word.start()), word.start()
+            lines.append(line)
+    return tuple(lines)
 
 
 def _in_words(module: Module) -> str:
@@ -127,7 +126,7 @@ def _in_words(module: Module) -> str:
 def assemble(text: str, where: str) -> bytes:
     """Numbered ids keep their numbers, unless others have names, as `spirv-dis` gives them."""
     version = _VERSION.search(text)
-    names = filter(None, _WORD.findall(text))
+    names = (word[1] for word in _WORD.finditer(text) if word[1])
     options = ["--preserve-numeric-ids"] if all(name[1:].isdigit() for name in names) else []
     options += ["--target-env", f"spv{version[1]}"] if version else []
     output, message = _run("spirv-as", encoded(text), *options, "-o", "-")

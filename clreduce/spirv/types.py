@@ -1,6 +1,6 @@
 """Questions about types and constants."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from clreduce.spirv.instructions import Instruction
 
@@ -16,6 +16,8 @@ CHAINS = {
 }
 """The position of the first index that leads into the type."""
 CASTS = frozenset({"Bitcast", "PtrCastToGeneric", "GenericCastToPtr", "GenericCastToPtrExplicit"})
+UNDEFINED_LANE = 0xFFFFFFFF
+_WIDEST = 4096
 DEEPEST = 64
 """Types within types. Deeper ones are left alone."""
 
@@ -65,6 +67,7 @@ def number_of(declared: Declared, constant: int) -> int | None:
 
 
 def number_words(number: int, width: int) -> tuple[int, ...]:
+    width = min(width, _WIDEST)
     number &= (1 << width) - 1
     return tuple(number >> shift & 0xFFFFFFFF for shift in range(0, width, 32))
 
@@ -81,3 +84,17 @@ def member_at(declared: Declared, kind: int, index: int | None) -> int:
     members = members_of(found)
     position = index if found.op == "TypeStruct" else 0
     return members[position] if position is not None and position < len(members) else 0
+
+
+def stored_type(value: int, definition: Callable[[int], Instruction]) -> int:
+    """Clang stores a vector of three as one of four, whose last lane is undefined."""
+    found = definition(value)
+    if found.op != "VectorShuffle" or found.operands[2:5] != (0, 1, 2) or len(found.operands) != 6:
+        return found.type
+    first, second = map(definition, found.operands[:2])
+    is_undefined = found.operands[5] == UNDEFINED_LANE or (
+        found.operands[5] > 2 and second.op == "Undef"
+    )
+    return (
+        first.type if is_undefined and definition(first.type).operands[1:] == (3,) else found.type
+    )

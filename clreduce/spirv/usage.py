@@ -9,7 +9,7 @@ from clreduce.spirv.effects import built_in_name, is_pure, origin_of
 from clreduce.spirv.grammar import name_of
 from clreduce.spirv.instructions import Function, Instruction
 from clreduce.spirv.module import Parts
-from clreduce.spirv.types import CHAINS, NOTHING, lane_of, number_of
+from clreduce.spirv.types import CHAINS, NOTHING, lane_of, number_of, pointee_of, stored_type
 
 _OPERATORS = {"IEqual": "==", "INotEqual": "==", "BitwiseAnd": "&", "IMul": "*"} | {
     f"{sign}{name}{equal}": symbol + ("=" if equal else "")
@@ -50,6 +50,10 @@ class Usage:
     accessed: dict[int, Counter[int]] = field(default_factory=lambda: defaultdict(Counter))
     """For each pointer or image among the parameters, the types that go through it."""
     read: set[int] = field(default_factory=set)
+    written: set[int] = field(default_factory=set)
+
+    strides: dict[int, set[int]] = field(default_factory=lambda: defaultdict(set))
+    """For each pointer, the types in whose steps it is indexed."""
 
     def usual_type(self, parameter: int) -> int:
         return next((kind for kind, _ in self.accessed[parameter].most_common(1)), 0)
@@ -82,8 +86,8 @@ class _Flow:
                 name = name_of("BuiltIn", code)
                 self._held[variable].update([_IDS[name]] if name in _IDS else [])
 
-    def _type_of(self, value: int) -> int:
-        return (self._definitions.get(value) or self._parts.declared.get(value, NOTHING)).type
+    def _definition(self, value: int) -> Instruction:
+        return self._definitions.get(value) or self._parts.declared.get(value, NOTHING)
 
     def follow(self, each: Instruction, function: Function) -> None:
         origins, words = self.origins, each.operands
@@ -99,7 +103,7 @@ class _Flow:
                 origins[parameter.id] |= origins[word]
         elif each.op == "Load":
             source = origin_of(words[0], self._definitions)
-            found = self._definitions.get(source) or self._parts.declared.get(source, NOTHING)
+            found = self._definition(source)
             held = self._held[source] if found.op == "Variable" else set()
             is_vector = self._parts.declared.get(each.type, NOTHING).op == "TypeVector"
             origins[each.id] |= held if is_vector else _lanes(held, self._lane_at(words[0]))
@@ -132,12 +136,18 @@ class _Flow:
         usage.ids.update(o for o in found if isinstance(o, WorkId) and o.axis is not None)
         if each.op in _OPERATORS:
             usage.operations.update(self._operations(_OPERATORS[each.op], *words[:2]))
+        if CHAINS.get(each.op) == 2:
+            stride = pointee_of(self._parts.declared, self._definition(words[0]).type)
+            for parameter in (o for o in self.origins[words[0]] if isinstance(o, int)):
+                usage.strides[parameter].add(stride)
+        if _writes(each):
+            usage.written.update(o for o in self.origins[words[0]] if isinstance(o, int))
         name = built_in_name(each, self._parts.imports)
         if each.op in ("Store", "ImageWrite") or name.startswith("vstore"):
             pointer, value = (
                 (words[-1], words[1]) if name else (words[0], words[1 + (each.op != "Store")])
             )
-            kind, is_read = self._type_of(value), False
+            kind, is_read = stored_type(value, self._definition), False
         elif name.startswith("vload") or each.op.startswith(("Load", "Atomic", "Image")):
             pointer, kind, is_read = words[-1 if name else 0], each.type, True
         else:
@@ -149,8 +159,8 @@ class _Flow:
         kind = lane_of(self._parts.declared, kind).id if name else kind
         for parameter in (o for o in self.origins[pointer] if isinstance(o, int)):
             if "half" not in name and "Query" not in each.op:
-                usage.accessed[parameter][kind] += 1
-            usage.read.update([parameter] if is_read else [])
+                usage.accessed[parameter][kind] += 1 if is_read else 100  # Outputs are compared.
+            (usage.read if is_read else usage.written).add(parameter)
 
     def _operations(
         self, operator: str, left: int, right: int
@@ -165,6 +175,10 @@ class _Flow:
                 yield from (
                     (parameter, symbol, each) for parameter in parameters for each in others
                 )
+
+
+def _writes(each: Instruction) -> bool:
+    return each.op.startswith(("CopyMemory", "Atomic")) and each.op != "AtomicLoad"
 
 
 def _lanes(origins: set[Origin], lane: int) -> set[Origin]:

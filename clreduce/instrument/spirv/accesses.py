@@ -6,7 +6,10 @@ from clreduce.spirv.effects import origin_of
 from clreduce.spirv.instructions import Instruction
 from clreduce.spirv.memory import shape_of, stated_alignment
 from clreduce.spirv.signatures import space_of
-from clreduce.spirv.types import CHAINS, member_at, pointee_of
+from clreduce.spirv.types import CASTS, CHAINS, member_at, number_of, pointee_of, stored_type
+
+_LONGEST_COPY = 256
+_OUTPUTS = ("global", "generic")
 
 
 def space_at(writer: Writer, pointer: int) -> str:
@@ -34,6 +37,11 @@ def access(writer: Writer, each: Instruction) -> Value | None:
     match each.op:
         case "Variable":
             return _variable(writer, each)
+        case "Load" | "Store" if _holds_event(writer, words[0]):
+            event = event_at(writer, words[0])
+            if each.op == "Load":
+                return writer.variable("event_t", event)
+            writer.assign(event, writer.value(words[1]))
         case "Load" | "Store" if _holds_handle(writer, words[0]):
             return _handle(writer, each)
         case "Load":
@@ -42,11 +50,7 @@ def access(writer: Writer, each: Instruction) -> Value | None:
                 writer, each.type, writer.scalar(words[0]), space_at(writer, words[0]), alignment
             )
         case "Store":
-            kind = writer.definition(words[1]).type
-            alignment, value = _check_alignment(writer, each, kind), _without_padding(writer, each)
-            store(
-                writer, kind, writer.scalar(words[0]), space_at(writer, words[0]), value, alignment
-            )
+            _store(writer, each)
         case "CopyMemory" | "CopyMemorySized":
             _copy(writer, each)
         case "LifetimeStart" | "LifetimeStop":
@@ -69,6 +73,9 @@ def _variable(writer: Writer, each: Instruction) -> Value:
     if _holds_handle(writer, each.id):
         return []
     name = f"m{each.id:d}"
+    if _holds_event(writer, each.id):
+        writer.variables.append(f"event_t {name}{' = 0' if each.operands[1:] else ''};")
+        return f"((private uchar *)&{name})"
     writer.variables.append(f"{storage(writer, each.id, name)};")
     for initial in each.operands[1:]:
         if writer.definition(initial).op == "ConstantNull":
@@ -76,6 +83,17 @@ def _variable(writer: Writer, each: Instruction) -> Value:
         else:
             store(writer, target_of(writer, each.id), name, "private", writer.value(initial))
     return name
+
+
+def _holds_event(writer: Writer, pointer: int) -> bool:
+    return writer.context.kind(target_of(writer, pointer)).op == "TypeEvent"
+
+
+def event_at(writer: Writer, pointer: int) -> str:
+    variable = writer.definition(origin_of(pointer, writer.function.definitions))
+    if variable.op != "Variable" or not _holds_event(writer, variable.id):
+        raise Untranslatable("an event that is not in a variable of its own")
+    return f"m{variable.id:d}"
 
 
 def _holds_handle(writer: Writer, pointer: int) -> bool:
@@ -146,11 +164,21 @@ def store(
     writer.context.tree(kind, leaf)
 
 
-def _without_padding(writer: Writer, each: Instruction) -> Value:
-    """Clang stores a vector of three as one of four, whose last lane is undefined."""
-    value, source = writer.lanes(each.operands[1]), writer.definition(each.operands[1])
-    is_widened = source.op == "VectorShuffle" and len(writer.lanes(source.operands[0])) == 3
-    return [*value[:3], ""] if is_widened and len(value) == 4 and is_unset(value[3]) else [*value]
+def _store(writer: Writer, each: Instruction) -> None:
+    pointer, value = each.operands[:2]
+    kind, lanes, space = (
+        stored_type(value, writer.definition),
+        writer.lanes(value),
+        space_at(writer, pointer),
+    )
+    alignment = _check_alignment(writer, each, kind)
+    if space in _OUTPUTS:
+        writer.context.note_output(kind)
+        # An optimiser computes a vector of three as one of four.
+        if writer.context.kind(kind).op == "TypeVector" and len(lanes) == 4 and is_unset(lanes[3]):
+            writer.context.padded.add(f"{writer.context.leaf_type(kind)}3")
+            lanes[3] = ""
+    store(writer, kind, writer.scalar(pointer), space, [*lanes], alignment)
 
 
 def _copy_bytes(writer: Writer, target: str, source: str, size: str) -> None:
@@ -168,10 +196,15 @@ def _copy(writer: Writer, each: Instruction) -> None:
     )
     pointers = writer.scalar(target), writer.scalar(source)
     if space_at(writer, target) == "global" and space_at(writer, source) in ("private", "local"):
-        # Oclgrind cannot tell them from a struct's padding.
-        writer.context.gaps.append(
-            ("unset values in an output", f"Op{each.op} copies into a buffer")
-        )
+        # Oclgrind cannot tell unset bytes from a struct's padding, unless it sees each member.
+        kind = target_of(writer, origin_of(source, writer.function.definitions, CASTS))
+        count = number_of(writer.parts.declared, each.operands[2]) if is_sized else int(size)
+        if count == shape_of(writer.parts, kind).size <= _LONGEST_COPY:
+            writer.context.note_output(kind)
+            value = load(writer, kind, pointers[1], space_at(writer, source), alignment=1)
+            store(writer, kind, pointers[0], "global", value, alignment=1)
+            return
+        writer.context.gaps.append(("unset values in an output", f"Op{each.op} copies there"))
     if "generic" in (space_at(writer, target), space_at(writer, source)):
         _copy_bytes(writer, *pointers, size)
     else:
@@ -179,9 +212,10 @@ def _copy(writer: Writer, each: Instruction) -> None:
 
 
 def _forget(writer: Writer, variable: int) -> None:
-    if writer.function.definitions.get(variable, Instruction("")).op == "Variable" and writer.value(
-        variable
-    ):
+    is_variable = (
+        variable in writer.function.definitions and writer.definition(variable).op == "Variable"
+    )
+    if is_variable and shape_of(writer.parts, target_of(writer, variable)).size:
         spare = f"unset{variable:d}"
         if (declaration := f"{storage(writer, variable, spare)};") not in writer.variables:
             writer.variables.append(declaration)

@@ -34,7 +34,7 @@ _FORMS = {
     "BitwiseAnd": "{a} & {b}",
     "Not": "~{a}",
     "BitCount": "popcount({a})",
-    "FNegate": "-{a}",
+    "FNegate": " -{a}",
     "FAdd": "{a} + {b}",
     "FSub": "{a} - {b}",
     "FMul": "{a} * {b}",
@@ -131,10 +131,11 @@ def arithmetic(writer: Writer, each: Instruction) -> Value | None:
     source, result = writer.type_of(each.operands[0]), writer.context.leaf_type(each.type)
     for divisor in writer.lanes(each.operands[1]) if each.op in DIVISIONS else ():
         writer.forbid(f"{divisor} == 0", Hazard.DIVISION)
-    products = [_products(writer, each, word) for word in each.operands]
 
     def lane(*operands: str) -> str:
-        fields = _fields(source, *(p.get(x, x) for p, x in zip(products, operands, strict=True)))
+        # A device may contract a product into a sum, which C allows only within one expression.
+        products = writer.products if each.op in ("FAdd", "FSub", "FNegate") else {}
+        fields = _fields(source, *(products.get(x, x) for x in operands))
         if each.op in ("SDiv", "SRem", "SMod"):
             writer.forbid("{B} == -1 && {a} == ({T})1 << {H}".format_map(fields), Hazard.OVERFLOW)
         form = _FORMS[each.op].format_map(fields)
@@ -143,6 +144,8 @@ def arithmetic(writer: Writer, each: Instruction) -> Value | None:
         elif each.op == "FRem":
             form = f"{operands[1]} == 0 ? {writer.unset(result)} : {form}"
         name = writer.variable(result, form)
+        if each.op in ("FMul", "VectorTimesScalar") or (each.op == "FNegate" and "*" in form):
+            writer.products[name] = form
         for (op, promise), wraps in _WRAPS.items():
             if op == each.op and writer.parts.decorations(each.id, promise):
                 more = {"r": name, "R": f"({signed(result)}){name}"}
@@ -150,15 +153,6 @@ def arithmetic(writer: Writer, each: Instruction) -> Value | None:
         return name
 
     return lanewise(writer, each, list(each.operands), lane)
-
-
-def _products(writer: Writer, user: Instruction, operand: int) -> dict[str, str]:
-    """A device may contract a product into a sum, which C allows only within one expression."""
-    product = writer.definition(operand)
-    if user.op not in ("FAdd", "FSub") or product.op != "FMul":
-        return {}
-    rows = zip(*map(writer.lanes, (operand, *product.operands)), strict=True)
-    return {name: f"{a} * {b}" for name, a, b in rows}
 
 
 def _pair(writer: Writer, each: Instruction) -> Value:

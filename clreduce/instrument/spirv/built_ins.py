@@ -14,6 +14,7 @@ from clreduce.spirv.types import lane_of
 _RENAMED = {"fclamp": "clamp", "fmax_common": "max", "fmin_common": "min"}
 _WITH_SIGNED_OPERAND = ("ldexp", "pown", "rootn")
 _WITH_POINTER = ("fract", "frexp", "lgamma_r", "modf", "remquo", "sincos")
+_CONVERSION = re.compile(r"%[-+ #.\dvhl]*(.)")
 _GEOMETRIC = re.compile(r"dot|cross|(fast_)?(distance|length|normalize)")
 
 
@@ -32,11 +33,18 @@ def built_in(writer: Writer, each: Instruction, name: str, words: list[int]) -> 
         masks = writer.lanes(words[-1])
         return [writer.variable(kind, picked_from(lanes, f"{x} % {len(lanes)}")) for x in masks]
     if name == "printf":
-        values = (
-            string_at(writer, w) if "*" in writer.type_of(w) else writer.vector(w) for w in words
-        )
-        return writer.variable("uint", f"printf({', '.join(values)})")
+        return _printed(writer, *words)
     return [] if name == "prefetch" else _lane_by_lane(writer, each, name, words)
+
+
+def _printed(writer: Writer, form: int, *words: int) -> Value:
+    arguments = [string_at(writer, form)]
+    verbs = (verb for verb in _CONVERSION.findall(arguments[0]) if verb != "%")
+    for word in words:
+        kind, verb = writer.type_of(word), next(verbs, "")
+        lane = signed(kind) if verb in ("d", "i") else kind
+        arguments.append(string_at(writer, word) if "*" in kind else writer.vector(word, lane))
+    return writer.variable("uint", f"printf({', '.join(arguments)})")
 
 
 def _lane_by_lane(writer: Writer, each: Instruction, name: str, words: list[int]) -> Value:

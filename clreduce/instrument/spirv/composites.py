@@ -4,8 +4,8 @@ from clreduce.instrument.guards.hazards import Hazard
 from clreduce.instrument.spirv.arithmetic import BITS
 from clreduce.instrument.spirv.writer import Untranslatable, Value, Writer, is_unset
 from clreduce.spirv.instructions import Instruction
+from clreduce.spirv.types import UNDEFINED_LANE
 
-_UNDEFINED_LANE = 0xFFFFFFFF
 _UNSIGNED = {8: "uchar", 16: "ushort", 32: "uint", 64: "ulong"}
 
 
@@ -32,7 +32,7 @@ def composite(writer: Writer, each: Instruction) -> Value | None:
                 context.leaf_type(each.type),
             )
             chosen: list[Value] = [
-                writer.unset(kind) if n == _UNDEFINED_LANE else lanes[n] for n in words[2:]
+                writer.unset(kind) if n == UNDEFINED_LANE else lanes[n] for n in words[2:]
             ]
             return chosen
         case "VectorExtractDynamic" | "VectorInsertDynamic":

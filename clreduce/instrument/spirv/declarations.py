@@ -39,6 +39,8 @@ _MOST_BYTES = 1 << 18
 
 
 def literal(kind: str, bits: int) -> str:
+    if kind == "event_t":
+        return "0"
     if kind not in _FLOATS:
         return f"(({kind}){bits}{'UL' if bits >> 32 else 'U'})" if kind != "uint" else f"{bits}U"
     form, whole = _FLOATS[kind]

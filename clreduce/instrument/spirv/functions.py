@@ -11,13 +11,12 @@ from clreduce.instrument.spirv.declarations import declared_value
 from clreduce.instrument.spirv.groups import imported_atomic, together
 from clreduce.instrument.spirv.images import image
 from clreduce.instrument.spirv.writer import Context, Untranslatable, Value, Writer, leaves
-from clreduce.spirv.effects import built_in_name
+from clreduce.spirv.effects import built_in_name, debug_sets
 from clreduce.spirv.flow import Dominance, in_flow_order, reversed_edges
 from clreduce.spirv.instructions import LINES, MERGES, Block, Function, Id, Instruction
 from clreduce.spirv.signatures import has_attribute, is_restrict, space_of
 
 _SILENT = frozenset({*LINES, *MERGES, "Nop", "Label", "Phi"})
-_DEBUG_SETS = ("OpenCL.DebugInfo", "NonSemantic.", "SPIRV.debug", "DebugInfo")
 
 Line = tuple[str, Instruction]
 """Text, and the instruction that it stems from."""
@@ -60,8 +59,6 @@ class Translator:
             raise Untranslatable(f"the imported function {name!r}")
         self._context, self._function = context, function
         self._writer = new_writer(context, function)
-        if not function.is_reducible:
-            context.gaps.append(("that the device takes the module", "a loop has two ways in"))
         edges = function.edges
         self._dominance = Dominance(edges, next(iter(edges)))
         self._loops = self._loops_in(edges) if _reaches_barrier(context, function) else {}
@@ -80,7 +77,7 @@ class Translator:
 
     def _head(self) -> str:
         writer, context, function = self._writer, self._context, self._function
-        parameters = ["uint path"]
+        parameters, writer.statements = ["uint path"], writer.prologue
         for each in function.parameters:
             kinds = context.leaf_types(each.type)
             names = [f"p{each.id:d}_{n}" for n in range(len(kinds))]
@@ -93,6 +90,8 @@ class Translator:
                 for k, n in zip(kinds, names, strict=True)
             )
             writer.values[each.id] = writer.shaped(each.type, names)
+            for (alignment,) in context.parts.decorations(each.id, "Alignment"):
+                writer.forbid(f"(ulong){names[0]} % {alignment}", Hazard.UNALIGNED_ACCESS)
             if has_attribute(context.parts, each.id, "ByVal"):
                 writer.values[each.id] = copy = f"m{each.id:d}"
                 writer.variables.append(f"{storage(writer, each.id, copy)};")
@@ -160,7 +159,7 @@ class Translator:
                 writer.forbid(f"!{writer.scalar(words[0])}", Hazard.ASSUMPTION)
             case "FunctionCall":
                 self._call(each, block.label)
-            case "ExtInst" if writer.parts.imports.get(words[0], "").startswith(_DEBUG_SETS):
+            case "ExtInst" if words[0] in debug_sets(writer.parts.imports):
                 pass
             case op if op not in _SILENT:
                 writer.values[each.id] = _computed(writer, each, self._path(block.label))

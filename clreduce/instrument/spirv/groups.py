@@ -2,7 +2,7 @@
 
 import re
 
-from clreduce.instrument.spirv.accesses import space_at, target_of
+from clreduce.instrument.spirv.accesses import event_at, space_at, target_of
 from clreduce.instrument.spirv.arithmetic import lanewise
 from clreduce.instrument.spirv.writer import Untranslatable, Value, Writer, signed
 from clreduce.spirv.grammar import code_of, name_of
@@ -82,6 +82,11 @@ def together(writer: Writer, each: Instruction, path: str) -> Value | None:
         arguments = f"{_fences(writer, words[1])}, memory_order_{order}, memory_scope_{scope}"
         writer.emit(f"atomic_work_item_fence({arguments});")
         return []
+    if each.op == "GroupAsyncCopy":
+        return _async_copy(writer, *words[1:])
+    if each.op == "GroupWaitEvents":
+        writer.emit(f"wait_group_events({writer.scalar(words[1])}, &{event_at(writer, words[2])});")
+        return []
     if each.op.startswith("Atomic"):
         return _atomic(writer, each)
     return (
@@ -89,6 +94,14 @@ def together(writer: Writer, each: Instruction, path: str) -> Value | None:
         if each.op in _EXCHANGES or _COLLECTIVE.fullmatch(each.op)
         else None
     )
+
+
+def _async_copy(writer: Writer, target: int, source: int, *others: int) -> Value:
+    lanes = writer.context.leaf_types(target_of(writer, target))
+    kind = f"{lanes[0]}{len(lanes) if lanes[1:] else ''}"
+    pointers = (f"({space_at(writer, p)} {kind} *){writer.scalar(p)}" for p in (target, source))
+    arguments = ", ".join([*pointers, *map(writer.scalar, others)])
+    return writer.variable("event_t", f"async_work_group_strided_copy({arguments})")
 
 
 def _atomic(writer: Writer, each: Instruction) -> Value | None:

@@ -57,6 +57,8 @@ def _lane(writer: Writer, each: Instruction, lane: str, operands: tuple[int, ...
     )
     if mask & ~(lod | sign | zero) or (mask & lod and writer.number(rest[0])):
         raise Untranslatable(f"Op{each.op} with such image operands")
-    if lane == "uint" and not mask & (sign | zero):
-        raise Untranslatable(f"Op{each.op} on integers with neither SignExtend nor ZeroExtend")
-    return "int" if mask & sign else lane
+    if lane != "uint" or mask & (sign | zero):
+        return "int" if mask & sign else lane
+    if not writer.context.image_lane:
+        raise Untranslatable(f"Op{each.op} among images of both signed and unsigned integers")
+    return writer.context.image_lane

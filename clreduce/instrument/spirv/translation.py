@@ -5,21 +5,23 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import accumulate
-from typing import Any
 
+from clreduce.case.memory import Image
 from clreduce.case.model import Case, Program
 from clreduce.case.steps import Build, Compile, Step
-from clreduce.case.units import sources_of
+from clreduce.case.units import KernelStep, sources_of
 from clreduce.instrument.spirv.accesses import load, storage
 from clreduce.instrument.spirv.functions import Line, Translator, local_variables, new_writer
+from clreduce.instrument.spirv.gaps import gaps_in
 from clreduce.instrument.spirv.groups import is_imported_atomic
 from clreduce.instrument.spirv.writer import Context, Untranslatable, leaves
+from clreduce.spirv.environment import broken_rule
 from clreduce.spirv.grammar import grammar
 from clreduce.spirv.instructions import Function, Instruction
 from clreduce.spirv.memory import pointer_bytes, specialised
 from clreduce.spirv.module import Module, Parts
 from clreduce.spirv.signatures import attributes_of, parameter_of, scalar_name
-from clreduce.spirv.tools import HEADER_LINES, listed_name, validate
+from clreduce.spirv.tools import place_of, validate
 from clreduce.spirv.usage import usage_of
 from clreduce.syntax.language import is_builtin
 from clreduce.syntax.options import split_options
@@ -51,15 +53,14 @@ def as_source(case: Case) -> Case:
             return old
         return Program(old.name, (new.source,), translated=new.gaps)
 
-    def step(old: Any) -> Step:
+    def step(old: Step) -> Step:
         if isinstance(old, Build | Compile) and old.program in found:
             # Only those on the accuracy of floating point mean something for a module.
             kept = (o for o in split_options(old.options) if re.match("-cl-(?!std|single)", o))
             return replace(old, options=" ".join([found[old.program].options, *kept]).strip())
-        is_ours = hasattr(old, "kernel") and not found.keys().isdisjoint(
-            sources_of(case, old.program)
-        )
-        return replace(old, kernel=_kernel_name(old.kernel)) if is_ours else old  # type: ignore[no-any-return]
+        if isinstance(old, KernelStep) and found.keys() & set(sources_of(case, old.program)):
+            return replace(old, kernel=_kernel_name(old.kernel))
+        return old
 
     return replace(
         case, programs=tuple(map(program, case.programs)), steps=tuple(map(step, case.steps))
@@ -71,13 +72,16 @@ def obstacle_to(case: Case) -> str:
 
 
 def _translations(case: Case) -> dict[str, Translation]:
-    steps: list[Any] = [step for step in case.steps if hasattr(step, "kernel")]
+    steps = [step for step in case.steps if isinstance(step, KernelStep)]
+    channels = (each.channel for each in case.memory if isinstance(each, Image))
+    lanes = {"uint" if c.startswith("UNSIGNED") else "int" for c in channels if "SIGNED" in c}
     return {
         program.name: _translated(
             program.module,
-            program.module.name,
+            (program.module.name, program.module.lines),
             program.constants,
             frozenset(s.kernel for s in steps if program.name in sources_of(case, s.program)),
+            "" if len(lanes) > 1 else min(lanes, default="uint"),
         )
         for program in case.programs
         if program.module
@@ -95,18 +99,23 @@ def _kernel_name(name: str) -> str:
 
 @lru_cache(maxsize=8)
 def _translated(
-    module: Module, _name: str, constants: tuple[tuple[int, bytes], ...], kernels: frozenset[str]
+    module: Module,
+    _places: object,
+    constants: tuple[tuple[int, bytes], ...],
+    kernels: frozenset[str],
+    image_lane: str,
 ) -> Translation:
+    if validate(module).error or broken_rule(module.parts):
+        return Translation(None, obstacle="the module is not valid")
     try:
-        return _translation(module, _specialised(module.parts, constants), kernels)
+        return _translation(
+            module, Context(_specialised(module.parts, constants), image_lane), kernels
+        )
     except Untranslatable as what:
         return Translation(None, obstacle=f"there is no reference for {what}")
     except (LookupError, ValueError, TypeError, StopIteration, RuntimeError, OverflowError):
-        if validate(module).is_valid:
-            return Translation(
-                None, obstacle="there is no reference for a form that the module uses"
-            )
-        return Translation(None, obstacle="the module is not known to be valid")
+        # spirv-val lets much pass in a kernel, and may not know all of the module.
+        return Translation(None, obstacle="there is no reference for a form that the module uses")
 
 
 def _specialised(parts: Parts, constants: tuple[tuple[int, bytes], ...]) -> Parts:
@@ -121,22 +130,24 @@ def _specialised(parts: Parts, constants: tuple[tuple[int, bytes], ...]) -> Part
     return replace(parts, declarations=[plain(values.get(e.id, e)) for e in parts.declarations])
 
 
-def _translation(module: Module, parts: Parts, kernels: frozenset[str]) -> Translation:
+def _translation(module: Module, context: Context, kernels: frozenset[str]) -> Translation:
+    parts = context.parts
     entries = [entry for entry in parts.entry_points if entry.name in kernels]
     functions = parts.reached_from([entry.function for entry in entries])
     if pointer_bytes(parts) != 8:
         raise Untranslatable("a module with 32-bit pointers")
     if sum(len(function.instructions) for function in functions) > MOST_INSTRUCTIONS:
         raise Untranslatable(f"a kernel of more than {MOST_INSTRUCTIONS:,} instructions")
-    context = Context(parts)
     translators = [
         Translator(context, function)
         for function in functions
         if not is_imported_atomic(parts, function)
     ]
     lines = [line for translator in translators for line in translator.lines()]
+    shown: set[str] = set()
     for entry in entries:
-        lines += _kernel(context, _kernel_name(entry.name), parts.function[entry.function])
+        context.gaps += gaps_in(parts, entry.function)
+        lines += _kernel(context, _kernel_name(entry.name), parts.function[entry.function], shown)
     words = set(
         re.findall(
             r"\b(?:convert_|as_)?(double|half)\d*\b(?! \*)", " ".join(text for text, _ in lines)
@@ -146,6 +157,8 @@ def _translation(module: Module, parts: Parts, kernels: frozenset[str]) -> Trans
     head += [*context.variables.values(), *(f"{translator.head};" for translator in translators)]
     options = ["-cl-std=CL2.0"] if context.is_modern else []
     options += ["-cl-fast-relaxed-math"] if context.is_relaxed else []
+    if context.padded - shown:
+        context.gaps.append(("padding in an output", "it is stored in a buffer of another type"))
     if why := validate(module).unchecked:
         context.gaps.append(("that the module is valid", why))
     source = _source(module, parts, [("\n".join(head), parts.declarations[0]), *lines])
@@ -154,24 +167,30 @@ def _translation(module: Module, parts: Parts, kernels: frozenset[str]) -> Trans
 
 def _source(module: Module, parts: Parts, lines: list[Line]) -> Source:
     """Each line is marked with that of its instruction in the listing."""
-    numbers = {id(each): n for n, each in enumerate(parts.instructions, HEADER_LINES + 1)}
+    numbers = {id(each): n for n, each in enumerate(parts.instructions, 1)}
     starts = accumulate((len(text) + 1 for text, _ in lines), initial=0)
-    name = listed_name(module)
     marks = (
-        Mark(start, name, numbers[id(each)])
+        Mark(start, *place_of(module, numbers[id(each)]))
         for start, (_, each) in zip(starts, lines, strict=False)
     )
     return Source("module.cl", "".join(f"{text}\n" for text, _ in lines), tuple(marks))
 
 
-def _kernel(context: Context, name: str, function: Function) -> Iterator[Line]:
-    """It has the types that the host knows, and calls the entry point's function."""
+def _kernel(context: Context, name: str, function: Function, shown: set[str]) -> Iterator[Line]:
+    """It has the types that the host knows, and calls the entry point's function.
+
+    Adds to `shown` the types with padding that its parameters point to.
+    """
     parts, writer = context.parts, new_writer(context, function)
     usage, declarations, arguments = usage_of(parts, function), [], ["0"]
     for number, each in enumerate(function.parameters):
-        found, own = parameter_of(parts, each, usage.usual_type(number)), f"p{number}"
+        found, own = parameter_of(parts, function, number, usage), f"p{number}"
         if found is None:
             raise Untranslatable(f"a parameter of the type {context.kind(each.type)}")
+        # A comparison leaves out the padding that the parameter's type shows.
+        if re.fullmatch(r"\w+4", found.element) and f"{found.element[:-1]}3" in context.padded:
+            found = found._replace(element=f"{found.element[:-1]}3")
+        shown.update(kind for kind in context.padded if found.space and kind in found.element)
         # Where the module shows only whole numbers, the buffer's own type says more.
         if found.space and re.fullmatch(r"u\w+?(2|4|8|16)?(?<!3)|\{uchar\[\d+\]\}", found.element):
             found = found._replace(element="uchar")

@@ -11,9 +11,9 @@ from typing import TypeAlias
 
 from clreduce.instrument.guards.hazards import Hazard, report
 from clreduce.spirv.instructions import Function, Instruction
-from clreduce.spirv.memory import Shape, members_at, shape_of
+from clreduce.spirv.memory import Shape, has_padding, members_at, shape_of
 from clreduce.spirv.module import Parts
-from clreduce.spirv.signatures import handle_name, scalar_name, space_of
+from clreduce.spirv.signatures import handle_name, scalar_name, space_of, spelling_of
 from clreduce.spirv.types import NOTHING, lane_of, number_of
 
 Value: TypeAlias = str | list["Value"]
@@ -44,6 +44,8 @@ class Context:
 
     parts: Parts
     """With its specialisation constants set."""
+    image_lane: str = ""
+    """`int` or `uint`, if all of the case's images of integers agree."""
     is_modern: bool = False
     """Whether the text needs OpenCL C 2.0."""
     is_relaxed: bool = False
@@ -52,6 +54,11 @@ class Context:
     """The definitions at program scope."""
     gaps: list[tuple[str, str]] = field(default_factory=list)
     """What a run does not check, and why."""
+    padded: set[str] = field(default_factory=set)
+    """The types with padding that may be stored in buffers, as a case spells them."""
+
+    def note_output(self, kind: int) -> None:
+        self.padded.update([spelling_of(self.parts, kind)] if has_padding(self.parts, kind) else [])
 
     def kind(self, id_: int) -> Instruction:
         return self.parts.declared.get(id_, NOTHING)
@@ -97,6 +104,8 @@ class Writer:
             outer,
         )
         self.values: dict[int, Value] = {}
+        self.products: dict[str, str] = {}
+        """The variables that hold a product of floats, with its expression."""
         self.variables: list[str] = []
         self.statements: list[str] = []
         self.prologue: list[str] = []

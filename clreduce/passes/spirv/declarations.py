@@ -1,34 +1,32 @@
 """Passes that remove what a module says about itself: names, hints and requirements."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
-from clreduce.case.edit import Change, Edit
 from clreduce.passes.spirv.graph import Graph, Site
+from clreduce.spirv.effects import debug_sets
 from clreduce.spirv.grammar import code_of, group_of, name_of
-from clreduce.spirv.instructions import MERGES, Instruction
+from clreduce.spirv.instructions import MERGES, Instruction, string_words
 from clreduce.spirv.memory import alignment_of, stated_alignment
 from clreduce.spirv.patching.liveness import reached, uses_in
 from clreduce.spirv.patching.patch import Patch
 from clreduce.spirv.requirements import Requirements
 
 _NAMES = ("Name", "MemberName")
-_DEBUG_SETS = ("OpenCL.DebugInfo", "NonSemantic.", "SPIRV.debug", "DebugInfo")
-
-
-def _at_once(name: str, sites: list[Site]) -> Iterator[Patch]:
-    if sites:
-        yield Patch(name, {site.place: () for site in sites}, sweeps=False)
+_NEEDED_OPERANDS = {
+    "Load": 1,
+    "Store": 2,
+    "CopyMemory": 2,
+    "CopyMemorySized": 3,
+    "BranchConditional": 3,
+}
 
 
 def _debug_information(graph: Graph) -> list[Site]:
-    sets = {id_ for id_, name in graph.parts.imports.items() if name.startswith(_DEBUG_SETS)}
+    sets = debug_sets(graph.parts.imports)
 
     def is_debug(each: Instruction) -> bool:
         if each.op.startswith("ExtInst"):
-            return (each.id or 0) in sets or (
-                each.operands[0] in sets and each.op != "ExtInstImport"
-            )
+            return (each.id if each.op == "ExtInstImport" else each.operands[0]) in sets
         return group_of(each.op) == "Debug" and each.op not in _NAMES
 
     return [site for site in graph.everything() if is_debug(site.instruction)]
@@ -36,7 +34,8 @@ def _debug_information(graph: Graph) -> list[Site]:
 
 def remove_all_debug_information(graph: Graph) -> Iterator[Patch]:
     """Removes all lines, source text and extended debug instructions of a module at once."""
-    return _at_once("all", _debug_information(graph))
+    if sites := _debug_information(graph):
+        yield Patch("all", {site.place: () for site in sites}, sweeps=False)
 
 
 def remove_debug_information(graph: Graph) -> Iterator[Patch]:
@@ -47,6 +46,15 @@ def remove_debug_information(graph: Graph) -> Iterator[Patch]:
 def remove_names(graph: Graph) -> Iterator[Patch]:
     """Removes `OpName` and `OpMemberName`."""
     return (site.removed(sweeps=False) for site in graph.declarations(*_NAMES))
+
+
+def empty_strings(graph: Graph) -> Iterator[Patch]:
+    """Debug information that must stay loses its names, paths and source text."""
+    for site in graph.declarations("String", "Source"):
+        each = site.instruction
+        short = string_words("") if each.op == "String" else each.operands[:2]
+        if len(short) < len(each.operands):
+            yield site.becomes(each.with_operands(*short))
 
 
 def remove_unused_declarations(graph: Graph) -> Iterator[Patch]:
@@ -84,19 +92,13 @@ def remove_hints(graph: Graph) -> Iterator[Patch]:
     """Removes memory operands, branch weights, and hints to inline or unroll."""
     for site in graph.code():
         each = site.instruction
-        kept = {
-            "Load": 1,
-            "Store": 2,
-            "CopyMemory": 2,
-            "CopyMemorySized": 3,
-            "BranchConditional": 3,
-        }
+        needed = each.operands[: _NEEDED_OPERANDS.get(each.op)]
         if each.op in MERGES:
             yield site.removed(sweeps=False)
         elif each.op == "Function" and each.operands[0]:
             yield site.becomes(each.with_operands(0, each.operands[1]))
-        elif each.op in kept and each.operands[kept[each.op] :] and not _is_unaligned(each, graph):
-            yield site.becomes(each.with_operands(*each.operands[: kept[each.op]]))
+        elif needed != each.operands and not _is_unaligned(each, graph):
+            yield site.becomes(each.with_operands(*needed))
 
 
 def _is_unaligned(access: Instruction, graph: Graph) -> bool:
@@ -107,7 +109,7 @@ def _is_unaligned(access: Instruction, graph: Graph) -> bool:
 
 
 def remove_capabilities(graph: Graph) -> Iterator[Patch]:
-    """Removes the capabilities that no instruction needs: all of them, or one."""
+    """Removes a capability that no instruction needs, or that another implies."""
     needs, sites = Requirements.of(graph.parts), list(graph.declarations("Capability"))
     kept, spare = list(needs.capabilities), []
     for site, name in reversed([*zip(sites, needs.capabilities, strict=True)]):
@@ -122,22 +124,18 @@ def remove_capabilities(graph: Graph) -> Iterator[Patch]:
 
 def remove_extensions(graph: Graph) -> Iterator[Patch]:
     """Removes an extension that no instruction or capability comes from."""
-    sites = list(graph.declarations("Extension"))
-    needs, version = Requirements.of(graph.parts) if sites else None, graph.parts.header.version
-    for site in sites if needs and needs.are_known and all(needs.capabilities) else ():
-        if needs and not needs.needs_extension(site.instruction.string()[0], version):
+    needs, version = Requirements.of(graph.parts), graph.parts.header.version
+    for site in (
+        graph.declarations("Extension") if needs.are_known and all(needs.capabilities) else ()
+    ):
+        if not needs.needs_extension(site.instruction.string()[0], version):
             yield site.removed(sweeps=False)
 
 
-def lower_version(graph: Graph) -> Iterator[Patch | Edit]:
-    """Claims the oldest version of SPIR-V that has all of the module, and the usual byte order."""
+def lower_version(graph: Graph) -> Iterator[Patch]:
+    """Claims the oldest version of SPIR-V that has all of the module."""
     parts, needs = graph.parts, Requirements.of(graph.parts)
     extensions = (site.instruction.string()[0] for site in graph.declarations("Extension"))
     lowest = needs.lowest_version(extensions)
     if needs.are_known and lowest < parts.header.version:
         yield Patch("version", header={"version": lowest}, sweeps=False)
-    programs = graph.case.programs
-    number = next(n for n, program in enumerate(programs) if program.name == graph.program)
-    if parts.is_big_endian and (module := programs[number].module):
-        swapped = module.with_parts(replace(parts, is_big_endian=False))
-        yield Edit.of(Change(("programs", number, "module"), swapped))

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator
 
 from clreduce.passes.spirv.graph import Draft, Graph, Site
-from clreduce.spirv.grammar import code_of
 from clreduce.spirv.instructions import LINES, MERGES, Function, Id, Instruction
 from clreduce.spirv.patching.patch import Patch, Place
 from clreduce.spirv.signatures import fits_kernel
@@ -49,7 +48,6 @@ def promote_to_entry_point(graph: Graph) -> Iterator[Patch]:
     site = next(graph.declarations("EntryPoint"))
     model, _, *rest = site.instruction.operands[: site.instruction.string(2)[1]]
     variables = [Id(each.instruction.id) for each in graph.declarations("Variable")]
-    linkage = code_of("Decoration", "LinkageAttributes")
     for function in parts.functions:
         is_free = function.id not in graph.entries and not graph.users[function.id]
         if is_free and function.blocks and fits_kernel(parts, function):
@@ -57,9 +55,8 @@ def promote_to_entry_point(graph: Graph) -> Iterator[Patch]:
             draft.put(
                 site, site.instruction.with_operands(model, Id(function.id), *rest, *variables)
             )
-            for note in graph.declarations("Decorate"):
-                if note.instruction.operands[:2] == (function.id, linkage):
-                    draft.put(note)
+            for note in graph.decorations(function.id, "LinkageAttributes"):
+                draft.put(note)
             yield draft.patch(f"{function.id:d}")
 
 

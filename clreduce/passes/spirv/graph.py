@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 from clreduce.case.edit import Change, Edit, Rewrite
 from clreduce.case.model import Case
 from clreduce.case.steps import Launch, Link
-from clreduce.case.units import sources_of
+from clreduce.case.units import KernelStep, sources_of
 from clreduce.spirv.flow import Dominance
+from clreduce.spirv.grammar import code_of
 from clreduce.spirv.instructions import Function, Id, Instruction
 from clreduce.spirv.patching.patch import Patch, Place
 from clreduce.spirv.types import NOTHING
@@ -93,6 +94,16 @@ class Graph:
         sites = (site for function in self.parts.functions for site in self.sites_in(function))
         return (site for site in sites if site.instruction.op in ops) if ops else sites
 
+    @cached_property
+    def _decorations(self) -> dict[tuple[int, ...], list[Site]]:
+        found = defaultdict(list)
+        for site in self.declarations("Decorate"):
+            found[site.instruction.operands[:2]].append(site)
+        return found
+
+    def decorations(self, target: int, name: str) -> list[Site]:
+        return self._decorations[target, code_of("Decoration", name)]
+
     def everything(self) -> Iterator[Site]:
         yield from self.declarations()
         yield from self.code()
@@ -150,7 +161,7 @@ class Graph:
     @cached_property
     def named_kernels(self) -> set[str]:
         """Those that the host asks for."""
-        steps: list[Any] = [step for step in self.case.steps if hasattr(step, "kernel")]
+        steps = [step for step in self.case.steps if isinstance(step, KernelStep)]
         return {s.kernel for s in steps if self.program in sources_of(self.case, s.program)}
 
     def launches_of(self, function: int) -> list[int]:

@@ -8,7 +8,6 @@ from clreduce.case.edit import Change, Edit, Remove
 from clreduce.case.layout import dtype_of
 from clreduce.case.steps import Launch, Value
 from clreduce.passes.spirv.graph import Draft, Graph, Site
-from clreduce.spirv.grammar import name_of
 from clreduce.spirv.instructions import Instruction
 from clreduce.spirv.patching.patch import Patch, Place
 from clreduce.spirv.signatures import fits_parameter, spelling_of
@@ -38,10 +37,8 @@ def drop_results(graph: Graph) -> Iterator[Patch]:
         is_void = graph.declared.get(each.type, NOTHING).op == "TypeVoid"
         if not (is_void or graph.has_fixed_signature(graph.parts.function[each.id])):
             draft.put(site, each._replace(type=draft.declare(Instruction("TypeVoid"))))
-            for note in graph.declarations("Decorate"):
-                target, decoration = note.instruction.operands[:2]
-                if target == each.id and name_of("Decoration", decoration) == "FuncParamAttr":
-                    draft.put(note)
+            for note in graph.decorations(each.id, "FuncParamAttr"):
+                draft.put(note)
             yield draft.patch(site.name, sweeps=False)
 
 

@@ -55,6 +55,7 @@ MODULE_PASSES = tuple(
         (types.use_32_bits, Stage.MAIN, 1),
         (variables.simplify_constants, Stage.MAIN, 4),
         (declarations.remove_debug_information, Stage.MAIN, 32),
+        (declarations.empty_strings, Stage.MAIN, ALL),
         (declarations.remove_capabilities, Stage.MAIN, ALL),
         (declarations.remove_extensions, Stage.MAIN, ALL),
         (functions.inline_short_functions, Stage.DETOUR, 1),

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from clreduce.case.model import Case
+from clreduce.case.units import KernelStep
 from clreduce.spirv.instructions import Instruction, string_words
 from clreduce.spirv.module import Parts
 from clreduce.spirv.numbering import ASSEMBLER, renumbered
@@ -45,9 +45,8 @@ def _with_short_names(case: Case) -> Case:
             *each.operands[:2], *string_words(names[name]), *each.operands[end:]
         )
 
-    def renamed_step(step: Any) -> Any:
-        is_named = getattr(step, "kernel", None) in names
-        return replace(step, kernel=names[step.kernel]) if is_named else step
+    def renamed_step(step: KernelStep) -> KernelStep:
+        return replace(step, kernel=names.get(step.kernel, step.kernel))
 
     case = _with_each(case, lambda p: replace(p, declarations=[*map(renamed, p.declarations)]))
-    return replace(case, steps=tuple(map(renamed_step, case.steps)))
+    return case.with_each(KernelStep, renamed_step)

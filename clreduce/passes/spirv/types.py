@@ -9,7 +9,15 @@ from clreduce.spirv.effects import SHIFTS, built_in_name
 from clreduce.spirv.grammar import group_of
 from clreduce.spirv.instructions import Instruction
 from clreduce.spirv.patching.patch import HEADER, Patch
-from clreduce.spirv.types import CHAINS, NOTHING, lane_of, members_of, number_of, pointee_of
+from clreduce.spirv.types import (
+    CHAINS,
+    NOTHING,
+    UNDEFINED_LANE,
+    lane_of,
+    members_of,
+    number_of,
+    pointee_of,
+)
 
 _ANY_TYPE = frozenset(
     {"Load", "Store", "Phi", "Undef", "ConstantNull", "CopyObject", "ReturnValue", "Variable"}
@@ -22,7 +30,6 @@ _WITH_FIXED_TYPES = (
     *("s_upsample", "u_upsample", "ilogb", "ldexp", "pown", "rootn", "frexp", "remquo", "lgamma_r"),
     *("length", "distance", "fast_"),
 )
-_UNDEFINED_LANE = 0xFFFFFFFF
 
 
 def fixed_types(graph: Graph, behind_pointers: bool) -> set[int]:
@@ -101,7 +108,7 @@ def _narrowed(graph: Graph, site: Site, chosen: set[int], new: int, draft: Draft
         return len(words) == graph.declared[each.type].operands[1]
     if each.op == "VectorShuffle" and chosen.issuperset(_types_of(graph, each)):
         length = len(words) - 2
-        lanes = [0 if n == _UNDEFINED_LANE else n // length * new + n % new for n in words[2:]]
+        lanes = [0 if n == UNDEFINED_LANE else n // length * new + n % new for n in words[2:]]
         if new == 1:
             draft.alias(site, words[lanes[0]])
         else:
@@ -146,7 +153,7 @@ def _resized(graph: Graph, site: Site, kind: Instruction, draft: Draft) -> bool:
     lanes = [lane_of(graph.declared, found) for found in _types_of(graph, each)]
     if each.op == "ExtInst" and any(pointee_of(graph.declared, lane.id) for lane in lanes):
         return False
-    if kind not in lanes or not each.op or each.op in _ANY_TYPE or each.op in CHAINS:
+    if kind not in lanes or each.op in _ANY_TYPE or each.op in CHAINS:
         return True
     if each.op == "Constant":
         draft.put(

@@ -78,7 +78,7 @@ class _Work:
             head.without_mentions(declarations, lost, pool.declared, self._header.version)
         )
         header = self._header._replace(bound=pool.bound)
-        return Parts(header, declarations, functions, parts.is_big_endian)
+        return Parts(header, declarations, functions)
 
     def _note_signature(self, function: Function) -> None:
         replaced, changes = self._replaced[function.id], self._changes

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 
 from clreduce.spirv.effects import DIVISIONS, SHIFTS, needed
-from clreduce.spirv.flow import Dominance, ending_blocks, in_flow_order, reversed_edges
+from clreduce.spirv.flow import Dominance, in_flow_order, reversed_edges
 from clreduce.spirv.instructions import (
     BRANCHES,
     LINES,
@@ -37,10 +37,12 @@ class Changes:
     """The functions that now return nothing, with that type."""
 
     def resolved(self, value: int) -> int:
-        for _ in range(len(self.aliases)):
-            if value not in self.aliases:
-                break
+        passed: set[int] = set()
+        while value in self.aliases and value not in passed:
+            passed.add(value)
             value = self.aliases[value]
+        # A chain may be as long as a function, so it is followed only once.
+        self.aliases.update(dict.fromkeys(passed - {value}, value))
         return value
 
     def stand_in(self, kind: int) -> Id | None:
@@ -138,6 +140,7 @@ class _Body:
             count = len(gone)
             for label, block in chain(self._blocks.items(), [(0, self._tail)]):
                 block[:] = filter(None, [self._mended(each, label) for each in block])
+                block += [Instruction("Unreachable")] if label and not block else []
 
     def _is_missing(self, value: int, label: int) -> bool:
         if value in self._changes.gone:
@@ -152,7 +155,7 @@ class _Body:
             n not in changes.gone and n not in changes.aliases for n in references
         ):
             return each
-        operands = list(each.operands)
+        operands, sources = list(each.operands), (*each.operands, 0)
         kind = each.type and changes.resolved(each.type)
         is_lost = kind in changes.gone
         for position, word in enumerate(each.operands):
@@ -160,7 +163,7 @@ class _Body:
                 is_lost |= word in changes.gone or word in changes.aliases
             elif type(word) is Id:
                 value: int | None = changes.resolved(word)
-                where = each.operands[position | 1] if each.op == "Phi" else label
+                where = sources[position | 1] if each.op == "Phi" else label
                 if value and self._is_missing(value, where):
                     value = self._stand_in(
                         each, changes.gone.get(value) or self._types.get(value, 0)
@@ -220,13 +223,8 @@ class _Body:
 
     def mend_flow(self) -> None:
         entry = next(iter(self._blocks))
-        while True:
-            order = in_flow_order(edges := self._edges(), [entry])
-            ending = ending_blocks(edges)
-            endless = [label for label in order if label not in ending]
-            if not endless:
-                break
-            self._blocks[endless[-1]][-1] = self._leaving()
+        self._end_endless_loops(entry)
+        order = in_flow_order(self._edges(), [entry])
         for label in self._blocks.keys() - set(order):
             self._changes.gone.update(
                 (each.id, each.type) for each in self._blocks[label] if each.id
@@ -242,6 +240,16 @@ class _Body:
                 del block[-2]
             self._home.update((each.id, label) for each in block if each.id)
             self._types.update((each.id, each.type) for each in block if each.id)
+
+    def _end_endless_loops(self, entry: int) -> None:
+        """The last block of each returns."""
+        edges = self._edges()
+        sources, order = reversed_edges(edges), in_flow_order(edges, [entry])
+        for label in [*(label for label in order if not edges[label]), *reversed(order)]:
+            if label in sources and edges[label]:
+                self._blocks[label][-1] = self._leaving()
+            for ending in in_flow_order(sources, [label]):
+                del sources[ending]
 
     def _fits(self, hint: Instruction, terminator: Instruction) -> bool:
         labels = hint.operands[:2] if hint.op == "LoopMerge" else hint.ids

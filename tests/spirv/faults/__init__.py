@@ -25,7 +25,10 @@ def library():
 
 def environment(*needs, crash="", old="Nop", new="Nop"):
     """While a module has all the instructions in `needs`, the call `crash` segfaults, and the
-    driver gets `new` for each `old`. Instructions are named without `Op`."""
+    driver gets `new` for each `old`, unless it builds with -cl-opt-disable.
+
+    Instructions are named without `Op`.
+    """
 
     def code(name):
         return str(grammar().instructions.by_name[name].code)

@@ -8,8 +8,11 @@
 enum { HEADER_WORDS = 5, REMEMBERED = 64 };
 
 static struct _cl_icd_dispatch real, ours;
-static cl_program faulty[REMEMBERED];
-static unsigned created;
+/* The latest programs that have the fault, each with its miscompiled twin if there is one. */
+static struct strike {
+  cl_program program, wrong;
+} strikes[REMEMBERED];
+static unsigned struck;
 
 static const char *setting(const char *name) {
   const char *value = getenv(name);
@@ -31,28 +34,45 @@ static bool has_all_needed(uint32_t *words, size_t count) {
   return true;
 }
 
+static struct strike *strike_on(cl_program program) {
+  for (int n = 0; n < REMEMBERED; n++)
+    if (strikes[n].program == program) return &strikes[n];
+  return NULL;
+}
+
 static cl_program create(cl_context context, const void *il, size_t size, cl_int *error) {
   uint32_t *words = memcpy(malloc(size), il, size);
-  bool strikes = has_all_needed(words, size / 4);
-  if (strikes)
-    exchange(words, size / 4, atoi(setting("SPIRV_FAULT_OLD")), atoi(setting("SPIRV_FAULT_NEW")));
-  cl_program program = real.clCreateProgramWithIL(context, words, size, error);
+  uint32_t old = atoi(setting("SPIRV_FAULT_OLD")), new = atoi(setting("SPIRV_FAULT_NEW"));
+  struct strike strike = {real.clCreateProgramWithIL(context, il, size, error)};
+  if (strike.program && strike_on(strike.program)) /* It has the address of a released one. */
+    strike_on(strike.program)->program = NULL;
+  if (strike.program && has_all_needed(words, size / 4)) {
+    if (exchange(words, size / 4, old, new))
+      strike.wrong = real.clCreateProgramWithIL(context, words, size, NULL);
+    strikes[struck++ % REMEMBERED] = strike;
+  }
   free(words);
-  for (int n = 0; n < REMEMBERED; n++)
-    if (faulty[n] == program) faulty[n] = NULL; /* The address of one that was released. */
-  if (strikes) faulty[created++ % REMEMBERED] = program;
-  return program;
+  return strike.program;
 }
 
 static void maybe_crash(cl_program program, const char *call) {
-  for (int n = 0; n < REMEMBERED && !strcmp(setting("SPIRV_FAULT_CALL"), call); n++)
-    if (faulty[n] == program) *(volatile int *)8 = 0;
+  if (strike_on(program) && !strcmp(setting("SPIRV_FAULT_CALL"), call)) *(volatile int *)8 = 0;
+}
+
+static cl_program acting(cl_program program) {
+  return strike_on(program) && strike_on(program)->wrong ? strike_on(program)->wrong : program;
 }
 
 static cl_int build(cl_program program, cl_uint count, const cl_device_id *devices,
                     const char *options, void (*notify)(cl_program, void *), void *data) {
   maybe_crash(program, "clBuildProgram");
-  return real.clBuildProgram(program, count, devices, options, notify, data);
+  if (strike_on(program) && options && strstr(options, "-cl-opt-disable"))
+    strike_on(program)->wrong = NULL;
+  return real.clBuildProgram(acting(program), count, devices, options, notify, data);
+}
+
+static cl_kernel create_kernel(cl_program program, const char *name, cl_int *error) {
+  return real.clCreateKernel(acting(program), name, error);
 }
 
 static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
@@ -80,6 +100,7 @@ cl_int clInitLayer(cl_uint entries, const struct _cl_icd_dispatch *target, cl_ui
   memcpy(&real, target, *our_entries * sizeof(void *));
   ours = real;
   ours.clBuildProgram = build;
+  ours.clCreateKernel = create_kernel;
   ours.clCreateProgramWithIL = create;
   ours.clEnqueueNDRangeKernel = launch;
   *dispatch = &ours;

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from bench.fuzz import files, phrases, recordings, source
+from bench.fuzz import files, modules, phrases, recordings, source
 from clreduce.errors import InputError
 
 
@@ -31,5 +31,6 @@ TARGETS = {
     "sim": Target(files.simulations, files.check_foreign),
     "intercept": Target(files.replays, files.check_foreign),
     "recording": Target(recordings.inputs, recordings.check),
+    "module": Target(modules.inputs, modules.check),
     "printed": Target(phrases.printed, phrases.check_printed),
 }

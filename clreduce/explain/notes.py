@@ -49,7 +49,7 @@ def about_input(found: Reproduction, allowed: bool) -> list[Note]:
 def _notes_on(found: Reproduction, allowed: bool) -> Iterator[Note]:
     run = found.run
     if invalid := module_faults(run.case):
-        yield Note(f"The original is not valid SPIR-V, so {PRODUCERS}.")
+        yield Note(f"The original is not valid SPIR-V, so {PRODUCERS}.", (str(invalid[0]),))
     elif invalid := forbidden_constructs(run.case):
         yield Note(f"The original is not valid OpenCL C ({invalid[0].kind}).", (str(invalid[0]),))
     elif found.examination is None:

@@ -7,6 +7,7 @@ from itertools import zip_longest
 
 from clreduce.driver.compiler.output import failing_pass, last_message, own_words
 from clreduce.driver.observation import Observation
+from clreduce.syntax.language import is_builtin
 from clreduce.system.frame import Frame
 
 LAUNCH = "clEnqueueNDRangeKernel"
@@ -84,11 +85,20 @@ class Signature:
 
 def masked(message: str) -> str:
     """Without the places, names and numbers that differ from one candidate to the next."""
-    # A SPIR-V instruction that a driver lacks is known by its name, whatever its operands' types.
-    message = re.sub(r"\b_Z(\d+)(__spirv_\w+)", lambda name: name[2][: int(name[1])], message)
+    message = re.sub(r"\b_Z(\d{1,3})(\w+)", _built_in_name, message)
+    # A linker lists the symbols that it lacks in any order.
+    message = re.sub(
+        r"(?<=\[ )[\w, ]+(?= \])", lambda m: ", ".join(sorted({*m[0].split(", ")})), message
+    )
     message = re.sub(r"\S*[:(]\d+[:,)]\S*|\S*/\S*", "", message)
     message = re.sub(r"'[^']*'|\"[^\"]*\"|[%@][\w.]+", "_", message)
     return " ".join(re.sub(r"\b\w*\d\w*", "N", message).split())[:160]
+
+
+def _built_in_name(mangled: re.Match[str]) -> str:
+    """A built-in that a driver lacks for a module is known by its name, whatever its types."""
+    name = mangled[2][: int(mangled[1])]
+    return name if name.startswith("__spirv_") or is_builtin(name) else "_Z1"
 
 
 def complaint(text: str, words: str) -> str:

@@ -14,7 +14,6 @@ from clreduce.engine.repeats import RAREST, runs_to_see
 from clreduce.errors import InputError
 from clreduce.inputs.loading import Input, as_asked_for
 from clreduce.options import Options
-from clreduce.oracle.checkers.modules import module_faults
 from clreduce.oracle.checkers.oclgrind.runner import Oclgrind
 from clreduce.oracle.checkers.undefined import static_faults
 from clreduce.oracle.compare.tolerance import Tolerance
@@ -75,8 +74,6 @@ def surveyed(
     given: Input, options: Options, watcher: Watcher, patient: bool, cancel: Event | None = None
 ) -> Iterator[Survey]:
     """Its drivers stay open for the caller. Without patience, each attempt runs once."""
-    for fault in module_faults(given.case)[:1]:
-        watcher.say(str(fault))
     with ExitStack() as stack:
         oclgrind = stack.enter_context(Oclgrind(options.cores))
         oclgrind.prepare()

@@ -22,7 +22,10 @@ UNADDRESSED = "a linear filter with CLK_ADDRESS_NONE"
 
 def unverified_operations(case: Case) -> tuple[str, ...]:
     """Each as a phrase, such as `amd_bfe` or `write_imagef on SNORM_INT8`."""
-    return tuple(dict.fromkeys(each for p in case.programs for each in _unverified(case, p)))
+    found = ((p, each) for p in case.programs for each in _unverified(case, p))
+    # The translation of a module moves bytes with these.
+    own = (e for p, e in found if p.translated is None or not e.startswith("__builtin_mem"))
+    return tuple(dict.fromkeys(own))
 
 
 def _unverified(case: Case, program: Program) -> Iterator[str]:

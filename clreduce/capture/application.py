@@ -78,12 +78,13 @@ def record(command: Sequence[str], folder: Path, settings: Settings) -> None:
 
 def lacks_driver() -> bool:
     """Whether the system has none, so that the application gets the embedded ones."""
-    return installed_drivers() == embedded_drivers() and not _names_library()
-
-
-def _names_library() -> bool:
-    chosen = os.environ.get("OCL_ICD_VENDORS", "")
-    return bool(os.environ.get("OCL_ICD_FILENAMES")) or os.path.isfile(chosen)
+    chosen, conda = os.environ.get("OCL_ICD_VENDORS", ""), os.environ.get("CONDA_PREFIX")
+    if os.environ.get("OCL_ICD_FILENAMES") or os.path.isfile(chosen):
+        return False
+    # The loader of a conda environment looks there, and ours would not.
+    if conda and not chosen and any(Path(conda, "etc/OpenCL/vendors").glob("*.icd")):
+        return False
+    return installed_drivers() == embedded_drivers() != []
 
 
 def _embedded_drivers(scratch: Path) -> dict[str, str]:

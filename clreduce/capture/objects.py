@@ -5,6 +5,7 @@ from itertools import count
 
 from clreduce.capture import schema
 from clreduce.capture.memories import placed
+from clreduce.case.check import check_object
 from clreduce.case.contents import check_size, flat_type, size_of, storage_type
 from clreduce.case.importers.images import image_from
 from clreduce.case.importers.signature import Parameter, elements
@@ -59,6 +60,8 @@ class Catalogue:
     def _made(self, given: schema.Argument, name: str) -> Memory:
         if given.parent is not None:
             whole = schema.Argument(memory=given.parent, length=given.parent_length)
+            if not 0 < given.length <= size_of(self[whole]) - given.offset:
+                raise InputError(f"the sub-buffer '{name}' does not lie within its parent.")
             return SubBuffer(name, self[whole].name, given.offset, given.length)
         if given.image is not None:
             made = placed(
@@ -66,7 +69,7 @@ class Catalogue:
             )
         else:
             made = placed(Buffer(name, *elements(self._type(_root(given)), given.length)), given)
-        check_size(size_of(made), f"'{name}'")
+        check_object(made)
         return made
 
     def _type(self, root: int) -> str | None:

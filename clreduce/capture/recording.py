@@ -118,6 +118,11 @@ class Recording:
         return [call for call in self.calls if call.status]
 
     @property
+    def has_lost_start(self) -> bool:
+        segments = {file.parent.name for file in self.blobs.values()} - {KEPT}
+        return bool(segments) and not (self.folder / "1").is_dir()
+
+    @property
     def dropped(self) -> int:
         """How many launches gave way at the disk limit."""
         launches = self.launches

@@ -75,7 +75,7 @@ def ruling_on(recording: Recording, call: Call) -> Ruling:
             return _on_command(recording, call)
     except InputError as problem:
         return Ruling(unchecked=_clause(str(problem)))
-    except ValueError:
+    except (ValueError, IndexError):
         return Ruling(unchecked="the recording lacks its arguments")
     return Ruling(unchecked="clreduce does not know the rules for this call")
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from clreduce.capture.history import MOST_BYTES
 from clreduce.capture.recording import Call, Recording
 from clreduce.capture.replay import Programs
 from clreduce.capture.schema import Argument, blob_size
@@ -23,7 +24,6 @@ from clreduce.case.sequence.ordering import flaws
 from clreduce.case.sequence.rules import violation
 from clreduce.errors import InputError
 
-MOST_BYTES = 1 << 30
 WINDOWS = (8, 128, 2048, 32768)
 """How many of the last calls a case may have."""
 
@@ -56,13 +56,18 @@ def sequences(recording: Recording, last: Call, whole: bool = False) -> Iterator
     """With more and more of the calls before `last`. InputError says why there is no longer one."""
     transcript = Transcript(recording, last)
     lines = transcript.lines
-    if not lines or lines[-1].call is not last:
-        raise InputError("it is no command.")
+    if not lines or lines[-1].call is not last or not (lines[-1].steps or lines[-1].problem):
+        raise InputError("a case has no step for that call.")
     # After a launch that was not waited for, nobody knows what the memory held.
     unknown = (
-        n for n, line in enumerate(lines) if line.call.is_launch and not line.call.entry.after
+        n for n, line in enumerate(lines) if line.call.entry.pending and not line.call.entry.waited
     )
     latest = 0 if whole else next(unknown, len(lines))
+    if latest < len(lines) and (transcript.omitted or recording.has_lost_start):
+        raise InputError(
+            "it takes all commands from the start, and the first were dropped at --disk-limit or "
+            f"the rest move more than {MOST_BYTES >> 30} GiB."
+        )
     starts = dict.fromkeys(min(max(0, len(lines) - count), latest) for count in WINDOWS)
     for start in starts:
         if len(lines) - start > WINDOWS[-1]:
@@ -90,7 +95,9 @@ def _sequence(transcript: Transcript, start: int) -> Sequence:
         raise InputError(
             f"it takes more than {MOST_BYTES >> 30} GiB of memory, which is the limit."
         )
-    case = programs.case([step for _, step in taken], memory)
+    # The application did not get as far as to set these.
+    unset = map(steps.SetEvent, transcript.open_events)
+    case = programs.case([*(step for _, step in taken), *unset], memory)
     if (
         broken := violation(taken[-1][1], transcript.catalogue.objects)
         if taken
@@ -102,7 +109,7 @@ def _sequence(transcript: Transcript, start: int) -> Sequence:
         f"which both use '{flaw.text}'. If one of them writes it, that is a race of the "
         "application's own. The case orders them."
         for flaw in flaws(case)
-        if flaw.earlier is not None
+        if flaw.earlier is not None and flaw.position < len(taken)
     )
     race, case = next(races, ""), apply(case, [])
     check(case)

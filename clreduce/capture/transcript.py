@@ -4,9 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import count
 
 from clreduce.capture import schema
+from clreduce.capture.history import MOST_BYTES
 from clreduce.capture.memories import plain_argument, reference_to
 from clreduce.capture.objects import Catalogue
 from clreduce.capture.pointers import refuse_stored_pointers
@@ -64,6 +66,19 @@ def last_commands(recording: Recording) -> list[Call]:
     return list(last.values())
 
 
+def _first_that_fits(calls: Sequence[Call]) -> int:
+    """The lines hold the host's bytes. Equal ones are held once, but each rectangle has a copy."""
+    total, counted = 0, set[str]()
+    for position in reversed(range(len(calls))):
+        entry = calls[position].entry
+        if entry.data not in counted or any(each.numbers for each in entry.operands):
+            total += schema.blob_size(entry.data)
+            counted.add(entry.data)
+        if total > MOST_BYTES:
+            return position + 1
+    return 0
+
+
 class Transcript:
     """The calls of one stream that succeeded, and then `last`, whatever became of it."""
 
@@ -78,10 +93,17 @@ class Transcript:
         """By their addresses. None is a queue of other devices."""
         self._plain: set[int] = set()
         self._events: dict[str, str] = {}
+        self.open_events: dict[str, None] = {}
+        """The user events that are still to be set."""
         self._references: Counter[tuple[str, str]] = Counter()
         self._numbers = {"queue": count(2), "event": count(1)}
         earlier = recording.calls[: recording.calls.index(last)]
         calls = [c for c in earlier if c.entry.process == self._process and c.status in (0, None)]
+        first = _first_that_fits(calls)
+        self.omitted = sum(call.name.startswith("clEnqueue") for call in calls[:first])
+        """How many of the oldest commands have no lines, for the size of the later ones."""
+        calls = [call for call in calls[:first] if call.name == schema.QUEUE] + calls[first:]
+        self._blob = cache(recording.blob)
         self._learn_types([*calls, last])
         self.lines = [line for call in (*calls, last) if (line := self._line(call))]
 
@@ -132,7 +154,7 @@ class Transcript:
     def _command(self, call: Call) -> Translation:
         if call.is_launch:
             return Translation(self._launch(call))
-        data = self.recording.blob(call.entry.data) if call.entry.data else None
+        data = self._blob(call.entry.data) if call.entry.data else None
         other = steps.Barrier if call.name in _BARRIERS else steps.Marker
         return self._transfers.translation(call.entry, data) or Translation(other(blocking=False))
 
@@ -173,8 +195,9 @@ class Transcript:
         elif name == "clWaitForEvents" and (events := self._known(entry.wait)):
             yield steps.Wait(events)
         elif name == "clCreateUserEvent":
-            self._new_event(entry.event)
+            self.open_events |= {self._new_event(entry.event): None} if entry.event else {}
         elif name == "clSetUserEventStatus":
+            self.open_events.pop(self._events.get(entry.event, ""), None)
             yield from map(steps.SetEvent, self._known([entry.event]))
         elif name in ("clRetainMemObject", *_FREES) and entry.operands[0].memory is not None:
             kind = steps.Release if name in _FREES else steps.Retain

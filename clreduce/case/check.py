@@ -139,7 +139,12 @@ def _check_memory(memory: Memory, case: Case) -> None:
         pointer = f"&{parent.name}[{memory.offset}:]"
         _require(not is_pointer(parent), f"'{parent.name}' has no sub-buffers. Write {pointer}.")
         _check_range(parent, memory.offset, memory.size)
-        return
+    else:
+        check_object(memory)
+
+
+def check_object(memory: Buffer | Image) -> None:
+    name = memory.name
     if isinstance(memory, Image):
         known = (
             contents.IMAGE_DIMENSIONS.get(memory.kind) == len(memory.shape)

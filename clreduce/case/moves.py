@@ -5,9 +5,20 @@ from dataclasses import replace
 from math import prod
 from typing import TypeVar
 
+from clreduce.case.edit import apply
 from clreduce.case.model import Case, Context, Program
 from clreduce.case.sequence.ordering import mended
-from clreduce.case.steps import Build, Command, Compile, Launch, Link, OnQueue, Queue, Step
+from clreduce.case.steps import (
+    Build,
+    Command,
+    Compile,
+    Launch,
+    Link,
+    OnQueue,
+    Queue,
+    SetEvent,
+    Step,
+)
 from clreduce.syntax.options import split_options
 from clreduce.syntax.source import Source
 
@@ -86,3 +97,9 @@ def on_one_device(case: Case, context: Context) -> Case:
 def in_order(command: C) -> C:
     """The command on the plain queue, with no events, and with a host that waits for it."""
     return replace(command, queue=Queue(), wait=(), event="", blocking=True)
+
+
+def first_steps(case: Case, count: int) -> Case:
+    """The later steps that set user events stay, as earlier ones may wait for them."""
+    setting = (step for step in case.steps[count:] if isinstance(step, SetEvent))
+    return apply(replace(case, steps=(*case.steps[:count], *setting)), [])

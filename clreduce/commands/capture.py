@@ -47,7 +47,10 @@ def capture(
     with made(out, say) as workdir:
         if command:
             if lacks_driver():
-                say("The system has no OpenCL driver, so the application gets the embedded ones.")
+                say(
+                    "The system has no OpenCL driver, so the application gets the embedded ones. "
+                    "If it has one of its own, name that in OCL_ICD_VENDORS."
+                )
             record(command, out / RECORDING, settings)
         workdir.refuse_links()
         recording = read_recording(out / RECORDING)
@@ -103,7 +106,7 @@ def _check_folder(out: Path, command: Sequence[str]) -> None:
 
 def _summarise(recording: Recording, say: Say) -> None:
     say(describe_ending(recording.ending))
-    if not recording.builds:
+    if not (recording.builds or any(call.entry.queue for call in recording.calls)):
         say(
             "It built no OpenCL program. If it should have, check that it finds a driver, and "
             "that no script on the way clears LD_PRELOAD."

@@ -5,17 +5,19 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 
-from clreduce.capture.choice import failing_call, named_calls
+from clreduce.capture.choice import failing_call, last_call, named_calls
 from clreduce.capture.history import with_history
 from clreduce.capture.listing import MOST_RULINGS, counted, describe_result
 from clreduce.capture.recording import Call, Recording
 from clreduce.capture.replay import replay_of
 from clreduce.capture.rulings import Ruling, ruling_on
 from clreduce.capture.sequence import sequences
+from clreduce.case.edit import apply
 from clreduce.case.model import Case
 from clreduce.case.sequence.effort import needs_version_2
 from clreduce.driver.pool import Driver
 from clreduce.errors import InputError
+from clreduce.passes.experiment.sequence import run_in_order
 from clreduce.reproduce.recorded_output import REPLAY_SECONDS
 
 FAILURES = ("error", "crash", "hang", "memory")
@@ -58,12 +60,17 @@ def _failing_case(recording: Recording, call: Call, say: Say, named: bool = Fals
     if ruling.broken and not named:
         say(f"The application's own mistake is {what}. That is no bug of the driver's.")
         return None
-    if not (ruling.case or call.is_about_program or call.entry.queue or call.entry.wait):
-        say(f"What failed is {what}. A case cannot hold that call.")
-        return None
-    say(f"The case is {what}.")
     replays = iter([ruling.case]) if ruling.case else _replays(recording, call, say)
-    first = next(replays)
+    try:
+        first = next(replays)
+    except InputError as problem:
+        if call.is_launch or call.is_about_program:
+            raise InputError(f"What failed is {what}. {problem}") from None
+        say(f"What failed is {what}. {problem}")
+        # A kernel that has spoilt the heap makes some later call crash.
+        earlier = last_call(recording) if call.status is None else None
+        return _failing_case(recording, earlier, say) if earlier else None
+    say(f"The case is {what}.")
     assert first.context
     stopped = recording.ending.stopped_by
     expected = "error" if call.status else "hang" if stopped else "crash"
@@ -76,6 +83,13 @@ def _failing_case(recording: Recording, call: Call, say: Say, named: bool = Fals
                 if any(driver.run(case, timeout=REPLAY_SECONDS).outcome in wanted for _ in tries):
                     if case is not first:
                         say(_what_it_needs(case))
+                    # Where a crash on the driver's own thread is noticed differs from run to run.
+                    plain = apply(case, [*run_in_order(case)])
+                    if (
+                        plain != case
+                        and driver.run(plain, timeout=REPLAY_SECONDS).outcome in wanted
+                    ):
+                        return plain
                     return case
             say(
                 "Replayed, it did not fail, alone or after the calls before it. The failure may "
@@ -111,7 +125,7 @@ def _replays(recording: Recording, call: Call, say: Say) -> Iterator[Case]:
     except InputError as found:
         problem = found
     try:
-        for sequence in sequences(recording, call) if call.entry.queue or call.entry.wait else ():
+        for sequence in sequences(recording, call) if not call.is_about_program else ():
             if sequence.race and not made:
                 say(sequence.race)
             made = True

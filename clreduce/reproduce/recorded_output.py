@@ -16,9 +16,8 @@ from clreduce.capture.replay import Replay, replay_of
 from clreduce.capture.sequence import Sequence as Commands
 from clreduce.capture.sequence import audit, sequences
 from clreduce.capture.transcript import Transcript, last_commands
-from clreduce.case.edit import apply
 from clreduce.case.model import Case, Context
-from clreduce.case.moves import on_one_device
+from clreduce.case.moves import first_steps, on_one_device
 from clreduce.driver.devices import platform_of, select
 from clreduce.driver.observation import Observation
 from clreduce.errors import InputError
@@ -195,6 +194,8 @@ class _Checker(ExitStack):
                 yield Finding("skipped", f"the commands could not be replayed: {problem}")
 
     def _stream(self, transcript: Transcript, say: Say) -> Finding:
+        if transcript.omitted:
+            say(f"The first {transcript.omitted:,} commands move too many bytes to be followed.")
         found = audit(transcript)
         launches = [line.call for line in transcript.lines if line.call.is_launch]
         if found.wrong:
@@ -224,7 +225,7 @@ class _Checker(ExitStack):
         case = with_driver_macros(case, runners.driver, _REFERENCE_SECONDS)
 
         def differs(count: int) -> bool:
-            part = apply(replace(case, steps=case.steps[:count]), [])
+            part = first_steps(case, count)
             run = Run(part, runners, Limits(REPLAY_SECONDS, _REFERENCE_SECONDS), outputs=True)
             run.run_reference()
             runs = (run.again() for _ in range(RACE_RUNS if count == len(case.steps) else 2))
@@ -241,7 +242,7 @@ class _Checker(ExitStack):
             return Finding("right")
         # The first step that leaves wrong bytes is the one to blame, and not all that pass them on.
         count = bisect_left(range(len(case.steps)), True, key=differs)
-        for each in apply(replace(case, steps=case.steps[:count]), []), case:
+        for each in first_steps(case, count), case:
             for _ in range(RACE_RUNS // 4):
                 if (finding := self._judged(each)).kind != "right":
                     return finding

@@ -157,7 +157,7 @@ def test_a_simulated_fault_between_two_queues_ends_as_two_steps(tmp_path, monkey
     assert copy.wait == (first.event,) == ("event1",) and copy.queue != first.queue
     assert sum(memory.count for memory in case.memory) <= 8
     report = (tmp_path / "result/REPORT.md").read_text()
-    assert report.startswith("# Wrong results at `clEnqueueCopyBufferRect`, after an event of an")
+    assert report.startswith("# Wrong results from clEnqueueCopyBufferRect without any kernel, af")
     assert "It was captured from `runtime`." in report and "## Kernel" not in report
     subprocess.run(["cc", "repro.c", "-lOpenCL"], cwd=tmp_path / "result", check=True)
     assert subprocess.run([tmp_path / "result/a.out"]).returncode == 1

@@ -1,6 +1,6 @@
 /* Saves the bytes that pass between the host and the device, without the gaps between rows.
 
-   They are read after the call has succeeded, as its sizes may be wrong until then. */
+   Most are read after the call has succeeded, as its sizes may be wrong until then. */
 #include "shim.h"
 
 typedef struct { const char *start; size_t width, rows, slices, row_pitch, slice_pitch; } box;
@@ -52,8 +52,17 @@ bool shows_data(enum slot slot, const word *w) {
   }
 }
 
-/* What the host has left in a map for writing. */
+static size_t pattern_size(enum slot slot, const word *w) {
+  enum { CL_DEPTH = 0x10BD, LARGEST_PATTERN = 128 };
+  cl_uint format[2] = {0};
+  if (slot != clEnqueueFillImage_slot) return w[3] <= LARGEST_PATTERN ? w[3] : 0;
+  if (is_memory((handle)w[1])) ASK(clGetImageInfo, (handle)w[1], CL_IMAGE_FORMAT, format);
+  return !format[0] ? 0 : format[0] == CL_DEPTH ? 4 : 16;
+}
+
+/* A fill's pattern, or what the host has left in a map for writing. */
 void put_data_before(record *r, enum slot slot, const word *w) {
+  if (strstr(functions[slot].name, "Fill")) put_box(r, line(w[2], pattern_size(slot, w)));
   if (slot != clEnqueueUnmapMemObject_slot && slot != clEnqueueSVMUnmap_slot) return;
   void *start = (void *)w[slot == clEnqueueSVMUnmap_slot ? 1 : 2];
   box *mapped = recall(MAPPED, start, 0);
@@ -85,14 +94,6 @@ static box host_bytes(record *r, enum slot slot, const word *w, word result) {
       return rectangle(w[10], (size_t *)w[4], (size_t *)w[5], 1, w[8], w[9]);
     case clEnqueueReadImage_slot: case clEnqueueWriteImage_slot:
       return pixels(image, w[7], (size_t *)w[4], w[5], w[6]);
-    case clEnqueueFillBuffer_slot: case clEnqueueSVMMemFill_slot: case clEnqueueMemFillINTEL_slot:
-      return line(w[2], w[3]);
-    case clEnqueueFillImage_slot: {
-      enum { CL_DEPTH = 0x10BD };
-      cl_uint format[2] = {0};
-      ASK(clGetImageInfo, image, CL_IMAGE_FORMAT, format);
-      return line(w[2], format[0] == CL_DEPTH ? 4 : 16);
-    }
     case clEnqueueMapBuffer_slot: return mapping(r, line(result, w[5]), w[3]);
     case clEnqueueSVMMap_slot: return mapping(r, line(w[3], w[4]), w[2]);
     case clEnqueueMapImage_slot: {

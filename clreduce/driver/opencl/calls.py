@@ -4,7 +4,7 @@ The worker makes these calls and both host programs spell them, so the three can
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, assert_never
 
@@ -164,6 +164,7 @@ class Plan:
         self._pending: dict[Variable, None] = {}
         self._unflushed: dict[Variable, set[str]] = defaultdict(set)
         self._events: dict[str, None] = {}
+        self._unset: dict[str, None] = {}
         self._maps: list[tuple[steps.Map, Variable]] = []
         self._references: Counter[str] = Counter()
         self.creations = self._creations(case)
@@ -216,8 +217,7 @@ class Plan:
                 yield Call("clWaitForEvents", _wait_list(step.wait))
             case steps.SetEvent():
                 yield from self._prepare((step.event,), None)
-                complete = Constant("CL_COMPLETE", 0)
-                yield Call("clSetUserEventStatus", (Variable("event", step.event), complete))
+                yield self._set(step.event)
             case steps.ReleaseEvent():
                 del self._events[step.event]
                 yield Call("clReleaseEvent", (Variable("event", step.event),), ends=True)
@@ -245,7 +245,7 @@ class Plan:
         """Makes the user events. One queue may only wait for another that has been flushed."""
         for name in events:
             if name not in self._events:
-                self._events[name] = None
+                self._events[name] = self._unset[name] = None
                 yield Call("clCreateUserEvent", (CONTEXT,), Variable("event", name))
         for other, unflushed in list(self._unflushed.items()):
             if other != queue and unflushed.intersection(events):
@@ -399,7 +399,13 @@ class Plan:
             return Call(MEMCPY, (pointer, ARRAY, access.width))
         return Call(MEMCPY, (_at(step.target), pointer, access.width))
 
+    def _set(self, event: str) -> Call:
+        del self._unset[event]
+        return Call("clSetUserEventStatus", (Variable("event", event), Constant("CL_COMPLETE", 0)))
+
     def _ending(self) -> Iterator[Call]:
+        # Only a case that was cut short has any.
+        yield from map(self._set, list(self._unset))
         yield from (Call("clFinish", (queue,)) for queue in self._pending)
         for opened, _ in reversed(self._maps[:]):
             yield from self._enqueue(
@@ -418,3 +424,16 @@ class Plan:
 
 def _wait_list(events: tuple[str, ...]) -> tuple[Operand, Operand]:
     return len(events), Events(tuple(Variable("event", e) for e in events)) if events else None
+
+
+def main_call(planned: Sequence[Call]) -> str:
+    """The call that a step is about, among those that prepare it and wait for it."""
+    return planned[-1].part_of or planned[-1].name
+
+
+def last_command(case: Case) -> str:
+    planned = zip(case.steps, Plan(case).steps, strict=True)
+    moving = [
+        calls for step, calls in planned if isinstance(step, steps.Command) and memory_names(step)
+    ]
+    return main_call(moving[-1]) if moving else ""

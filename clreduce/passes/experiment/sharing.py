@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from clreduce.case.contents import initial_bytes
 from clreduce.case.edit import Change, Edit
-from clreduce.case.importers.signature import parameters_for
+from clreduce.case.importers.signature import as_contents, elements, parameters_for
 from clreduce.case.layout import dtype_of
-from clreduce.case.memory import Allocation, Buffer, Data
+from clreduce.case.memory import Allocation, Buffer, Data, SubBuffer
 from clreduce.case.model import Case
 from clreduce.case.sequence.accesses import memory_names
 from clreduce.case.steps import Launch, MemoryArgument
@@ -29,7 +29,13 @@ def _special_buffers(case: Case) -> Iterator[tuple[int, Buffer, _Pointers]]:
 
 
 def use_plain_buffers(case: Case) -> Iterator[Edit]:
-    """Makes a buffer of shared memory, or one for each pointer into it."""
+    """Makes a buffer of a sub-buffer or of shared memory, or one for each pointer into that."""
+    for position, part in enumerate(case.memory):
+        whole = case.memory_object(part.parent) if isinstance(part, SubBuffer) else None
+        if isinstance(part, SubBuffer) and isinstance(whole, Buffer):
+            raw = as_contents(initial_bytes(whole)[part.offset :][: part.size])
+            own = Buffer(part.name, *elements(whole.type, part.size), raw, whole.access)
+            yield Edit.of(Change(("memory", position), own))
     transferred = {n for s in case.steps if not isinstance(s, Launch) for n in memory_names(s)}
     for position, memory, pointers in _special_buffers(case):
         starts = sorted(set(pointers.values()))

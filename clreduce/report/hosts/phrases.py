@@ -4,18 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import fields
 
 from clreduce.case import steps
-from clreduce.case.memory import Data, allocation_of
+from clreduce.case.arguments.spelling import spell_memory
+from clreduce.case.memory import Data, allocation_of, is_shared
 from clreduce.case.model import Case
 from clreduce.case.sequence.accesses import memory_names
-from clreduce.driver.opencl.calls import Call, Plan
+from clreduce.driver.opencl.calls import Call, main_call
 from clreduce.report.literals import code_span
 
 _SAID_ELSEWHERE = ("memory", "source", "target", "queue", "wait", "event", "blocking", "device")
-
-
-def main_call(planned: Sequence[Call]) -> str:
-    """The call that a step is about, among those that prepare it and wait for it."""
-    return planned[-1].part_of or planned[-1].name
 
 
 def command(step: steps.Step, planned: Sequence[Call]) -> str:
@@ -50,11 +46,12 @@ def sync(step: steps.Step) -> str:
     return "".join(f", {part}" for part in parts)
 
 
-def last_call(case: Case) -> str:
-    """That of the last transfer or map."""
-    planned = zip(case.steps, Plan(case).steps, strict=True)
-    calls = [calls for step, calls in planned if isinstance(step, steps.Command)]
-    return main_call(calls[-1]) if calls else ""
+def allocations(case: Case) -> list[str]:
+    """One line, unless the launches' arguments show all memory already."""
+    is_shown = all(isinstance(step, steps.ProgramStep | steps.Launch) for step in case.steps)
+    if not case.memory or (is_shown and not any(map(is_shared, case.memory))):
+        return []
+    return ["The creation of " + ", ".join(code_span(spell_memory(each)) for each in case.memory)]
 
 
 def circumstances(case: Case) -> Iterator[str]:

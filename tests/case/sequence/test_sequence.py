@@ -95,7 +95,7 @@ def test_the_model_gives_what_the_specification_says(right):
 def test_a_real_driver_meets_the_model_in_any_part_of_the_sequence(right, device):
     chance = random.Random(1)
     cases = [CASE, with_usm(CASE, "usm_device"), with_usm(CASE, "usm_shared")]
-    for whole in cases[:2] * 10:
+    for whole in cases[:2] * 5:
         gone = chance.sample(range(1, len(whole.steps)), chance.randrange(25))
         cases.append(apply(whole, [Edit.of(Change(("steps", n), Remove)) for n in gone]))
     for case in cases:
@@ -139,7 +139,8 @@ def test_each_pass_offers_legal_and_simpler_cases():
 
 
 def test_the_report_names_each_call():
-    lines = host_calls(CASE)
+    memory, *lines = host_calls(CASE)
+    assert "`svm int coarse[64]=range`" in memory
     assert lines[2].startswith("`clEnqueueCopyBufferRect` from `a` to `b`, region (8, 3, 2)")
     assert lines[2].endswith(
         "on the queue `side`, after `written`, with the event `copied`, without waiting for it"

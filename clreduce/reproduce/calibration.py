@@ -5,8 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from statistics import median
 
-from clreduce.case.edit import apply, without_outcome
+from clreduce.case.edit import without_outcome
 from clreduce.case.model import Case
+from clreduce.case.moves import first_steps
 from clreduce.case.order import tokens_of
 from clreduce.driver.observation import Observation
 from clreduce.engine.repeats import Repeats, needs_more_runs
@@ -132,7 +133,7 @@ def _is_hang(found: Reproduction) -> bool:
 def _up_to_failure(run: Run) -> Case:
     case = without_outcome(run.case)
     if run.observation and run.observation.outcome != "ok":
-        case = apply(replace(case, steps=case.steps[: run.observation.step + 1]), [])
+        case = first_steps(case, run.observation.step + 1)
     return case
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from clreduce.case.memory import SubBuffer
 from clreduce.case.model import Case
 from clreduce.case.sequence.accesses import has_outputs
+from clreduce.driver.opencl.calls import last_command
 from clreduce.oracle.compare.comparison import differences, expecting, unmet
 from clreduce.oracle.compare.tolerance import Difference
 from clreduce.oracle.failure import Failure
@@ -80,12 +81,15 @@ class WrongOutput(Predicate):
         reference, wrong = run.run_reference(), run.judge_differences().forbidden
         assert reference
         if not case.launches:
-            failure = replace(failure, signature=replace(failure.signature, call=""))
+            failure = replace(
+                failure, signature=replace(failure.signature, call=last_command(case))
+            )
         return expecting(case, reference, wrong, run.runners.setup.tolerance), failure
 
     @classmethod
     def symptom(cls, failure: Failure) -> str:
-        return "Wrong results"
+        call = failure.signature.call
+        return "Wrong results" if call in ("", LAUNCH) else f"Wrong results from {call}"
 
     @classmethod
     def expectation(cls, failure: Failure) -> str:

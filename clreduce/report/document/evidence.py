@@ -24,7 +24,7 @@ from clreduce.case.steps import (
 )
 from clreduce.driver.observation import Observation
 from clreduce.driver.opencl.calls import Plan
-from clreduce.report.hosts.phrases import command, sync
+from clreduce.report.hosts.phrases import allocations, command, sync
 from clreduce.report.literals import code_span
 from clreduce.syntax.lexer import lex
 from clreduce.system.frame import Frame
@@ -96,7 +96,8 @@ def stack(frames: Iterable[Frame]) -> str:
 def host_calls(case: Case) -> list[str]:
     """One line of Markdown for each step."""
     planned = zip(case.steps, Plan(case).steps, strict=True)
-    return [(_call(step, case) or command(step, calls)) + sync(step) for step, calls in planned]
+    lines = [(_call(step, case) or command(step, calls)) + sync(step) for step, calls in planned]
+    return allocations(case) + lines
 
 
 def _call(step: Step, case: Case) -> str:

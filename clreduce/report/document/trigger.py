@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from clreduce.case.model import Case
 from clreduce.case.sequence.accesses import builds_nothing
 from clreduce.case.steps import Build, Compile, Link, ReloadBinaries
-from clreduce.report.hosts.phrases import circumstances, last_call
+from clreduce.report.hosts.phrases import circumstances
 from clreduce.report.literals import code_span
 from clreduce.spirv.summary import code_in, telling_code_in
 from clreduce.syntax.lexer import token_texts
@@ -77,7 +77,7 @@ def _code(case: Case) -> str:
 
 def _source(case: Case) -> str:
     if builds_nothing(case):
-        return f"at {code_span(last_call(case))}"
+        return "without any kernel"
     for module in case.modules:
         names = (telling_code_in(module) or [*dict.fromkeys(code_in(module))])[-_MOST_CONSTRUCTS:]
         return "on a SPIR-V module" + (

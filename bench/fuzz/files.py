@@ -57,7 +57,9 @@ def cases(seed: int) -> Iterator[Files]:
         "inc/h.h": "int h;",
         "in.npy": array.getvalue(),
     }
-    return folders([_files_of(TESTS / "case/version1", "case.toml"), short], seed)
+    return folders(
+        [*(_files_of(TESTS / f"case/version{n}", "case.toml") for n in (1, 2)), short], seed
+    )
 
 
 def clsmith(seed: int) -> Iterator[Files]:

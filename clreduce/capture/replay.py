@@ -104,8 +104,9 @@ class Programs:
         if call not in self._names:
             needed = tuple(self.add(need) for need in call.needs if need)
             is_new = call.name == LINK or not needed
-            self._names[call] = f"program{call.number}" if is_new else needed[0]
-            self.steps += self._steps(call, self._names[call], needed)
+            name = f"program{call.number}" if is_new else needed[0]
+            self.steps += self._steps(call, name, needed)
+            self._names[call] = name
         return self._names[call]
 
     def case(self, steps: Sequence[Step], memory: Sequence[Memory]) -> Case:

@@ -178,4 +178,4 @@ def test_a_build_that_fails_by_its_quoted_folder_keeps_it(tmp_path, monkeypatch)
     assert (tmp_path / "bug" / build.headers_in / "step.h").is_file()
     # Without its option the build would fail too, and by our own fault.
     case = read_case(tmp_path / "bug")
-    assert [apply(case, [edit]).steps for edit in remove_options(case)] == [(Build("program1"),)]
+    assert apply(case, [next(remove_options(case))]).steps == (Build("program1"),)

@@ -16,6 +16,8 @@ from clreduce.capture.history import with_history
 from clreduce.capture.listing import describe_ending
 from clreduce.capture.recording import read_recording
 from clreduce.capture.replay import replay_of
+from clreduce.capture.sequence import audit
+from clreduce.capture.transcript import Transcript, last_commands
 from clreduce.errors import InputError
 from tests.capture.applications import recorded, scene
 from tests.driver.examples import quick_driver
@@ -52,6 +54,14 @@ def test_a_recording_of_the_first_release_replays_to_the_applications_bytes():
             assert replay.outputs and replay.outputs.items() <= seen.outputs.items()
         failing = replay_of(recording, [failing_call(recording)]).case
         assert driver.run(replace(failing, context=None), timeout=60).error == -11
+
+
+def test_a_recording_of_version_2_agrees_with_the_model_of_memory():
+    """Three scenes of apps/runtime.c made it. Never change it."""
+    recording = read_recording(RELEASE1.parents[1] / "version2/recording")
+    audits = [audit(Transcript(recording, last)) for last in last_commands(recording)]
+    assert [(each.compared, each.wrong) for each in audits] == [(7, []), (0, [])]
+    assert len(recording.failures) == 8
 
 
 def test_a_new_recording_is_private_whatever_the_umask_and_has_a_version(tmp_path):

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from shlex import quote
 
@@ -85,10 +85,15 @@ def result_of(
     )
     doubts = [f"Unconfirmed. {doubt}" for doubt in state.doubts]
     verdict: Status = "unconfirmed" if doubts else "reduced"
+    # Wrong output is known by the launch, which a case of transfers alone no longer has.
+    signatures = (
+        replace(each, call="") if each.miscompile and not best.launches else each
+        for each in job.criteria.signatures
+    )
     return Result(
         status=verdict if state.finished else "interrupted",
         predicate=" and ".join(job.predicates),
-        signature=" and ".join(map(str, job.criteria.signatures)),
+        signature=" and ".join(map(str, signatures)),
         tokens_before=job.tokens_before,
         tokens_after=tokens_of(best),
         bytes_before=in_bytes(job.tokens_before, best),

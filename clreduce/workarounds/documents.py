@@ -1,5 +1,6 @@
 """The patches, WORKAROUND.md, and the report's section on what cures the bug."""
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -57,7 +58,7 @@ def bug_of(case: Case, criteria: Criteria) -> Bug:
 def _command(patch: Patch, file: Path) -> str:
     """It works in any folder, if the patch's own is known."""
     where = f" -d {quote(str(patch.folder))}" if patch.folder else ""
-    return f"patch -p1{where} < {quote(str(file.absolute()))}"
+    return f"patch -p1{where} < {quote(os.path.abspath(file))}"
 
 
 def advice(search: Search, out: Path) -> str:

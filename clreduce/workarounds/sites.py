@@ -144,16 +144,12 @@ class _Program:
         if excerpt is None or (in_macro and not all(map(locate, copies))):
             return None
         source, start, end = excerpt
-        lead = source.text[source.text.rfind("\n", 0, start) + 1 : start]
-        indent = lead[: len(lead) - len(lead.lstrip())]
-        is_inner = (
-            not in_macro
-            and bool(use := self._expansion_at(step.tokens.start))
-            and (use is not None and use.excerpt.start < start)
-        )
-        newline = (
-            " " if lead.strip() or is_inner else f" \\\n{indent}" if in_macro else f"\n{indent}"
-        )
+        lead, use = _lead(excerpt), self._expansion_at(step.tokens.start)
+        starts_line = not lead.strip() and (in_macro or not use or use.excerpt.start == start)
+        outer = locate(step.indented_like) if step.indented_like and starts_line else None
+        indent = _lead(outer) if outer else lead
+        indent = indent[: len(indent) - len(indent.lstrip())]
+        newline = " " if not starts_line else f" \\\n{indent}" if in_macro else f"\n{indent}"
         has_own_line = newline.startswith("\n") and (
             step.side == "before" or bool(_REST_OF_LINE.match(source.text, end))
         )
@@ -165,6 +161,8 @@ class _Program:
             rest = _REST_OF_LINE.match(source.text, end) if text.startswith("\n") else None
             at = rest.end() if rest else end
             return TextEdit(source, at, at, text, (0, end - start))
+        if outer:
+            return TextEdit(source, start - len(lead), end, indent + text)
         if not text and not lead.strip() and (rest := _BLANK_REST.match(source.text, end)):
             return TextEdit(source, start - len(lead), rest.end(), "")
         if not text and lead.endswith(" ") and source.text[end : end + 1] in " ;":
@@ -226,3 +224,9 @@ class _Program:
             parts += [self._spelt(range(position, start(step)[0])), new.strip()]
             position = step.tokens.stop if step.side == "instead" else start(step)[0]
         return " ".join(filter(None, [*parts, self._spelt(range(position, use.end))]))
+
+
+def _lead(excerpt: Excerpt) -> str:
+    """What stands before it in its line."""
+    text = excerpt.source.text
+    return text[text.rfind("\n", 0, excerpt.start) + 1 : excerpt.start]

@@ -114,6 +114,12 @@ def test_an_argument_that_is_quoted_keeps_its_spelling():
             f"kernel void k(int n) {{\n  if (n) {{\n    n++;\n    {BARRIER}\n  }} // end\n}}",
             f"kernel void k(int n) {{\n  if (n) {{\n    n++;\n  }} // end\n  {BARRIER}\n}}",
         ),
+        (
+            "barrier-out-of-condition",
+            f"kernel void k(int n, int m) {{\n if (n) {{\n  m++;\n  {BARRIER}\n  m--;\n }}\n}}",
+            f"kernel void k(int n, int m) {{\n if (n) {{\n  m++;\n }}\n {BARRIER}\n"
+            " if (n) {\n  m--;\n }\n}",
+        ),
     ],
 )
 def test_layout_and_comments_stay(name, text, expected):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from clreduce.passes.support.plan import span
 from clreduce.passes.support.removal import is_listed
 from clreduce.passes.support.scopes import calls_of, definition_of
 from clreduce.syntax.lexer import token_texts
@@ -64,7 +65,8 @@ def barrier_out_of_condition(unit: Unit) -> Iterator[Plan]:
         if steps := _outside(statement, barrier, "before") or _outside(statement, barrier, "after"):
             yield plan(statement.first, "", removal, *steps)
         elif condition := _splits(statement):
-            split = instead(statement, "} ", barrier, " if (", condition, ") {")
+            split = instead(statement, "}\n", barrier, "\nif (", condition, ") {")
+            split = replace(split, indented_like=span(condition))
             yield plan(statement.first, "", split)
         elif moves := _into_callers(unit, statement, barrier):
             yield replace(plan(statement.first, "", removal), others=tuple(moves))

@@ -20,6 +20,8 @@ class Step:
     side: Side
     tokens: range
     parts: tuple[Part, ...]
+    indented_like: range | None = None
+    """For text that takes the place of a line, and belongs to an outer statement."""
 
 
 @dataclass(frozen=True)

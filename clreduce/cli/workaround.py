@@ -44,8 +44,9 @@ def workaround(
 ) -> None:
     """Find a small change to your own files that avoids a finished reduction's bug.
 
-    Exits with 0 if one was verified, and with 1 if none was. The reduction's device, options and
-    launch are used. Give --source with a launch to look for the failure anew.
+    Exits with 0 if one was verified, and with 1 if none was.
+
+    It uses the reduction's device, options and launch. To use others, give them with --source.
     """
     raise typer.Exit(find_and_show(folder, replace(options, max_time=max_time), source))
 

@@ -77,7 +77,7 @@ def _search(
     job: Job, failing: Run, bug: Bug, options: Options, watcher: Watcher, began: float
 ) -> Search:
     project, trials = job.project, Trials(job.oracle)
-    if failing.case is not project.case:
+    if failing.case != project.case:
         project = replace(project, case=failing.case, large=project.case)
     if not trials.is_hang:
         speed_up(project.case, job.oracle, failing.observation)

@@ -1,7 +1,7 @@
 """Orders the full program's sites by how likely each is to be the trigger of the reduced kernel."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from clreduce.case.model import Case
 from clreduce.syntax.lexer import lex
@@ -9,6 +9,7 @@ from clreduce.workarounds.edits import Site, compatible
 
 MOST_SITES = 300
 """In one candidate."""
+_MOST_LEVELS = 2
 Lines = frozenset[tuple[str, int]]
 
 
@@ -22,25 +23,39 @@ def widening(sites: Sequence[Site], cures: Sequence[Site], left: Lines) -> list[
     """Ever larger sets of sites, each with the likeliest first.
 
     They are those from which a curing site of the reduced kernel stems, then those on its other
-    lines, then those that look like a curing site, then all.
+    lines, then those that look like a curing site, then all. Without a curing site, all come
+    first.
     """
+    shapes = {cure.shape for cure in cures}
+    stems = list(_stems(sites, cures))
+    alike = [site for site in sites if site.shape in shapes]
+    near = [site for site in sites if any(place[:2] in left for place in site.origins)]
+    near.sort(key=lambda site: site.shape not in shapes)
+    likely = [*stems, *near, *alike]
+    everywhere = _set_of([*likely, *sites])
+    # Of sites that overlap, as `a.b` and `a.b.c` do, a set holds one. The others get a turn too.
+    inner: list[list[Site]] = []
+    taken = set(everywhere)
+    while len(inner) < _MOST_LEVELS and (rest := [site for site in likely if site not in taken]):
+        inner.append(_set_of([*rest, *likely]))
+        taken.update(inner[-1])
+    if cures:
+        sets = [_set_of(stems), _set_of([*stems, *near]), _set_of(likely), *inner, everywhere]
+    else:
+        sets = [everywhere, *inner]
+    return [each for at, each in enumerate(sets) if each and each not in sets[:at]]
+
+
+def _set_of(sites: list[Site]) -> list[Site]:
+    return compatible(list(dict.fromkeys(sites))[:MOST_SITES])
+
+
+def _stems(sites: Sequence[Site], cures: Sequence[Site]) -> Iterator[Site]:
     on_line = defaultdict(list)
     for site in sites:
         for place in site.origins:
             on_line[place[:2]].append((place.column, site))
-    stems = [
-        min(on_line[place[:2]], key=lambda each: abs(each[0] - place.column))[1]
-        for place in (place for cure in cures for place in cure.origins)
-        if on_line.get(place[:2])
-    ]
-    shapes = {cure.shape for cure in cures}
-    alike = [site for site in sites if site.shape in shapes]
-    near = [site for site in sites if any(place[:2] in left for place in site.origins)]
-    near.sort(key=lambda site: site.shape not in shapes)
-    sets: list[list[Site]] = []
-    so_far: dict[Site, None] = {}
-    for more in (stems, near, alike, sites):
-        so_far |= dict.fromkeys(more)
-        chosen = compatible(list(so_far)[:MOST_SITES])
-        sets += [chosen] if chosen and chosen not in sets else []
-    return sets
+    for cure in cures:
+        for file, line, column in cure.origins:
+            ranks = {(s.shape != cure.shape, abs(at - column)): s for at, s in on_line[file, line]}
+            yield from [ranks[min(ranks)]] if ranks else []

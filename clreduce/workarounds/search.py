@@ -164,9 +164,7 @@ class Search:
     def _carry(self, rewrite: Rewrite, hints: list[Site]) -> None:
         sets = widening(self._sites.of(rewrite), hints, self._left)
         if sets:
-            self._find(
-                rewrite.name, rewrite.change, rewrite.is_last_resort, sets if hints else sets[-1:]
-            )
+            self._find(rewrite.name, rewrite.change, rewrite.is_last_resort, sets)
 
     def _combine(self, hints: dict[Rewrite, list[Site]]) -> None:
         each = [widening(self._sites.of(r), cures, self._left) for r, cures in hints.items()]

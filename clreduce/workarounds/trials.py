@@ -9,6 +9,7 @@ from clreduce.oracle.compare.comparison import unmet
 from clreduce.oracle.oracle import Oracle
 from clreduce.oracle.predicates.excess import HANG_FACTOR
 from clreduce.oracle.run import Limits, Run
+from clreduce.oracle.signature import same_symptom
 
 LEAST_REFERENCE_SECONDS = 20.0
 """A rewrite, such as a copy by byte, can slow the reference down."""
@@ -16,8 +17,8 @@ LEAST_REFERENCE_SECONDS = 20.0
 
 class Effect(StrEnum):
     CURES = "cures it"
-    NONE = "makes no difference"
-    OTHER_FAILURE = "makes it fail in another way"
+    NONE = "still fails"
+    OTHER_FAILURE = "fails in another way"
     INVALID = "does not compile"
 
 
@@ -50,20 +51,23 @@ class Trials:
 
     def failing(self, run: Run) -> Run | None:
         """A run of that case which shows the failure. Without one, any change would cure it."""
-        for _ in range(2 + self.runs_to_miss(0.001)):
-            if self.effect(run, once=True) is Effect.NONE:
-                return run
+        for _ in range(0 if self._could_wedge(run) else 2 + self.runs_to_miss(0.001)):
+            shown = self.oracle.showing(run)
+            if shown and not any(predicate.excuse(shown) for predicate in self.oracle.predicates):
+                return shown
             run = run.again()
         return None
 
+    def _could_wedge(self, run: Run) -> bool:
+        """A kernel that never ends can wedge a GPU."""
+        is_safe = self.oracle.runners.on_cpu or self.oracle.criteria.policy == "any"
+        return bool(run.case.launches) and not is_safe and not run.simulate().ended
+
     def effect(self, run: Run, once: bool = False) -> Effect:
         """Of the run, and of as many more as a failure that comes and goes needs."""
-        runners = self.oracle.runners
-        if not self.oracle.criteria.validity.compiles(run.case, runners, None):
+        if not self.oracle.criteria.validity.compiles(run.case, self.oracle.runners, None):
             return Effect.INVALID
-        # A kernel that never ends can wedge a GPU.
-        is_risky = run.case.launches and not runners.on_cpu and self.oracle.criteria.policy != "any"
-        if is_risky and not run.simulate().ended:
+        if self._could_wedge(run):
             return Effect.OTHER_FAILURE
         for _ in range(1 if once else self.runs_to_miss(0.05)):
             if (effect := self.effect_of_one(run)) is not Effect.CURES:
@@ -73,8 +77,11 @@ class Trials:
 
     def effect_of_one(self, run: Run) -> Effect:
         predicates = self.oracle.predicates
-        if all(p.match(run) for p in predicates) and not any(p.excuse(run) for p in predicates):
-            return Effect.NONE if self.oracle.showing(run, tries=1) else Effect.OTHER_FAILURE
+        found = [signature for p in predicates if (signature := p.match(run))]
+        if len(found) == len(predicates) and not any(p.excuse(run) for p in predicates):
+            # Stacks are not compared: a driver that uses freed memory dies now here, now there.
+            is_alike = all(map(same_symptom, self.oracle.criteria.signatures, found))
+            return Effect.NONE if is_alike else Effect.OTHER_FAILURE
         seen = run.observe() if any(p.uses_device for p in predicates) else None
         if seen and (seen.outcome != "ok" or unmet(run.case, seen)):
             return Effect.OTHER_FAILURE

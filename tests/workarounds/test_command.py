@@ -1,6 +1,7 @@
 """`clreduce workaround` from end to end: on a real bug of the embedded PoCL, and simulated ones."""
 
 import json
+import re
 import shutil
 import subprocess
 import zipfile
@@ -142,6 +143,20 @@ def test_a_strangers_origins_put_no_other_file_into_the_patch(folder, tmp_path):
     (folder / "original/big.cl").unlink()
     (folder / "original/big.cl").symlink_to(other)
     assert clreduce.workaround(folder).found[0].files == ("kernel.cl",)
+
+
+def test_a_failure_that_comes_and_goes_needs_many_clean_runs(tmp_path):
+    """Every third run of the script fails, so most rewrites look like a cure in a single run."""
+    (tmp_path / "big.cl").write_text(LOOPING)
+    count = f'echo >> "{tmp_path}/runs"; [ $(($(wc -l < "{tmp_path}/runs") % 3)) = 0 ]'
+    test = script(tmp_path, f'{count} && grep -q 4711 "$1" && ! grep -q "volatile int sum" "$1"')
+    out = tmp_path / "out"
+    clreduce.reduce(
+        tmp_path / "big.cl", Options(predicates=[test], out=out, jobs=1, keep_names=True)
+    )
+    (best,) = clreduce.workaround(out, Options(jobs=1)).found
+    assert "volatile int sum" in (out / best.patch).read_text()
+    assert int(re.search(r"in (\d+) of", best.checked[0])[1]) > 30
 
 
 def test_a_folder_that_will_not_do_is_refused(folder, tmp_path):

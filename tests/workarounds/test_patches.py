@@ -192,6 +192,12 @@ def test_columns_tell_apart_the_sites_of_a_program_that_is_one_line():
     assert widening(sites, cures[1:2], lines_of(case_of(flat)))[0] == sites[1:2]
 
 
+def test_a_site_inside_another_gets_its_turn():
+    case = case_of(Source("a.cl", "void f(int *p) { *p = -(p[1] + 2); }"))
+    sites = Sites(case).of(BY_NAME["temporary"])
+    assert widening(sites, [], lines_of(case)) == [[site] for site in sites] and len(sites) == 3
+
+
 def test_the_fewest_sites_are_found_in_few_runs():
     asked = []
 

@@ -136,4 +136,5 @@ def _statement_of(value: Expression) -> Statement | None:
 def _shape(value: Expression) -> tuple[str, ...]:
     node, user = bare(value), next(a for a in value.ancestors() if not isinstance(a, Parenthesized))
     kinds = type(node).__name__, getattr(node, "operator", ""), type(user).__name__
-    return *kinds, shape_of(node.type)
+    is_swizzled = isinstance(user, Member) and user.symbol is None
+    return *kinds, shape_of(node.type), getattr(user, "name", "") if is_swizzled else ""

@@ -60,11 +60,11 @@ def measured(name: str, home: Path, jobs: list[str]) -> Figures:
     if not (found and found[0]["patch"]):
         return figures
     subprocess.run(["patch", "-p1", "-i", out / "workaround.patch"], cwd=home, check=True)
-    # `run` exits with 1 where the predicate does not hold.
-    code, *_ = _clreduce(home, "run", *words)
+    command = [sys.executable, "-m", "clreduce", "run", *words]
+    said = subprocess.run(command, cwd=home, capture_output=True, text=True).stdout
     return figures | {
         "changed_lines": found[0]["changed_lines"],
-        "cured": code == 1,
+        "cured": "every call succeeded, and the output is right" in said.partition("\n")[0],
         "result": (out / "workaround.patch").read_text(),
     }
 

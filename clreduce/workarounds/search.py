@@ -169,8 +169,8 @@ class Search:
     def _combine(self, hints: dict[Rewrite, list[Site]]) -> None:
         each = [widening(self._sites.of(r), cures, self._left) for r, cures in hints.items()]
         unions = [
-            compatible([site for sets in each if sets for site in sets[at:][0]][:MOST_SITES])
-            for at in (-2, -1)
+            compatible([site for sets in each if sets for site in sets[at]][:MOST_SITES])
+            for at in (0, -1)
         ]
         if sum(map(bool, each)) > 1 and self._has_time():
             self._find(

@@ -8,11 +8,11 @@ folder, among which that one header is a file of our own. The source and options
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cache
 from pathlib import Path
 
 from clreduce.case.model import Program
 from clreduce.driver.pocl.files import SUPPORT, files_of, packages_of
+from clreduce.syntax.preprocess.pasting import made_of, may_paste
 from clreduce.system.folders import write_bytes
 
 _HEADER = SUPPORT / "share/pocl/include/opencl-c.h"
@@ -65,12 +65,8 @@ class Prelude:
     def _named_in(self, text: str) -> Iterator[str]:
         # PoCL's macros rename `abs` to `_cl_abs`, and a program may use either.
         words = {word.removeprefix("_cl_") for word in set(_WORD.findall(text))}
-
-        @cache
-        def is_pasted(name: str) -> bool:
-            ends = range(1, len(name) + 1)
-            return not name or any(name[:end] in words and is_pasted(name[end:]) for end in ends)
-
-        if "##" in text or "%:%:" in text:
-            return filter(is_pasted, self._positions)
-        return iter(words & self._positions.keys())
+        return (
+            made_of(words, self._positions)
+            if may_paste(text)
+            else iter(words & self._positions.keys())
+        )

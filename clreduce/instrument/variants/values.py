@@ -24,6 +24,7 @@ from clreduce.syntax.operands import bare, called_builtin, clothed
 from clreduce.syntax.source import Source
 from clreduce.syntax.spelling import name_of
 from clreduce.syntax.typecheck.conversions import INT, converted, unqualified
+from clreduce.syntax.typecheck.results import pointee
 from clreduce.syntax.types import Handle, Scalar
 from clreduce.syntax.unit import Unit
 
@@ -78,7 +79,13 @@ class Values:
         is_visible = "visible padding" in modes and not rewrite.packs
         self._padded = padded_stores(rewrite.nodes) if is_visible else {}
         self._stored = set(self._padded.values())
-        rules = [self._operations.compute, self._stored_integer, self._padding, self._value]
+        rules = [
+            self._operations.compute,
+            self._stored_integer,
+            self._half3,
+            self._padding,
+            self._value,
+        ]
         self._source = rewrite.source([*rules, self._operations.convert, self._argument])
         written = "\n".join(file.text for file in unit.files) + unit.options
         self.macros = frozenset(_macros_in(written))
@@ -188,6 +195,22 @@ class Values:
             f"({{ {spelt} {values}; __auto_type __stored = ({rewrite[pointer]}); "
             f"{spelt} __result = {name}({', '.join(names)}, __stored); "
             f"*__stored = {self._opened(stored, -1)}; __result; }})"
+        )
+
+    def _half3(self, rewrite: Rewrite, node: tree.Node, text: str) -> str:
+        """`vstorea_half3` stores a 3-vector, and so may store a fourth lane."""
+        function = called_builtin(node)
+        if not (function and function.name.startswith("vstorea_half3")):
+            return text
+        assert isinstance(node, tree.Call)
+        if len(node.arguments) != 3 or not (target := pointee(node.arguments[2].type)):
+            return text
+        data, offset, pointer = (rewrite[each] for each in node.arguments)
+        lane = f"(({target.space} ushort *)__halves)[4 * __offset + 3]"
+        return (
+            f"({{ size_t __offset = ({offset}); __auto_type __halves = ({pointer}); "
+            f"{function.name}({data}, __offset, __halves); "
+            f"{lane} = {self._opened(value('fourth lane', Scalar('ushort'), lane, node))}; }})"
         )
 
     def _padding(self, rewrite: Rewrite, node: tree.Node, text: str) -> str:

@@ -96,6 +96,10 @@ OPEN = {
         "typedef struct { int i; long l; } S; S s = *(global S *)(o + 24);"
         "*(global S *)(o + 8) = s; <<~ o[9] = 1;>>",
     ),
+    "an aligned store of three halves": (
+        {},
+        "vstorea_half3((float3)1, 1, (global half *)o); <<~ ((global short *)o)[7] = 5;>>",
+    ),
     "half of a 3-vector": ({}, "o[0] = <<(*(global int3 *)(o + 16)).hi.y ~ 8>>;"),
     "macros": (
         {},

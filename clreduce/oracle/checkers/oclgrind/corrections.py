@@ -11,7 +11,8 @@ from clreduce.instrument.rewrite import Rewrite, at
 from clreduce.instrument.roles import is_constant
 from clreduce.oracle.checkers.oclgrind.formats import narrowed_arguments
 from clreduce.oracle.checkers.oclgrind.half import Half, has_half, obstacle_to_half
-from clreduce.oracle.checkers.oclgrind.stand_ins import replaced_names
+from clreduce.oracle.checkers.oclgrind.stand_ins import replaced_builtins, replaced_names
+from clreduce.syntax.preprocess.pasting import made_of, may_paste
 from clreduce.syntax.source import Source
 from clreduce.syntax.tree import Assignment, Call, Expression, Node
 from clreduce.syntax.typecheck.conversions import LONG, common
@@ -99,7 +100,10 @@ def _with_hidden_names(case: Case, program: Program) -> Program:
     """Stand-ins are chosen by the words in the text, so a comment adds those that macros make."""
     main, *headers = program.files
     spelt = options_of(case, program.name)
-    if "##" in spelt or any("##" in file.text[_start_of(file) :] for file in program.files):
+    text = " ".join([spelt, *(file.text[_start_of(file) :] for file in program.files)])
+    words = set(re.findall(r"\w+", text.replace("-D", " "))) if may_paste(text) else set()
+    # Parsing each candidate would cost more than running it.
+    if words and any(made_of(words, replaced_builtins() - words)):
         spelt = " ".join(set(unit_of(case, program.name).view.texts))
     names = " ".join(sorted(replaced_names(spelt)))
     main = replace(main, text=f"{main.text}\n\n/* {names} */\n") if names else main

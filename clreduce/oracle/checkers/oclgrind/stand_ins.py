@@ -8,6 +8,8 @@ from importlib.resources import files
 from itertools import product
 from string import Template
 
+from clreduce.syntax.language import builtins
+
 _FOLDER = files(__package__)
 _MACROS = {
     match[1]: match[0]
@@ -26,6 +28,11 @@ _INLINE = "extern inline __attribute__((gnu_inline, always_inline, nodebug, over
 def replaced_names(text: str) -> set[str]:
     """The words of this text for which there is a stand-in."""
     return set(filter(_NAME.fullmatch, set(re.findall(r"\w+", text))))
+
+
+@cache
+def replaced_builtins() -> set[str]:
+    return replaced_names(" ".join(function.name for function in builtins()))
 
 
 def stand_ins_for(texts: Iterable[str]) -> str:

@@ -102,10 +102,9 @@ def _with_hidden_names(case: Case, program: Program) -> Program:
     spelt = options_of(case, program.name)
     text = " ".join([spelt, *(file.text[_start_of(file) :] for file in program.files)])
     words = set(re.findall(r"\w+", text.replace("-D", " "))) if may_paste(text) else set()
-    # Parsing each candidate would cost more than running it.
-    if words and any(made_of(words, replaced_builtins() - words)):
-        spelt = " ".join(set(unit_of(case, program.name).view.texts))
-    names = " ".join(sorted(replaced_names(spelt)))
+    # A stand-in too many is harmless, and parsing each candidate would cost more than running it.
+    pasted = made_of(words, replaced_builtins() - words) if words else ()
+    names = " ".join(sorted({*replaced_names(spelt), *pasted}))
     main = replace(main, text=f"{main.text}\n\n/* {names} */\n") if names else main
     return replace(program, files=(main, *headers))
 

@@ -139,7 +139,10 @@ def _spelling(text: str) -> str | None:
         return None
     lines = []
     if "#" in measured.joined or "%:" in measured.joined:
-        tokens = lex(text)
+        # Lexing is slow, and the directives are mostly at the top.
+        end = text.find("\n", max(text.rfind("#"), text.rfind("%:")))
+        is_plain = end > 0 and not re.search(r"/\*|\\", text[text.rfind("\n", 0, end) + 1 : end])
+        tokens = lex(text[: end + 1] if is_plain else text)
         for first, end in directive_ranges(text, tokens):
             # `#x` makes a string of an argument's white space, and `##` could make `__LINE__`.
             if any(token.text.startswith(("#", "%:")) for token in tokens[first + 1 : end]):

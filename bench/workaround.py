@@ -4,6 +4,7 @@ The NVIDIA cases run only if they are named. Each patch is applied to a copy, wh
 """
 
 import json
+import re
 import resource
 import shutil
 import subprocess
@@ -60,6 +61,9 @@ def measured(name: str, home: Path, jobs: list[str]) -> Figures:
     if not (found and found[0]["patch"]):
         return figures
     subprocess.run(["patch", "-p1", "-i", out / "workaround.patch"], cwd=home, check=True)
+    if "--kernel" not in words:
+        # Any launch builds the whole program, and inferring one for each kernel takes minutes.
+        words += ["--kernel", re.findall(r"kernel void (\w+)", (home / "big.cl").read_text())[-1]]
     command = [sys.executable, "-m", "clreduce", "run", *words]
     said = subprocess.run(command, cwd=home, capture_output=True, text=True).stdout
     return figures | {

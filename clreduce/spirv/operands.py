@@ -24,6 +24,9 @@ class Layout:
         self.roles: list[int] = []
         self.items = [item]
         """The instruction, and each value of an enumeration or mask in it."""
+        # After a value that we do not know, the walk cannot tell that an operand is missing.
+        if len(words) < sum(k[-1] not in "?*" and k not in ("type", "result") for k in item.operands):
+            raise Incomplete
         self._follow(item.operands)
         # A decoration's further operands are literals, whatever the decoration.
         rest = WORD if item.name in ("Decorate", "MemberDecorate", "ExecutionMode") else UNKNOWN

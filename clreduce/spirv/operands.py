@@ -25,7 +25,9 @@ class Layout:
         self.items = [item]
         """The instruction, and each value of an enumeration or mask in it."""
         # After a value that we do not know, the walk cannot tell that an operand is missing.
-        if len(words) < sum(k[-1] not in "?*" and k not in ("type", "result") for k in item.operands):
+        if len(words) < sum(
+            k[-1] not in "?*" and k not in ("type", "result") for k in item.operands
+        ):
             raise Incomplete
         self._follow(item.operands)
         # A decoration's further operands are literals, whatever the decoration.

@@ -16,6 +16,7 @@ CAPS = {
     ("tuned", "optional-barriers-blowup"): 600,
     ("plain", "swizzle-hi-of-vec3"): 300,
     ("plain", "switch-local-pointers"): 600,
+    ("oclgrind", "return-after-optional-barrier"): 300,
 }
 
 
@@ -23,7 +24,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.peers", description=__doc__)
     parser.add_argument("--peer", choices=PEERS)
     parser.add_argument("--case", choices=sorted({case for _, case in CAPS}))
-    parser.add_argument("--script", choices=("tuned", "plain"))
+    parser.add_argument("--script", choices=("tuned", "plain", "oclgrind"))
     parser.add_argument("--cap", type=float, metavar="S", help="seconds of CPU time for each run")
     parser.add_argument("--out", type=Path, default=_ROOT / "bench/results/peers", metavar="DIR")
     options = parser.parse_args()
@@ -35,7 +36,7 @@ def main() -> None:
         if options.script in (None, script) and options.case in (None, case)
     ]
     if not runs:
-        parser.error("The plain script only detects segfaults. Try --script tuned.")
+        parser.error("That script does not fit that case. Leave out --script.")
     if missing := [tool for tool in (*peers, "cc", "clang", "taskset") if not shutil.which(tool)]:
         parser.error(f"Not on PATH: {', '.join(missing)}. Install them, or choose with --peer.")
 

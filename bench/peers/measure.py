@@ -67,7 +67,7 @@ def measure(peer: str, case: Path, kind: str, cap: float) -> dict[str, object]:
         "wall_seconds": round(trace.wall_seconds, 1),
         "last_test_cpu_seconds": round(trace.last_test_cpu_seconds, 1),
         "tests": tests,
-        "compiled": compiled if kind == "tuned" else None,
+        "compiled": compiled if kind in ("tuned", "oclgrind") else None,
         "tokens": count_tokens(result),
         "valid": is_valid(result),
         "reproduces": reproduces,

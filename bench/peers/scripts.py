@@ -9,6 +9,9 @@ can pass for the bug. A hang is 2 s of CPU time in the launch.
 The plain script is most users': a fresh Python builds and launches through PyOpenCL with fixed
 arguments, and any segfault will do.
 
+The Oclgrind script is for wrong output, after CL-Reduce's. Oclgrind must find no fault, and PoCL
+must give other values than it does, in their first four digits.
+
 The script for an offline compiler looks for the bug's message. It refuses invalid code and unset
 variables as cheaply as it can: clang does that in the same run, and ahead of a slower compiler.
 """
@@ -28,6 +31,7 @@ from clreduce.driver.devices import platforms
 
 _HERE = Path(__file__).parent
 _EXIT_STATUS = {"segfault": 139, "hang": 124}
+_HOSTS = {"tuned": "host.c", "oclgrind": "outputs.c"}
 _NUMPY_TYPES = {"int": "np.int32", "float": "np.float32"}
 
 
@@ -53,19 +57,21 @@ def write_script(kind: str, case: Path, candidate: str, folder: Path) -> Script:
     cache.mkdir()
     (pocl,) = (p.library for p in platforms() if p.is_pocl and p.library)
     (vendors / "pocl.icd").write_text(f"{pocl}\n")
+    (oclgrind,) = (p.library for p in platforms() if p.is_oclgrind and p.library)
     values = {
+        "oclgrind": oclgrind,
         "cache": cache,
         "candidate": candidate,
         "host": host,
         "launch": about["big"] if "kernel" in about["big"] else None,
         "log": script.log,
         "python": sys.executable,
-        "status": _EXIT_STATUS[about["failure"]],
+        "status": _EXIT_STATUS.get(about["failure"]),
         "syntax_check": shlex.join(SYNTAX_CHECK),
         "vendors": vendors,
     }
-    if kind == "tuned":
-        compile_host = ["cc", "-O2", "-rdynamic", str(_HERE / "host.c"), "-o", str(host)]
+    if kind in _HOSTS:
+        compile_host = ["cc", "-O2", "-rdynamic", str(_HERE / _HOSTS[kind]), "-o", str(host)]
         subprocess.run([*compile_host, "-lOpenCL", "-ldl"], check=True)
     else:
         host.write_text(_render("plain.py.j2", values))

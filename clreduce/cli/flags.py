@@ -143,7 +143,7 @@ SEARCH: dict[str, Any] = {
         Text, _flag(_SEARCH, "NAME", "Whose tracker the report is for. Default: the device's.")
     ],
     "scheduler": Annotated[
-        Text, _flag(_SEARCH, "ADDRESS", "Judge candidates on this Dask scheduler's workers.")
+        Text, _flag(_SEARCH, "ADDRESS", "Test candidates on this Dask scheduler's workers.")
     ],
 }
 

@@ -23,7 +23,7 @@ def verify(folder: str | Path, options: Options | None = None) -> list[Verdict]:
         predicates = predicates_of(job, options)
         if not any(predicate.uses_device for predicate in predicates):
             raise InputError(
-                "A script judged this reduction, and chooses its own device. Run it instead."
+                "A script tested this reduction, and chooses its own device. Run it instead."
             )
         case = read_case(workdir.path, own=may_name_other_files(job.identity))
         case = case_to_verify(case, job, options)

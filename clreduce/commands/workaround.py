@@ -14,11 +14,11 @@ from clreduce.report.document.report import REPORT
 from clreduce.reproduce.attempts import with_parts
 from clreduce.text import decoded
 from clreduce.workarounds.documents import Bug, advice, bug_of, with_attempts, workaround_files
+from clreduce.workarounds.effects import Tester
 from clreduce.workarounds.job import Job, job_for
 from clreduce.workarounds.outcome import PATCH_NAMES, Workarounds, ranked, summaries
 from clreduce.workarounds.search import Search
 from clreduce.workarounds.timing import kernel_seconds
-from clreduce.workarounds.trials import Trials
 from clreduce.workdir.claiming import opened
 from clreduce.workdir.folder import Workdir
 
@@ -50,16 +50,16 @@ def workaround(
             watcher.say(f"The full program still fails on {bug.driver}. Trying rewrites.")
             search = _search(job, failing, bug, options, watcher, began)
             _write(search, bug, job.notes, _run(search, failing), workdir)
-            cures, tried = ranked(search.cures), tuple(search.attempts.values())
+            fixes, tried = ranked(search.fixes), tuple(search.attempts.values())
             message = advice(search, workdir.path)
         else:
-            cures, tried, signature = [], (), job.oracle.criteria.signatures[0]
+            fixes, tried, signature = [], (), job.oracle.criteria.signatures[0]
             message = f"The full program does not show {signature} here, so nothing was tried."
         return Workarounds(
-            found=summaries(cures),
+            found=summaries(fixes),
             tried=tried,
             message=message,
-            diff=decoded(cures[0].patch.raw) if cures and cures[0].patch else "",
+            diff=decoded(fixes[0].patch.raw) if fixes and fixes[0].patch else "",
             driver_runs=job.oracle.runners.runs,
             seconds=round(time.monotonic() - began, 2),
             out=workdir.path,
@@ -68,30 +68,30 @@ def workaround(
 
 def _failing_run(job: Job) -> Run | None:
     """As in a reduction, a few work-groups stand in for a launch that is too large for Oclgrind."""
-    whole, trials = job.project.case, Trials(job.oracle)
+    whole, tester = job.project.case, Tester(job.oracle)
     cases = [attempt.case for attempt in with_parts(whole)] if whole.launches else [whole]
-    return next(filter(None, (trials.failing(trials.run(c, fresh=True)) for c in cases)), None)
+    return next(filter(None, (tester.failing(tester.run(c, fresh=True)) for c in cases)), None)
 
 
 def _search(
     job: Job, failing: Run, bug: Bug, options: Options, watcher: Watcher, began: float
 ) -> Search:
-    project, trials = job.project, Trials(job.oracle)
+    project, tester = job.project, Tester(job.oracle)
     if failing.case != project.case:
         project = replace(project, case=failing.case, large=project.case)
-    if not trials.is_hang:
+    if not tester.is_hang:
         speed_up(project.case, job.oracle, failing.observation)
-    reduced = trials.run(job.reduced, trials.limits(quick=True))
-    is_usable = trials.failing(reduced)
+    reduced = tester.run(job.reduced, tester.limits(quick=True))
+    is_usable = tester.failing(reduced)
     # In a warm worker that hides the failure, every rewrite would seem to cure it.
-    if not is_usable and not trials.failing(trials.run(project.case)):
-        is_usable = trials.failing(reduced.again()) if slow_down(project.case, job.oracle) else None
+    if not is_usable and not tester.failing(tester.run(project.case)):
+        is_usable = tester.failing(reduced.again()) if slow_down(project.case, job.oracle) else None
     if not is_usable:
         watcher.say("The reduced kernel does not fail in that way here, so it is not used.")
     return Search(
         project,
         job.reduced if is_usable else None,
-        trials,
+        tester,
         bug.comment,
         enough_at=began + (options.max_time or SHARE_OF_REDUCTION * job.reduction_seconds),
         stop_at=began + (options.max_time or math.inf),
@@ -103,10 +103,10 @@ def _run(search: Search, failing: Run) -> float | None:
     """Gives the unpatched kernels' time. Ctrl-C loses no workaround that is verified."""
     try:
         search.run()
-        if search.cures and failing.observation and failing.observation.outcome == "ok":
-            return kernel_seconds(search.project.large or search.project.case, search.trials)
+        if search.fixes and failing.observation and failing.observation.outcome == "ok":
+            return kernel_seconds(search.project.large or search.project.case, search.tester)
     except KeyboardInterrupt:
-        if not search.cures:
+        if not search.fixes:
             raise
         search.is_complete = False
     return None
@@ -121,6 +121,6 @@ def _write(
     for old in sorted(workdir.path.glob("*.patch")):
         if old.name not in files and PATCH_NAMES.fullmatch(old.name):
             workdir.withdraw(old.name)
-    workdir.save_workarounds(files, [asdict(each) for each in summaries(ranked(search.cures))])
+    workdir.save_workarounds(files, [asdict(each) for each in summaries(ranked(search.fixes))])
     if report:
         workdir.amend(REPORT, with_attempts(report, list(search.attempts.values())), False)

@@ -32,12 +32,12 @@ class Knowledge(Generic[C]):
     refusals: Mapping[str, Refusal] = field(default_factory=dict)
     yields: Mapping[str, float] = field(default_factory=dict)
     outlooks: Mapping[str, float] = field(default_factory=dict)
-    way_back: "Knowledge[C] | None" = None
+    fallback: "Knowledge[C] | None" = None
     """Where to return to, while a step that grew the case has not been repaid."""
 
     @property
     def best(self) -> Measured[C]:
-        return self.way_back.current if self.way_back else self.current
+        return self.fallback.current if self.fallback else self.current
 
     def doubts(self, identity: str) -> bool:
         """Whether the edit failed on a case that was much like the current one."""
@@ -77,8 +77,8 @@ class Schedule(Generic[C, E]):
             for chosen, rival in pairwise([*self._in_order(knowledge), None]):
                 if chosen and (turn := self._turn(knowledge, chosen, rival)):
                     return turn
-            if knowledge.way_back:
-                knowledge = knowledge.way_back
+            if knowledge.fallback:
+                knowledge = knowledge.fallback
                 continue
             key = knowledge.current.key
             recent = {name: r for name, r in knowledge.refusals.items() if r.key == key}
@@ -96,15 +96,15 @@ class Schedule(Generic[C, E]):
             {**before.refusals, **{turn.identities[id(e)]: refusal for e in turn.sweep.refused}},
             {**before.yields, name: pace},
             {**before.outlooks, name: turn.sweep.outlook},
-            before.way_back,
+            before.fallback,
         )
         if reached.rank < before.best.rank:
-            return replace(after, way_back=None)
+            return replace(after, fallback=None)
         if turn.chosen.grows and turn.sweep.accepted:
             tried = Refusal(before.current.size, before.current.key)
             spent = {turn.identities[id(edit)]: tried for edit in turn.sweep.accepted}
-            way_back = replace(after, current=before.current, refusals={**after.refusals, **spent})
-            return replace(after, way_back=way_back)
+            fallback = replace(after, current=before.current, refusals={**after.refusals, **spent})
+            return replace(after, fallback=fallback)
         return after
 
     def _in_order(self, knowledge: Knowledge[C]) -> Iterator[Pass[C, E]]:
@@ -116,7 +116,7 @@ class Schedule(Generic[C, E]):
             return (candidate.stage, -knowledge.yields.get(candidate.name, UNTRIED_YIELD))
 
         for candidate in sorted(self._passes, key=priority):
-            if not (knowledge.way_back and (candidate.grows or candidate.stage == Stage.LAST)):
+            if not (knowledge.fallback and (candidate.grows or candidate.stage == Stage.LAST)):
                 yield candidate
 
     def _turn(

@@ -78,9 +78,9 @@ def _validity(run: Run, validity: Validity) -> str:
         return f"The kernel is not valid OpenCL C: {fault.message}."
     if validity.compiler:
         is_own = run.case.compiler and validity.compiler != "Oclgrind"
-        judge = target_name(run.case) if is_own else validity.compiler
+        compiler = target_name(run.case) if is_own else validity.compiler
         language = "C++ for OpenCL" if is_cpp(run.case) else "OpenCL C"
-        return f"The kernel is valid {language}: the front end of {judge} accepts it."
+        return f"The kernel is valid {language}: the front end of {compiler} accepts it."
     return "No compiler here accepts the input, so none has checked that the kernel is valid."
 
 
@@ -108,7 +108,7 @@ def _values(run: Run) -> Iterator[str]:
     if not run.case.launches:
         yield "Each range lies within its memory, and all that uses the same bytes is ordered."
         return
-    if not run.judge_differences().doubt:
+    if not run.assess_differences().doubt:
         yield "No choice that the specification leaves to a device explains the difference."
     if unverified := unverified_in(run):
         yield f"The reference was not tested against an exact model on: {', '.join(unverified)}."

@@ -88,7 +88,7 @@ def load(source: str | Path | Case, options: Options) -> Input:
 
 
 def fitting(choice: Sequence[Predicate], case: Case) -> list[Predicate]:
-    """Those of the predicates that can judge what the case puts under test."""
+    """Those of the predicates that can test what the case puts under test."""
     if found := [predicate for predicate in choice if under_test(case) in predicate.targets]:
         return found
     if not case.compiler:

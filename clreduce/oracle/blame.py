@@ -18,8 +18,8 @@ from clreduce.oracle.checkers.oclgrind.faults import Fault
 from clreduce.oracle.checkers.oclgrind.runner import Simulation
 from clreduce.oracle.checkers.validator import compile_on_oclgrind
 from clreduce.oracle.checkers.verified import unverified_operations
+from clreduce.oracle.compare.assessment import unsafe_value
 from clreduce.oracle.compare.comparison import unmet
-from clreduce.oracle.compare.judgement import unsafe_value
 from clreduce.oracle.criteria import Criteria, Policy
 from clreduce.oracle.messages import under_test
 from clreduce.oracle.predicates import Predicate
@@ -181,7 +181,7 @@ def doubts_about(run: Run, allow_undefined: bool, asked: Iterable[Witness]) -> t
     doubts = (
         [] if takes_definedness_on_trust(run, allow_undefined) else [*_unchecked(run.examine())]
     )
-    if doubt := run.judge_differences().doubt:
+    if doubt := run.assess_differences().doubt:
         remedy = "Check by hand that the specification fixes these values"
         doubts.append(Doubt(f"The difference may be allowed: {doubt}", remedy))
     unverified = unverified_in(run)
@@ -249,7 +249,7 @@ def objection_to_failure(
     if not criteria.allow_undefined and _unsafe_value(run):
         return UNDEFINED
     compares = any(predicate.compares_values for predicate in predicates)
-    adds_doubt = compares and not criteria.is_in_doubt and run.judge_differences().doubt
+    adds_doubt = compares and not criteria.is_in_doubt and run.assess_differences().doubt
     return UNCONFIRMED if adds_doubt else None
 
 

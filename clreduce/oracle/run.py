@@ -12,7 +12,7 @@ from clreduce.oracle.checkers.device_choices import with_device_choices
 from clreduce.oracle.checkers.oclgrind.runner import Simulation
 from clreduce.oracle.checkers.tracer import trace_of
 from clreduce.oracle.checkers.undefined import examine, simulate
-from clreduce.oracle.compare.judgement import Judgement, judge_differences
+from clreduce.oracle.compare.assessment import Assessment, assess_differences
 from clreduce.oracle.runners import Runners
 
 UNOPTIMISED = "-cl-opt-disable"
@@ -47,7 +47,7 @@ class Run:
     _simulation: Simulation | None = None
     _examination: Simulation | None = None
     _reference: Observation | None = None
-    _judged: tuple[object, Judgement] | None = None
+    _assessed: tuple[object, Assessment] | None = None
 
     def __post_init__(self) -> None:
         self.cancel = self.cancel or self.runners.cancel
@@ -137,13 +137,13 @@ class Run:
             )
         return self._reference if self._reference.outcome == "ok" else None
 
-    def judge_differences(self) -> Judgement:
+    def assess_differences(self) -> Assessment:
         """Which differences from the reference are forbidden. It holds for equal outputs too."""
         reference, seen = self.run_reference(), self.observe()
         assert reference
         output = seen.outputs, sorted(seen.printed.splitlines())
-        if self._judged is None or self._judged[0] != output:
-            judgement = judge_differences(
+        if self._assessed is None or self._assessed[0] != output:
+            assessment = assess_differences(
                 self.runners.oclgrind,
                 self.reference_case(),
                 reference,
@@ -152,5 +152,5 @@ class Run:
                 self.limits.instrumented,
                 self.cancel,
             )
-            self._judged = output, judgement
-        return self._judged[1]
+            self._assessed = output, assessment
+        return self._assessed[1]

@@ -180,7 +180,10 @@ def _is_in_header(message: str) -> bool:
 def same_symptom(pinned: Signature, seen: Signature) -> bool:
     # Where a stack was pinned with no message, the stack decides.
     message = pinned.message if pinned.frames and not pinned.message else seen.message
-    return pinned.symptom == replace(seen.symptom, message=message)
+    # A stored signature may have `N` where the mangled name of a built-in stood.
+    pairs = zip_longest(*(re.split(r"(\w+)", m) for m in (pinned.message, message)), fillvalue="")
+    is_alike = all(old == new or (old == "N" and is_builtin(new)) for old, new in pairs)
+    return is_alike and pinned.symptom == replace(seen.symptom, message=pinned.message)
 
 
 def same_bug(pinned: Signature, seen: Signature) -> bool:

@@ -33,7 +33,7 @@ class Witness:
 
 def witnesses(run: Run) -> Iterator[Witness]:
     """Asks each in turn about the values that this run has wrong. None repeats the reference."""
-    reference, wrong = run.run_reference(), run.judge_differences().forbidden
+    reference, wrong = run.run_reference(), run.assess_differences().forbidden
     runners, setup = run.runners, run.runners.setup
     assert reference and runners.driver
     # The user's values say nothing about this difference unless the device contradicts them.

@@ -26,8 +26,8 @@ from clreduce.options import Options
 from clreduce.oracle.checkers.oclgrind.faults import fatal_error, reports
 from clreduce.oracle.checkers.oclgrind.mapping import mappings
 from clreduce.oracle.checkers.oclgrind.runner import Checks, Oclgrind
+from clreduce.oracle.compare.assessment import assess_differences
 from clreduce.oracle.compare.comparison import differences
-from clreduce.oracle.compare.judgement import judge_differences
 from clreduce.oracle.compare.tolerance import Tolerance
 from clreduce.oracle.predicates.wrong_output import seen_differences
 from clreduce.oracle.run import Limits, Run
@@ -131,13 +131,13 @@ class _Checker(ExitStack):
                 return Finding("skipped", "it was not waited for, so its output is not known")
             if self._agrees(alone):
                 return Finding("right")
-            finding = self._judged(alone.case)
+            finding = self._assessed(alone.case)
             if finding.kind != "right" or self._is_faithful(alone):
                 return finding
             # Alone it gives other bytes than it did in the application.
             longer = next(filter(self._is_faithful, with_history(self._recording, call)), None)
             if longer:
-                return self._judged(longer.case)
+                return self._assessed(longer.case)
             return Finding("skipped", "the application got other values than any replay gives")
         except InputError as problem:
             return Finding("skipped", str(problem))
@@ -160,8 +160,8 @@ class _Checker(ExitStack):
             return True
         seen = replace(right, outputs=replay.outputs)
         limits = Tolerance(), _REFERENCE_SECONDS, self.cancel
-        judgement = judge_differences(self._oclgrind, replay.case, right, seen, *limits)
-        return not judgement.forbidden
+        assessment = assess_differences(self._oclgrind, replay.case, right, seen, *limits)
+        return not assessment.forbidden
 
     def _is_faithful(self, replay: Replay) -> bool:
         driver = self._runners_for(replay.case).driver
@@ -169,7 +169,7 @@ class _Checker(ExitStack):
         seen = driver.run(replay.case, timeout=REPLAY_SECONDS, outputs=True, cancel=self.cancel)
         return seen.outcome == "ok" and _alike(replay.case, seen, replay.outputs)
 
-    def _judged(self, case: Case) -> Finding:
+    def _assessed(self, case: Case) -> Finding:
         given = load(case, self._options)
         visit = visit_device(given, self._runners_for(case), self._options)
         tried = visit.found or visit.undefined or visit.tried[-1]
@@ -235,7 +235,7 @@ class _Checker(ExitStack):
             run = Run(case, runners, Limits(REPLAY_SECONDS, _REFERENCE_SECONDS), outputs=True)
             right = run.run_reference()
             if right is None or run.is_own_reference() or run.observe().outcome != "ok":
-                return self._judged(case)
+                return self._assessed(case)
             if not _alike(case, right, commands.seen):
                 why = f"the application read other values than {RACE_RUNS} replays give"
                 return Finding("skipped", f"{why}: that is rare, or it lies in the application")
@@ -244,7 +244,7 @@ class _Checker(ExitStack):
         count = bisect_left(range(len(case.steps)), True, key=differs)
         for each in first_steps(case, count), case:
             for _ in range(RACE_RUNS // 4):
-                if (finding := self._judged(each)).kind != "right":
+                if (finding := self._assessed(each)).kind != "right":
                     return finding
         return finding
 

@@ -47,7 +47,7 @@ def too_large(file: str) -> InputError:
 
 
 @contextmanager
-def room_for_trees() -> Iterator[None]:
+def deep_recursion() -> Iterator[None]:
     """Lets recursion go as deep as the limits allow, and keeps the cost of a large tree linear.
 
     Calls from Python to Python use no C stack, so the depth is safe in any thread. The garbage

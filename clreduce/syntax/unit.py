@@ -116,7 +116,7 @@ def parse(
 ) -> Unit:
     """The program whose main file is the first. Only going past a limit raises an error."""
     view = preprocess(files, options, predefined)
-    with limits.room_for_trees():
+    with limits.deep_recursion():
         stream = stream_of(view)
         typer = Typer(view.texts, language_version(options))
         try:

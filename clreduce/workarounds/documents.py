@@ -63,10 +63,10 @@ def _command(patch: Patch, file: Path) -> str:
 
 def advice(search: Search, out: Path) -> str:
     """What to do next."""
-    if not search.cures:
+    if not search.fixes:
         limit = "" if search.is_complete else " within --max-time"
         return f"No workaround was found{limit}. {out / DOCUMENT} lists what was tried."
-    best = ranked(search.cures)[0]
+    best = ranked(search.fixes)[0]
     if best.patch is None:
         return f"No patch was found, but this works: {best.change}. See {out / DOCUMENT}."
     where = "" if best.patch.folder else ", in the folder of your source"
@@ -77,18 +77,18 @@ def workaround_files(
     search: Search, bug: Bug, notes: Sequence[str], unpatched: float | None, report: str, out: Path
 ) -> dict[str, Data]:
     """`unpatched` is the time that the kernels take as they are."""
-    project, cures = search.project, ranked(search.cures)
-    rows = list(zip(summaries(cures), cures, strict=True))
-    files = {row.patch: Data(cure.patch.raw) for row, cure in rows if row.patch and cure.patch}
-    best = cures[0].patch if cures else None
-    if best and (texts := guarded(project.case, cures[0].texts, bug.macro)):
+    project, fixes = search.project, ranked(search.fixes)
+    rows = list(zip(summaries(fixes), fixes, strict=True))
+    files = {row.patch: Data(fix.patch.raw) for row, fix in rows if row.patch and fix.patch}
+    best = fixes[0].patch if fixes else None
+    if best and (texts := guarded(project.case, fixes[0].texts, bug.macro)):
         files[GUARDED_PATCH] = Data(patch_of(project, texts).raw)
     table = report.partition(DRIVERS_START)[2].partition(DRIVERS_END)[0].splitlines()
     text = render(
         DOCUMENT,
         bug=bug,
         notes=notes,
-        rows=[(row, decoded(cure.patch.raw) if cure.patch else "") for row, cure in rows],
+        rows=[(row, decoded(fix.patch.raw) if fix.patch else "") for row, fix in rows],
         command=best and _command(best, out / PATCH),
         folder=best and best.folder,
         guarded=GUARDED_PATCH if GUARDED_PATCH in files else None,

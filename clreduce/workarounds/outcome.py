@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from clreduce.workarounds.search import Attempt, Cure
+from clreduce.workarounds.search import Attempt, Fix
 
 PATCH, GUARDED_PATCH = "workaround.patch", "workaround-guarded.patch"
 PATCH_NAMES = re.compile(r"workaround(-\d+|-guarded)?\.patch")
@@ -48,35 +48,35 @@ class Workarounds:
         return 0 if self.found else 1
 
 
-def ranked(cures: Sequence[Cure]) -> list[Cure]:
+def ranked(fixes: Sequence[Fix]) -> list[Fix]:
     """Patches before options, then by kernel time, then by size. A last resort loses a tie."""
-    timed = sorted(cure.seconds for cure in cures if cure.seconds is not None)
+    timed = sorted(fix.seconds for fix in fixes if fix.seconds is not None)
     steps: list[float] = []
     for seconds in timed:
         if not steps or seconds > _NOISE * steps[-1] + _NOISE_SECONDS:
             steps.append(seconds)
 
-    def key(cure: Cure) -> tuple[bool, int, bool, int]:
-        speed = sum(cure.seconds is None or step <= cure.seconds for step in steps)
-        lines = cure.patch.changed_lines if cure.patch else 0
-        return cure.patch is None, speed, cure.is_last_resort, lines
+    def key(fix: Fix) -> tuple[bool, int, bool, int]:
+        speed = sum(fix.seconds is None or step <= fix.seconds for step in steps)
+        lines = fix.patch.changed_lines if fix.patch else 0
+        return fix.patch is None, speed, fix.is_last_resort, lines
 
-    return sorted(cures, key=key)
-
-
-def summaries(best_first: Sequence[Cure]) -> tuple[Workaround, ...]:
-    return tuple(_summary(cure, rank) for rank, cure in enumerate(best_first, 1))
+    return sorted(fixes, key=key)
 
 
-def _summary(cure: Cure, rank: int) -> Workaround:
-    patch, name = cure.patch, f"workaround-{rank}.patch" if rank > 1 else PATCH
+def summaries(best_first: Sequence[Fix]) -> tuple[Workaround, ...]:
+    return tuple(_summary(fix, rank) for rank, fix in enumerate(best_first, 1))
+
+
+def _summary(fix: Fix, rank: int) -> Workaround:
+    patch, name = fix.patch, f"workaround-{rank}.patch" if rank > 1 else PATCH
     return Workaround(
-        cure.name,
-        cure.change,
+        fix.name,
+        fix.change,
         name if patch else None,
         patch.changed_lines if patch else 0,
         patch.names if patch else (),
-        cure.seconds,
-        tuple(cure.evidence.checked),
-        tuple(cure.evidence.unchecked),
+        fix.seconds,
+        tuple(fix.evidence.checked),
+        tuple(fix.evidence.unchecked),
     )

@@ -19,15 +19,15 @@ def lines_of(reduced: Case) -> Lines:
     return frozenset(file.origin(token.start) for file in files for token in lex(file.text))
 
 
-def widening(sites: Sequence[Site], cures: Sequence[Site], left: Lines) -> list[list[Site]]:
+def widening(sites: Sequence[Site], helpful: Sequence[Site], left: Lines) -> list[list[Site]]:
     """Ever larger sets of sites, each with the likeliest first.
 
     They are those from which a curing site of the reduced kernel stems, then those on its other
     lines, then those that look like a curing site, then all. Without a curing site, all come
     first.
     """
-    shapes = {cure.shape for cure in cures}
-    stems = list(_stems(sites, cures))
+    shapes = {each.shape for each in helpful}
+    stems = list(_stems(sites, helpful))
     alike = [site for site in sites if site.shape in shapes]
     near = [site for site in sites if any(place[:2] in left for place in site.origins)]
     near.sort(key=lambda site: site.shape not in shapes)
@@ -39,7 +39,7 @@ def widening(sites: Sequence[Site], cures: Sequence[Site], left: Lines) -> list[
     while len(inner) < _MOST_LEVELS and (rest := [site for site in likely if site not in taken]):
         inner.append(_set_of([*rest, *likely]))
         taken.update(inner[-1])
-    if cures:
+    if helpful:
         sets = [_set_of(stems), _set_of([*stems, *near]), _set_of(likely), *inner, everywhere]
     else:
         sets = [everywhere, *inner]
@@ -50,12 +50,12 @@ def _set_of(sites: list[Site]) -> list[Site]:
     return compatible(list(dict.fromkeys(sites))[:MOST_SITES])
 
 
-def _stems(sites: Sequence[Site], cures: Sequence[Site]) -> Iterator[Site]:
+def _stems(sites: Sequence[Site], helpful: Sequence[Site]) -> Iterator[Site]:
     on_line = defaultdict(list)
     for site in sites:
         for place in site.origins:
             on_line[place[:2]].append((place.column, site))
-    for cure in cures:
-        for file, line, column in cure.origins:
-            ranks = {(s.shape != cure.shape, abs(at - column)): s for at, s in on_line[file, line]}
+    for each in helpful:
+        for file, line, column in each.origins:
+            ranks = {(s.shape != each.shape, abs(at - column)): s for at, s in on_line[file, line]}
             yield from [ranks[min(ranks)]] if ranks else []

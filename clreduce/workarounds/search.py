@@ -16,13 +16,13 @@ from clreduce.oracle.run import UNOPTIMISED, Limits
 from clreduce.syntax.options import split_options
 from clreduce.syntax.source import Source
 from clreduce.workarounds.edits import Site, compatible, new_texts, with_texts
+from clreduce.workarounds.effects import Effect, Tester
 from clreduce.workarounds.files import Project
 from clreduce.workarounds.patch import Patch, commented, patch_of
 from clreduce.workarounds.ranking import MOST_SITES, lines_of, widening
 from clreduce.workarounds.rewrites.table import REWRITES, Rewrite
 from clreduce.workarounds.sites import Sites
 from clreduce.workarounds.timing import kernel_seconds
-from clreduce.workarounds.trials import Effect, Trials
 from clreduce.workarounds.verification import Change, Evidence, Refusal, Verifier
 
 MOST_PATCHES = 3
@@ -36,7 +36,7 @@ _MATH_OPTION = re.compile(
 
 
 @dataclass(frozen=True)
-class Cure:
+class Fix:
     """A verified workaround."""
 
     name: str
@@ -64,20 +64,20 @@ class Search:
     project: Project
     reduced: Case | None
     """None where it does not fail here."""
-    trials: Trials
+    tester: Tester
     comment: str
     """Names the driver and the bug."""
     enough_at: float
     """With a good patch in hand, no further one is begun that would end after this time."""
     stop_at: float
     say: Callable[[str], None]
-    cures: list[Cure] = field(default_factory=list)
+    fixes: list[Fix] = field(default_factory=list)
     attempts: dict[str, Attempt] = field(default_factory=dict)
     is_complete: bool = True
     """False where time ran out."""
 
     def __post_init__(self) -> None:
-        self._verifier = Verifier(self.project.case, self.trials, self.project.large)
+        self._verifier = Verifier(self.project.case, self.tester, self.project.large)
         self._sites = Sites(self.project.case)
         self._left = lines_of(self.reduced) if self.reduced else frozenset()
         self._cases = [self.project.case]
@@ -96,21 +96,21 @@ class Search:
                     self._carry(rewrite, hints[rewrite])
         # The places that hold the trigger may each need a rewrite of their own.
         if not self._has_good_patch() and sum(map(bool, hints.values())) > 1:
-            self._combine({rewrite: cures for rewrite, cures in hints.items() if cures})
+            self._combine({rewrite: helps for rewrite, helps in hints.items() if helps})
         # A reduction takes functions and loops away, and with them the places for some rewrites.
         for rewrite in gentle:
             if not (hints.get(rewrite) or self._has_good_patch()) and self._has_time():
                 self._carry(rewrite, [])
         for rewrite in (rewrite for rewrite in REWRITES if rewrite.is_last_resort):
-            cures = self._screen(rewrite, small.of(rewrite)) if small and self._has_time() else []
-            if self._wants_more() and (cures or not self.cures):
-                self._carry(rewrite, cures)
+            helps = self._screen(rewrite, small.of(rewrite)) if small and self._has_time() else []
+            if self._wants_more() and (helps or not self.fixes):
+                self._carry(rewrite, helps)
         for name, change, alter in _build_options(self.project.case):
             if self._has_time() and (name == UNOPTIMISED or not self._has_good_patch()):
                 self._try_option(name, change, alter)
 
     def _has_good_patch(self) -> bool:
-        patches = (cure.patch for cure in self.cures if not cure.is_last_resort)
+        patches = (fix.patch for fix in self.fixes if not fix.is_last_resort)
         return any(patch and patch.changed_lines <= SMALL_PATCH for patch in patches)
 
     def _has_time(self, needed: float = 0.0) -> bool:
@@ -121,7 +121,7 @@ class Search:
         return time.monotonic() < limit
 
     def _wants_more(self) -> bool:
-        has_enough = len(self.cures) >= MOST_PATCHES and self._has_good_patch()
+        has_enough = len(self.fixes) >= MOST_PATCHES and self._has_good_patch()
         return not has_enough and self._has_time(self._last_carry_seconds)
 
     def _attempt(self, change: str) -> Attempt:
@@ -129,7 +129,7 @@ class Search:
 
     def _screen(self, rewrite: Rewrite, sites: list[Site]) -> list[Site]:
         """The sites that cure the reduced kernel."""
-        reduced, limits = self.reduced, self.trials.limits(quick=True)
+        reduced, limits = self.reduced, self.tester.limits(quick=True)
         if not (reduced and sites):
             return []
         # Where there are many, each run takes a share of them.
@@ -140,7 +140,7 @@ class Search:
             return self._effect(with_texts(reduced, new_texts(reduced, chosen)), limits)
 
         effects: list[Effect] = []
-        jobs = self.trials.oracle.runners.jobs
+        jobs = self.tester.oracle.runners.jobs
         with ThreadPoolExecutor(jobs) as threads:
             while choices[len(effects) :] and Effect.CURES not in effects and self._has_time():
                 effects += threads.map(effect_of, choices[len(effects) :][:jobs])
@@ -150,14 +150,14 @@ class Search:
 
     def _effect(self, case: Case, limits: Limits) -> Effect:
         if (case, limits) not in self._effects:
-            run = self.trials.run(case, limits)
-            self._effects[case, limits] = effect = self.trials.effect(run)
+            run = self.tester.run(case, limits)
+            self._effects[case, limits] = effect = self.tester.effect(run)
             if effect is Effect.CURES and run.observation:
                 self._cured_seconds = max(run.observation.step_seconds, default=0.0)
         return self._effects[case, limits]
 
     def _effect_on_full(self, sites: Sequence[Site], limits: Limits | None = None) -> Effect:
-        texts, limits = new_texts(self.project.case, sites), limits or self.trials.limits()
+        texts, limits = new_texts(self.project.case, sites), limits or self.tester.limits()
         effects = (self._effect(with_texts(case, texts), limits) for case in self._cases)
         return next((effect for effect in effects if effect is not Effect.CURES), Effect.CURES)
 
@@ -167,7 +167,7 @@ class Search:
             self._find(rewrite.name, rewrite.change, rewrite.is_last_resort, sets)
 
     def _combine(self, hints: dict[Rewrite, list[Site]]) -> None:
-        each = [widening(self._sites.of(r), cures, self._left) for r, cures in hints.items()]
+        each = [widening(self._sites.of(r), helps, self._left) for r, helps in hints.items()]
         unions = [
             compatible([site for sets in each if sets for site in sets[at]][:MOST_SITES])
             for at in (0, -1)
@@ -222,23 +222,23 @@ class Search:
         return []
 
     def _fewest(self, sites: list[Site]) -> list[Site]:
-        limits = self.trials.limits()
-        if self.trials.is_hang:
+        limits = self.tester.limits()
+        if self.tester.is_hang:
             # Where the time grows with each place, a patch that just meets the limit is no cure.
-            quick = max(self.trials.limits(quick=True).call, 2 * self._cured_seconds)
+            quick = max(self.tester.limits(quick=True).call, 2 * self._cured_seconds)
             limits = replace(limits, call=min(limits.call, quick))
 
-        def cures(some: list[Site]) -> bool:
+        def helps(some: list[Site]) -> bool:
             return self._has_time() and self._effect_on_full(some, limits) is Effect.CURES
 
-        return fewest(sites, cures)
+        return fewest(sites, helps)
 
     def _try_option(self, name: str, change: str, alter: Change) -> None:
         attempt = self._attempt(change)
         if self.reduced and alter(self.reduced) != self.reduced:
-            attempt.on_reduced = self._effect(alter(self.reduced), self.trials.limits(quick=True))
-        if self._wants_more() and (attempt.on_reduced in (None, Effect.CURES) or not self.cures):
-            attempt.on_full = self._effect(alter(self.project.case), self.trials.limits())
+            attempt.on_reduced = self._effect(alter(self.reduced), self.tester.limits(quick=True))
+        if self._wants_more() and (attempt.on_reduced in (None, Effect.CURES) or not self.fixes):
+            attempt.on_full = self._effect(alter(self.project.case), self.tester.limits())
             if attempt.on_full is Effect.CURES:
                 self._offer(name, attempt, True, alter, {})
 
@@ -256,12 +256,10 @@ class Search:
             return verdict
         attempt.on_full = Effect.CURES
         patch = patch_of(self.project, texts) if texts else None
-        seconds = kernel_seconds(alter(self.project.large or self.project.case), self.trials)
+        seconds = kernel_seconds(alter(self.project.large or self.project.case), self.tester)
         if seconds is None and self.project.case.launches:
             verdict.unchecked.append("The kernels' time could not be measured.")
-        self.cures.append(
-            Cure(name, attempt.change, is_last_resort, verdict, seconds, texts, patch)
-        )
+        self.fixes.append(Fix(name, attempt.change, is_last_resort, verdict, seconds, texts, patch))
         self.say("  That is verified.")
         return None
 
@@ -271,14 +269,14 @@ def _best(effects: Sequence[Effect]) -> Effect:
     return min(effects, key=order.index)
 
 
-def fewest(sites: list[Site], cures: Callable[[list[Site]], bool]) -> list[Site]:
+def fewest(sites: list[Site], helps: Callable[[list[Site]], bool]) -> list[Site]:
     """A part of the curing sites that cures too, by Junker's QuickXplain. Early ones are preferred.
 
     That assumes that more sites never hurt, so the answer is tested.
     """
 
     def needed(kept: list[Site], rest: list[Site], has_grown: bool) -> list[Site]:
-        if has_grown and cures(kept):
+        if has_grown and helps(kept):
             return []
         if len(rest) == 1:
             return rest
@@ -287,7 +285,7 @@ def fewest(sites: list[Site], cures: Callable[[list[Site]], bool]) -> list[Site]
         return needed(kept + of_second, first, bool(of_second)) + of_second
 
     found = needed([], sites, False)
-    return found if found == sites or cures(found) else sites
+    return found if found == sites or helps(found) else sites
 
 
 def _build_options(case: Case) -> Iterator[tuple[str, str, Change]]:

@@ -14,7 +14,7 @@ from functools import cached_property
 from clreduce.case.model import Case
 from clreduce.case.units import unit_of
 from clreduce.syntax.lexer import is_pragma, token_texts, would_melt
-from clreduce.syntax.limits import room_for_trees
+from clreduce.syntax.limits import deep_recursion
 from clreduce.syntax.preprocess.view import Expansion
 from clreduce.syntax.source import Excerpt
 from clreduce.workarounds.edits import Site, TextEdit
@@ -57,7 +57,7 @@ class _Program:
         self._view, self._macros = self._unit.view, Macros(case, self._unit)
 
     def sites(self, rewrite: Rewrite) -> Iterator[Site]:
-        with room_for_trees():
+        with deep_recursion():
             plans = list(rewrite.function(self._unit))
         for edits, same in self._lowered([plan for plan in plans if not plan.others]):
             yield self._site(edits, same)

@@ -7,20 +7,20 @@ from clreduce.case.contents import initial_bytes
 from clreduce.case.edit import without_outcome
 from clreduce.case.memory import Buffer, Data, Image, is_pointer
 from clreduce.case.model import Case
-from clreduce.workarounds.trials import Trials
+from clreduce.workarounds.effects import Tester
 
 ROUNDS = 5
 _Work = steps.Launch | steps.Write | steps.Copy | steps.CopyRect | steps.Fill | steps.FillImage
 _Order = steps.Marker | steps.Barrier | steps.Flush | steps.Finish | steps.Wait
 
 
-def kernel_seconds(case: Case, trials: Trials) -> float | None:
+def kernel_seconds(case: Case, tester: Tester) -> float | None:
     """The least of several rounds of all launches, by the host's clock.
 
     None if it does not run, or the host does what cannot be repeated, such as freeing memory.
     """
     is_plain = all(isinstance(step, steps.ProgramStep | _Work | _Order) for step in case.steps)
-    has_kernels = case.launches and trials.oracle.runners.driver
+    has_kernels = case.launches and tester.oracle.runners.driver
     if not (has_kernels and is_plain) or any(map(is_pointer, case.memory)):
         return None
     work = [step for step in case.steps if isinstance(step, _Work)]
@@ -32,7 +32,7 @@ def kernel_seconds(case: Case, trials: Trials) -> float | None:
         *(replace(step, queue=steps.Queue(), wait=(), event="", blocking=True) for step in work),
     )
     repeated = replace(without_outcome(case), steps=(*case.steps, *ends, *ROUNDS * again))
-    seen = replace(trials.run(repeated), outputs=False).observe()
+    seen = replace(tester.run(repeated), outputs=False).observe()
     if seen.outcome != "ok" or len(seen.step_seconds) != len(repeated.steps):
         return None
     timed = zip(repeated.steps, seen.step_seconds, strict=True)

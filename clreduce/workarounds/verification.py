@@ -15,8 +15,8 @@ from clreduce.oracle.messages import device_name, target_name
 from clreduce.oracle.predicates.wrong_output import seen_differences
 from clreduce.oracle.run import UNOPTIMISED, Run
 from clreduce.report.literals import code_span
+from clreduce.workarounds.effects import Effect, Tester
 from clreduce.workarounds.other_data import other_data
-from clreduce.workarounds.trials import Effect, Trials
 
 FRESH_RUNS = 2
 """The least, on top of the runs of the search."""
@@ -43,14 +43,14 @@ class Refusal:
 
 
 class Verifier:
-    def __init__(self, case: Case, trials: Trials, large: Case | None = None) -> None:
+    def __init__(self, case: Case, tester: Tester, large: Case | None = None) -> None:
         """`large` is the user's launch, if `case` runs only a part of it."""
-        self._case, self._trials, self._large = case, trials, large
-        self._runners = trials.oracle.runners
-        self._before = trials.run(case)
+        self._case, self._tester, self._large = case, tester, large
+        self._runners = tester.oracle.runners
+        self._before = tester.run(case)
 
     def verify(self, change: Change) -> Evidence | Refusal:
-        evidence, run = Evidence(), self._trials.run(change(self._case), fresh=True)
+        evidence, run = Evidence(), self._tester.run(change(self._case), fresh=True)
         checks: list[Callable[[Run, Change, Evidence], Refusal | None]] = [self._is_gone]
         if self._case.launches:
             checks += [self._is_defined, self._means_the_same, self._holds_on_other_data]
@@ -63,14 +63,14 @@ class Verifier:
         return next(filter(None, refusals), evidence)
 
     def _is_gone(self, run: Run, _: Change, evidence: Evidence) -> Refusal | None:
-        trials, validity = self._trials, self._trials.oracle.criteria.validity
-        if (effect := trials.effect(run, once=True)) is not Effect.CURES:
+        tester, validity = self._tester, self._tester.oracle.criteria.validity
+        if (effect := tester.effect(run, once=True)) is not Effect.CURES:
             return Refusal(f"in a fresh process it {effect}")
-        count = max(FRESH_RUNS, trials.runs_to_miss(MISS))
+        count = max(FRESH_RUNS, tester.runs_to_miss(MISS))
         with ThreadPoolExecutor(self._runners.jobs) as threads:
             try:
                 for effect in threads.map(
-                    trials.effect_of_one, [run.again() for _ in range(1, count)]
+                    tester.effect_of_one, [run.again() for _ in range(1, count)]
                 ):
                     if effect is not Effect.CURES:
                         return Refusal(f"in one of {count} fresh processes it {effect}")
@@ -136,7 +136,7 @@ class Verifier:
             evidence.checked.append(
                 "The device's outputs are the reference's, as far as the specification fixes them."
             )
-        elif run.examine(origins=False).faults or run.judge_differences().doubt:
+        elif run.examine(origins=False).faults or run.assess_differences().doubt:
             evidence.unchecked.append(
                 "The device's outputs differ from the reference's, and it is open whose fault "
                 "that is. `clreduce run` on the patched program says more."
@@ -148,7 +148,7 @@ class Verifier:
     def _holds_on_other_data(self, _: Run, change: Change, evidence: Evidence) -> Refusal | None:
         count = 0
         for before in self._other_runs:
-            run, old = self._trials.run(change(before.case)), before.run_reference()
+            run, old = self._tester.run(change(before.case)), before.run_reference()
             new, found = run.run_reference(), run.simulate()
             reason, counterexample = "", None
             if found.faults or not (old and new and self._are_equal(run.case, old, new)):
@@ -156,7 +156,7 @@ class Verifier:
             elif self._runners.driver and (run.observe().outcome != "ok" or _is_wrong(run)):
                 reason, counterexample = "on other data the device still goes wrong", before.case
             # Our data may lead to what only the costly guards find, such as an overflow.
-            is_open = counterexample and _is_wrong(run) and run.judge_differences().doubt
+            is_open = counterexample and _is_wrong(run) and run.assess_differences().doubt
             if reason and not is_open and before.examine(origins=False).clean:
                 return Refusal(reason, counterexample)
             count += not reason
@@ -175,9 +175,9 @@ class Verifier:
     def _holds_at_full_size(self, _: Run, change: Change, evidence: Evidence) -> Refusal | None:
         if self._large is None or not self._runners.driver:
             return None
-        limits, part = self._trials.limits(), self._before.simulate().observation
+        limits, part = self._tester.limits(), self._before.simulate().observation
         growth = _work_items(self._large) / _work_items(self._case)
-        run = self._trials.run(change(self._large), replace(limits, call=limits.call * growth))
+        run = self._tester.run(change(self._large), replace(limits, call=limits.call * growth))
         if run.observe().outcome != "ok" or unmet(run.case, run.observe()):
             return Refusal("the whole launch still goes wrong")
         steps = zip(self._case.steps, part.step_seconds, strict=False)
@@ -201,7 +201,7 @@ class Verifier:
         """Of the unpatched program. Only data that Oclgrind has cleared may reach a device."""
         if not self._before.simulate().clean:
             return []
-        runs: Iterator[Run] = map(self._trials.run, other_data(self._case))
+        runs: Iterator[Run] = map(self._tester.run, other_data(self._case))
         usable = (run for run in runs if run.simulate().clean and run.run_reference())
         return list(islice(usable, OTHER_DATA_SETS))
 
@@ -220,4 +220,4 @@ def _work_items(case: Case) -> int:
 
 
 def _is_wrong(run: Run) -> bool:
-    return bool(seen_differences(run) and run.judge_differences().forbidden)
+    return bool(seen_differences(run) and run.assess_differences().forbidden)

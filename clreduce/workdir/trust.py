@@ -132,7 +132,7 @@ def predicates_of(job: Job, options: Options) -> list[Predicate]:
             chosen.append(given.pop(0) if given else _remembered(job, spec))
     if given:
         raise InputError(
-            f"This reduction is judged by {' and '.join(job.predicates)}, and cannot take on "
+            f"This reduction is tested by {' and '.join(job.predicates)}, and cannot take on "
             f"{given[0].spec}. For that, start a new one with its folder as INPUT."
         )
     return chosen

@@ -8,6 +8,7 @@ from clreduce.oracle.signature import (
     Miscompile,
     Signature,
     last_words,
+    masked,
     same_bug,
     same_bug_of_two_inputs,
     steadiest,
@@ -37,6 +38,14 @@ def test_a_recursion_that_overflows_the_stack_may_hide_the_last_caller():
     assert same_bug(SWITCH, replace(SWITCH, frames=SWITCH.frames[:2]))
     assert not same_bug(SWITCH, replace(SWITCH, frames=SWITCH.frames[:1]))
     assert not same_bug(SWITCH, replace(SWITCH, frames=(*SWITCH.frames[:2], SWIZZLE.frames[0])))
+
+
+def test_a_stored_message_may_lack_the_name_of_a_built_in():
+    def lacking(symbol):
+        return crash(message=masked(f"Cannot find symbol {symbol} in kernel library"))
+
+    assert same_bug(crash(message="Cannot find symbol N in kernel library"), lacking("_Z3clzi"))
+    assert not same_bug(lacking("_Z3absi"), lacking("_Z3clzi"))
 
 
 def test_the_usual_stack_is_pinned():

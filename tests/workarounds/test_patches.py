@@ -16,7 +16,7 @@ from clreduce.workarounds.outcome import ranked
 from clreduce.workarounds.patch import Patch, commented, guarded, patch_of
 from clreduce.workarounds.ranking import lines_of, widening
 from clreduce.workarounds.rewrites.table import REWRITES
-from clreduce.workarounds.search import Cure, fewest
+from clreduce.workarounds.search import Fix, fewest
 from clreduce.workarounds.sites import Sites
 from clreduce.workarounds.verification import Evidence
 
@@ -211,7 +211,7 @@ def test_the_fewest_sites_are_found_in_few_runs():
 def test_ranking_is_by_time_beyond_noise_and_then_by_size():
     def cure(name, seconds, lines, is_last_resort=False):
         patch = Patch(b"", (), None, lines) if lines else None
-        return Cure(name, "", is_last_resort, Evidence(), seconds, {}, patch)
+        return Fix(name, "", is_last_resort, Evidence(), seconds, {}, patch)
 
     best_first = [
         cure("small", 0.105, 3),

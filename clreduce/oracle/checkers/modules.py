@@ -10,7 +10,7 @@ from clreduce.spirv.tools import place_of, validate
 
 INVALID = "invalid SPIR-V"
 PRODUCERS = "its producer is at fault, not the driver"
-_REJECTED, _UNJUDGED = "spirv-val rejects a module", "spirv-val does not accept a module"
+_REJECTED, _NOT_ACCEPTED = "spirv-val rejects a module", "spirv-val does not accept a module"
 
 
 def module_problems(case: Case) -> list[str]:
@@ -21,7 +21,7 @@ def module_problems(case: Case) -> list[str]:
     functions = (function for module in case.modules for function in module.parts.functions)
     problems += ["a module holds no code" for each in case.modules if not each.parts.has_code]
     problems += ["a loop has two ways in" for each in functions if not each.is_reducible]
-    return problems + [_UNJUDGED for each in validations if not each.is_valid]
+    return problems + [_NOT_ACCEPTED for each in validations if not each.is_valid]
 
 
 def module_faults(case: Case) -> tuple[Fault, ...]:

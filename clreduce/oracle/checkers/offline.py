@@ -1,4 +1,4 @@
-"""An offline compiler's own front end as a judge of the source, and a check of its command."""
+"""An offline compiler's own front end as a check of the source, and a check of its command."""
 
 from dataclasses import replace
 from threading import Event

@@ -23,7 +23,7 @@ class Predicate(ABC):
     spec: str
     """As the user would write it."""
     targets: tuple[str, ...] = ("driver", "compiler")
-    """What it can judge."""
+    """What it can test."""
     uses_device = True
     """It looks at a run on the device or the compiler under test."""
     uses_outputs = False

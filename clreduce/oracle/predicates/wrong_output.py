@@ -22,7 +22,7 @@ def seen_differences(run: Run) -> tuple[Difference, ...]:
 
 
 def _wrong_outputs(run: Run) -> list[str | None]:
-    return [difference.memory for difference in run.judge_differences().forbidden]
+    return [difference.memory for difference in run.assess_differences().forbidden]
 
 
 def _whole(case: Case, name: str | None) -> str | None:
@@ -69,16 +69,16 @@ class WrongOutput(Predicate):
         return needed is None or _needs_optimiser(run, output) == needed
 
     def excuse(self, run: Run) -> str | None:
-        judgement = run.judge_differences()
-        if judgement.forbidden:
+        assessment = run.assess_differences()
+        if assessment.forbidden:
             return None
-        return f"the spec allows that difference, which comes from {judgement.excuse}"
+        return f"the spec allows that difference, which comes from {assessment.excuse}"
 
     def describe(self, run: Run) -> str | None:
         return next(map(str, seen_differences(run)), None)
 
     def for_hosts(self, run: Run, case: Case, failure: Failure) -> tuple[Case, Failure]:
-        reference, wrong = run.run_reference(), run.judge_differences().forbidden
+        reference, wrong = run.run_reference(), run.assess_differences().forbidden
         assert reference
         if not case.launches:
             failure = replace(

@@ -76,7 +76,7 @@ class Preprocessor:
 
     def run(self) -> View:
         view, branches = self._view, self._branches
-        with limits.room_for_trees():
+        with limits.deep_recursion():
             self._read()
         view.conditionals = branches.cuts
         reserved = {text for text in set(view.texts) if text.startswith("__")} - self._macros.keys()
@@ -87,7 +87,7 @@ class Preprocessor:
 
     def header(self, operand: str) -> tuple[str, bool] | None:
         """The name that an `#include` with this operand asks for, and whether it is in quotes."""
-        with limits.room_for_trees():
+        with limits.deep_recursion():
             match = _HEADER.match(without_continuations(operand)) or _HEADER.match(
                 joined(self._expander.expand_all(words_of(lex(operand))))
             )

@@ -16,7 +16,7 @@ from clreduce.oracle.checkers.oclgrind.runner import Oclgrind
 from clreduce.oracle.checkers.tracer import trace_of
 from clreduce.oracle.checkers.undefined import run_guards, simulate
 from clreduce.oracle.checkers.validator import compile_on_oclgrind
-from clreduce.oracle.compare.judgement import judge_differences
+from clreduce.oracle.compare.assessment import assess_differences
 from clreduce.oracle.compare.tolerance import Tolerance
 from clreduce.syntax.source import Source
 from tests.oracle.examples import KERNELS, SECONDS, case_of, example, kernel
@@ -87,7 +87,7 @@ def test_the_real_cases_are_clean(oclgrind, name):
         assert first_output(plain, "u8") == int(about["expected"], 16)
         wrong = np.array([int(about["actual"], 16)], "u8").tobytes()
         actual = replace(plain.observation, outputs=dict.fromkeys(plain.observation.outputs, wrong))
-        assert judge_differences(
+        assert assess_differences(
             oclgrind, case, plain.observation, actual, Tolerance(), SECONDS
         ).forbidden
 
@@ -98,7 +98,7 @@ def test_the_miscompiles_of_pocl_are_forbidden(oclgrind, name):
     with Driver(select("portable"), 1) as pocl:
         actual = pocl.run(case, timeout=SECONDS, outputs=True)
     expected = simulate(oclgrind, case, SECONDS).observation
-    assert judge_differences(oclgrind, case, expected, actual, Tolerance(), SECONDS).forbidden
+    assert assess_differences(oclgrind, case, expected, actual, Tolerance(), SECONDS).forbidden
 
 
 def test_a_case_for_other_devices_is_mapped(oclgrind):

@@ -10,8 +10,8 @@ import pytest
 
 from clreduce.driver.observation import Observation
 from clreduce.oracle.checkers.undefined import simulate
+from clreduce.oracle.compare.assessment import assess_differences
 from clreduce.oracle.compare.comparison import differences, expecting, unmet
-from clreduce.oracle.compare.judgement import judge_differences
 from clreduce.oracle.compare.tolerance import Tolerance
 from tests.oracle.examples import SECONDS, kernel, twins
 
@@ -106,15 +106,15 @@ def runs(oclgrind, template, settings):
 
 @pytest.mark.parametrize("name", ALLOWED)
 def test_a_difference_that_the_spec_allows_is_excused(oclgrind, name):
-    judgement = judge_differences(oclgrind, *runs(oclgrind, *ALLOWED[name]), Tolerance(), SECONDS)
-    assert judgement.forbidden == ()
-    assert "fails" not in judgement.excuse
+    assessment = assess_differences(oclgrind, *runs(oclgrind, *ALLOWED[name]), Tolerance(), SECONDS)
+    assert assessment.forbidden == ()
+    assert "fails" not in assessment.excuse
 
 
 @pytest.mark.parametrize("name", FORBIDDEN)
 def test_any_other_is_forbidden_and_can_be_expected(oclgrind, name):
     case, expected, actual = runs(oclgrind, *FORBIDDEN[name])
-    found = judge_differences(oclgrind, case, expected, actual, Tolerance(), SECONDS).forbidden
+    found = assess_differences(oclgrind, case, expected, actual, Tolerance(), SECONDS).forbidden
     assert len(found) == 1
     case = expecting(case, expected, found, Tolerance())
     assert unmet(case, expected) == ()
@@ -135,7 +135,7 @@ def test_a_branch_on_the_device_s_macros_is_no_miscompile(oclgrind):
 def test_expectations_allow_for_the_rounding_that_was_seen(oclgrind):
     case, expected, wrong = runs(oclgrind, A + "o[0] = a * a - b <<|+ 1>>;", {})
     _, _, fused = runs(oclgrind, *ALLOWED["contraction"])
-    found = judge_differences(oclgrind, case, expected, wrong, Tolerance(), SECONDS).forbidden
+    found = assess_differences(oclgrind, case, expected, wrong, Tolerance(), SECONDS).forbidden
     case = expecting(case, expected, found, Tolerance())
     assert unmet(case, wrong)
     assert unmet(case, fused) == ()
@@ -146,9 +146,9 @@ def test_where_oclgrind_cannot_run_the_kernel_the_tolerance_is_wide(oclgrind):
     right, near, far = (
         Observation("ok", outputs={"o": struct.pack("8f", *[x] * 8)}) for x in (1, 1.0001, 1.01)
     )
-    assert judge_differences(oclgrind, case, right, near, Tolerance(), SECONDS).forbidden == ()
-    assert judge_differences(oclgrind, case, right, near, Tolerance(ulps=4), SECONDS).forbidden
-    assert judge_differences(oclgrind, case, right, far, Tolerance(), SECONDS).forbidden
+    assert assess_differences(oclgrind, case, right, near, Tolerance(), SECONDS).forbidden == ()
+    assert assess_differences(oclgrind, case, right, near, Tolerance(ulps=4), SECONDS).forbidden
+    assert assess_differences(oclgrind, case, right, far, Tolerance(), SECONDS).forbidden
 
 
 def test_text_beyond_a_device_s_buffer_may_be_lost(oclgrind):
@@ -156,5 +156,5 @@ def test_text_beyond_a_device_s_buffer_may_be_lost(oclgrind):
     for lines, lost_fairly in ((200_000, True), (200, False)):
         right, cut = (Observation("ok", printed="a line\n" * n) for n in (lines, lines // 2))
         assert (
-            judge_differences(oclgrind, case, right, cut, Tolerance(), SECONDS).forbidden == ()
+            assess_differences(oclgrind, case, right, cut, Tolerance(), SECONDS).forbidden == ()
         ) == lost_fairly

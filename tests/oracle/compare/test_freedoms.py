@@ -16,7 +16,7 @@ from clreduce.instrument.variants.table import ACCURACIES, CHOICES, OPEN_VALUES
 from clreduce.oracle.checkers.oclgrind.runner import Checks
 from clreduce.oracle.checkers.undefined import simulate
 from clreduce.oracle.compare import modes
-from clreduce.oracle.compare.judgement import judge_differences, unsafe_value
+from clreduce.oracle.compare.assessment import assess_differences, unsafe_value
 from clreduce.oracle.compare.tolerance import Tolerance
 from clreduce.oracle.compare.variants import Variants
 from clreduce.syntax.language import builtin
@@ -144,12 +144,12 @@ def both(template):
     return [pattern.sub(side, template) for side in (r"\1", r"\2")]
 
 
-def judged(oclgrind, cases, tolerance=None):
+def assessed(oclgrind, cases, tolerance=None):
     expected = simulate(oclgrind, cases[0], SECONDS)
     assert expected.clean
     actual = oclgrind.outputs(cases[1], SECONDS, None)
     runs = expected.observation, actual, tolerance or Tolerance()
-    return judge_differences(oclgrind, cases[0], *runs, SECONDS)
+    return assess_differences(oclgrind, cases[0], *runs, SECONDS)
 
 
 def kernels(template, **settings):
@@ -159,35 +159,35 @@ def kernels(template, **settings):
 @pytest.mark.parametrize("name", OPEN)
 def test_only_the_error_beside_open_values_is_forbidden(oclgrind, name):
     settings, *statements = OPEN[name]
-    judgement = judged(oclgrind, kernels(" ".join([START + CONTROL, *statements]), **settings))
-    assert [(each.element, each.count) for each in judgement.forbidden] == [("o[30]", 1)]
-    assert judgement.doubt == ""
+    assessment = assessed(oclgrind, kernels(" ".join([START + CONTROL, *statements]), **settings))
+    assert [(each.element, each.count) for each in assessment.forbidden] == [("o[30]", 1)]
+    assert assessment.doubt == ""
 
 
 @pytest.mark.parametrize("name", EXACT)
 def test_what_the_specification_fixes_must_be_exact(oclgrind, name):
     type, template = EXACT[name]
     template = re.sub(r"NEXT(\(.*?\));", rf"<<\1 ~ nextafter(\1, ({type})9)>>;", template)
-    judgement = judged(oclgrind, kernels(template, type=type), Tolerance(ulps=0))
-    assert ([each.element for each in judgement.forbidden], judgement.doubt) == (["o[0]"], "")
+    assessment = assessed(oclgrind, kernels(template, type=type), Tolerance(ulps=0))
+    assert ([each.element for each in assessment.forbidden], assessment.doubt) == (["o[0]"], "")
 
 
 def test_a_pragma_holds_only_in_its_block(oclgrind):
     body = (
         "{\n#pragma OPENCL FP_CONTRACT OFF\n} float a = 1.1f, b = a * a; o[0] = <<a * a - b ~ 0>>;"
     )
-    assert "rounding errors" in judged(oclgrind, kernels(body, type="float")).excuse
+    assert "rounding errors" in assessed(oclgrind, kernels(body, type="float")).excuse
 
 
 def test_a_wrong_line_beside_open_ones_is_forbidden(oclgrind):
     body = " ".join([START, *OPEN["printed values"][1:], 'printf("sum %d\\n", <<3 ~ 4>>);'])
-    (found,) = judged(oclgrind, kernels(body)).forbidden
+    (found,) = assessed(oclgrind, kernels(body)).forbidden
     assert (found.expected, found.actual) == ("'sum 3'", "'sum 4'")
 
 
 def test_a_value_that_may_lead_out_of_bounds_excuses_everything(oclgrind):
     cases = kernels(START + "o[5 / zero] = 1; " + CONTROL)
-    assert "division by zero (OpenCL C 6.5.1)" in judged(oclgrind, cases).excuse
+    assert "division by zero (OpenCL C 6.5.1)" in assessed(oclgrind, cases).excuse
     assert "k.cl:1: invalid access" in unsafe_value(oclgrind, cases[0], SECONDS)
     assert unsafe_value(oclgrind, kernel(START + "o[5 / zero & 1] = 1;", count=32), SECONDS) == ""
 
@@ -212,10 +212,10 @@ def test_a_value_that_may_keep_a_loop_going_is_unsafe(oclgrind):
 )
 def test_what_is_neither_fixed_nor_tried_is_in_doubt(oclgrind, body, settings, doubt):
     cases = kernels(body, **settings)
-    judgement = judged(oclgrind, cases)
-    assert judgement.forbidden
-    assert doubt in judgement.doubt
-    assert bool(doubt) == bool(judgement.doubt)
+    assessment = assessed(oclgrind, cases)
+    assert assessment.forbidden
+    assert doubt in assessment.doubt
+    assert bool(doubt) == bool(assessment.doubt)
 
 
 def test_a_device_of_the_embedded_profile_may_round_to_zero(oclgrind, monkeypatch):
@@ -226,7 +226,7 @@ def test_a_device_of_the_embedded_profile_may_round_to_zero(oclgrind, monkeypatc
     for config, count in ((2 | 8, 1), (2 | 4, 4)):
         embedded = replace(device, profile="EMBEDDED_PROFILE", single_fp_config=config)
         monkeypatch.setattr(modes, "devices_of", lambda _, found=embedded: [found])
-        assert judged(oclgrind, cases).forbidden[0].count == count
+        assert assessed(oclgrind, cases).forbidden[0].count == count
 
 
 def image_cases(template, source, target):
@@ -255,7 +255,7 @@ def image_cases(template, source, target):
 def test_images_have_freedoms_only_at_edges_and_in_rounding(oclgrind, flags, colour, target, count):
     body = f"s = {flags} | CLK_ADDRESS_CLAMP_TO_EDGE; write_imagef(b, (int2)1, {colour});"
     body += "write_imagef(b, (int2)(1, 0), (float4)(0, <<1 ~ 2>>, 0, 0));"
-    (found,) = judged(oclgrind, image_cases(body, [0, 1000], target), Tolerance(ulps=0)).forbidden
+    (found,) = assessed(oclgrind, image_cases(body, [0, 1000], target), Tolerance(ulps=0)).forbidden
     assert (found.element, found.count, found.unit) == ("b[x=1, y=0].g", count, "pixels")
 
 
@@ -276,7 +276,7 @@ def test_a_kernel_that_meets_no_open_value_needs_few_reruns(
     wrong = replace(right, outputs={"o": b"\x55" * 32})
     runs, run = [], oclgrind.run
     monkeypatch.setattr(oclgrind, "run", lambda *given: runs.append(given) or run(*given))
-    assert judge_differences(oclgrind, case, right, wrong, Tolerance(), SECONDS).forbidden
+    assert assess_differences(oclgrind, case, right, wrong, Tolerance(), SECONDS).forbidden
     assert len(runs) == reruns
 
 

@@ -18,7 +18,7 @@ _BLIND_ULPS = 8192
 
 
 @dataclass(frozen=True)
-class Judgement:
+class Assessment:
     forbidden: tuple[Difference, ...]
     excuse: str = ""
     """Where nothing is forbidden although the runs differ: what the output depends on."""
@@ -64,7 +64,7 @@ def _breakdown(baseline: Simulation, other: Simulation, with_faults: bool) -> st
     return f"there is undefined behaviour ({new[0]})" if new and with_faults else ""
 
 
-def judge_differences(
+def assess_differences(
     oclgrind: Oclgrind,
     case: Case,
     expected: Observation,
@@ -72,11 +72,11 @@ def judge_differences(
     tolerance: Tolerance,
     timeout: float,
     cancel: Event | None = None,
-) -> Judgement:
+) -> Assessment:
     """The expensive comparison: which differences the spec forbids, or why it allows them all."""
     allowance = Allowance(case, expected, actual, tolerance)
     if not allowance.remaining():
-        return Judgement((), "bytes that hold no value, or how printed text is gathered")
+        return Assessment((), "bytes that hold no value, or how printed text is gathered")
     if case.modules:
         return _blind(case, expected, actual, tolerance)
     variants, reruns = Variants(case), _Reruns(oclgrind, timeout, cancel)
@@ -92,13 +92,13 @@ def judge_differences(
             return _blind(case, expected, actual, tolerance)
         excuse, doubt = _try(choice, reruns, allowance)
         if excuse:
-            return Judgement((), excuse)
+            return Assessment((), excuse)
         doubts.append(doubt)
     left = allowance.remaining()
     for choice in variants.open_values(met, doubtful=True) if noted else ():
         excuse, doubt = _try(choice, reruns, allowance)
         doubts.append(f"the output depends on {excuse}" if excuse else doubt)
-    return Judgement(left, doubt=next(filter(None, doubts), ""))
+    return Assessment(left, doubt=next(filter(None, doubts), ""))
 
 
 def _try(choice: Choice, reruns: _Reruns, allowance: Allowance) -> tuple[str, str]:
@@ -119,13 +119,13 @@ def _try(choice: Choice, reruns: _Reruns, allowance: Allowance) -> tuple[str, st
 
 def _blind(
     case: Case, expected: Observation, actual: Observation, tolerance: Tolerance
-) -> Judgement:
+) -> Assessment:
     if tolerance.ulps is None:
         tolerance = replace(tolerance, ulps=_BLIND_ULPS)
     if left := Allowance(case, expected, actual, tolerance).remaining():
         doubt = "Oclgrind cannot run the kernel to show which differences the specification allows"
-        return Judgement(left, doubt=doubt)
-    return Judgement((), "rounding errors that could not be measured")
+        return Assessment(left, doubt=doubt)
+    return Assessment((), "rounding errors that could not be measured")
 
 
 def unsafe_value(

@@ -23,7 +23,7 @@ class Effect(StrEnum):
 
 
 @dataclass(frozen=True)
-class Trials:
+class Tester:
     oracle: Oracle
 
     @property

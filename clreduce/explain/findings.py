@@ -1,9 +1,9 @@
 """From the best case to all that the report says of it."""
 
-from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 from clreduce.case.model import Case, Program
 from clreduce.case.naming import with_plain_names
@@ -19,11 +19,13 @@ from clreduce.oracle.failure import Failure, Rate
 from clreduce.oracle.messages import device_name
 from clreduce.oracle.oracle import Oracle
 from clreduce.oracle.predicates import KINDS
+from clreduce.oracle.predicates.predicate import jobs_for
 from clreduce.oracle.run import UNOPTIMISED, Run
 from clreduce.report.findings import Findings
 from clreduce.report.hosts.confirm import backtrace, run_host
 from clreduce.syntax.lexer import token_texts
 from clreduce.syntax.options import option_macros, split_options
+from clreduce.system.threads import side_by_side
 from clreduce.workdir.state import Job
 
 _NOT_SHOWN = "The last runs did not show the difference. Try again with `clreduce run`."
@@ -87,25 +89,16 @@ def explain(
         sent = _as_a_script_sees_it(findings.case)
         return confirmed_by_shell(replace(findings, sent=sent), oracle)
     tick("running the host program, and looking for workarounds")
-    with _side_by_side(oracle) as threads:
-        confirming = threads.submit(
-            confirmed_by_shell if case.compiler else _confirmed, findings, oracle
-        )
-        changes = threads.submit(workarounds, best, start, oracle).result()
-        findings, remarks = confirming.result()
+    confirm = confirmed_by_shell if case.compiler else _confirmed
+    calls: list[Callable[[], Any]] = [
+        partial(confirm, findings, oracle),
+        partial(workarounds, best, start, oracle),
+    ]
+    (findings, remarks), changes = side_by_side(
+        calls, jobs_for(oracle.predicates, oracle.runners.jobs)
+    )
     own = () if job.guessed else own_data(findings.case, start)
     return replace(findings, workarounds=changes, own_data=own), remarks
-
-
-@contextmanager
-def _side_by_side(oracle: Oracle) -> Iterator[Executor]:
-    """A signal does not wait for these threads, which end with their processes."""
-    is_alone = any(p.measures_time or p.memory_limit for p in oracle.predicates)
-    threads = ThreadPoolExecutor(1 if is_alone else min(2, oracle.runners.jobs))
-    try:
-        yield threads
-    finally:
-        threads.shutdown(wait=False, cancel_futures=True)
 
 
 def _rate(case: Case, oracle: Oracle) -> Rate:
@@ -140,9 +133,10 @@ def _confirmed(findings: Findings, oracle: Oracle) -> tuple[Findings, list[str]]
     case, failure = findings.case, findings.failure
     if KINDS[failure.signature.kind].runs_user_code:
         return replace(findings, confirmed="The result was confirmed in a fresh process."), []
-    with _side_by_side(oracle) as threads:
-        tracing = threads.submit(backtrace, case, failure)
-        host, trace = threads.submit(run_host, case, failure).result(), tracing.result()
+    calls: list[Callable[[], Any]] = [
+        partial(each, case, failure) for each in (run_host, backtrace)
+    ]
+    host, trace = side_by_side(calls, jobs_for(oracle.predicates, oracle.runners.jobs))
     oracle.runners.count_runs(1 + bool(trace))
     program = host.program + (f" (not repro.c, as {host.why_python})" if host.why_python else "")
     if host.failed:

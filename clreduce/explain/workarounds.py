@@ -1,7 +1,6 @@
 """Finds what makes the failure go away: build options, versions, local sizes and small edits."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -18,6 +17,7 @@ from clreduce.passes.listing import edits_of
 from clreduce.passes.table import PASSES
 from clreduce.report.findings import Workaround
 from clreduce.report.literals import code_span
+from clreduce.system.threads import side_by_side
 
 _SMALL_EDITS = (
     "remove-qualifiers",
@@ -46,8 +46,8 @@ def workarounds(result: Case, original: Case, oracle: Oracle) -> tuple[Workaroun
     changes = [(change, alter, True) for change, alter in _settings(result)]
     telling = (each for each in _edits(result) if _keeps_meaning(result, each[1](result), oracle))
     changes += [(change, alter, False) for change, alter in islice(telling, MOST_EDITS)]
-    with ThreadPoolExecutor(oracle.runners.jobs) as threads:
-        return tuple(filter(None, threads.map(lambda change: tried(*change), changes)))
+    calls = (partial(tried, *change) for change in changes)
+    return tuple(filter(None, side_by_side(calls, oracle.runners.jobs)))
 
 
 def _keeps_meaning(case: Case, edited: Case, oracle: Oracle) -> bool:

@@ -2,8 +2,8 @@
 
 import time
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 from clreduce.case.model import Case
 from clreduce.case.order import size_in_words, tokens_of
@@ -14,6 +14,7 @@ from clreduce.oracle.criteria import Criteria
 from clreduce.oracle.failure import Rate
 from clreduce.oracle.oracle import Oracle
 from clreduce.oracle.predicates import Predicate
+from clreduce.oracle.predicates.predicate import jobs_for
 from clreduce.oracle.runners import Runners
 from clreduce.passes.listing import passes_for
 from clreduce.reduction.checkpoints import Checkpoints
@@ -21,6 +22,7 @@ from clreduce.reduction.cluster.pool import WorkerPool
 from clreduce.reduction.health import Health, Trouble
 from clreduce.reduction.rounds import Rounds
 from clreduce.result import Stop
+from clreduce.system.threads import side_by_side
 
 STEADY_RUNS = 6
 _EVERYTHING_FAILS = (
@@ -140,6 +142,6 @@ class CaseSearch:
 
 def _rate(case: Case, oracle: Oracle) -> Rate:
     run = oracle.new_run(case)
-    with ThreadPoolExecutor(oracle.runners.jobs) as threads:
-        shown = threads.map(oracle.showing, [run.again() for _ in range(STEADY_RUNS)])
-        return Rate(sum(map(bool, shown)), STEADY_RUNS)
+    runs = (partial(oracle.showing, run.again()) for _ in range(STEADY_RUNS))
+    shown = side_by_side(runs, jobs_for(oracle.predicates, oracle.runners.jobs))
+    return Rate(sum(map(bool, shown)), STEADY_RUNS)

@@ -1,8 +1,8 @@
 """Measures the input's failure, to fix the criteria that every candidate must meet."""
 
 import time
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from statistics import median
 
 from clreduce.case.edit import without_outcome
@@ -18,10 +18,12 @@ from clreduce.oracle.criteria import Criteria
 from clreduce.oracle.failure import Rate
 from clreduce.oracle.oracle import Oracle
 from clreduce.oracle.predicates.excess import HANG_SECONDS
+from clreduce.oracle.predicates.predicate import jobs_for
 from clreduce.oracle.run import Limits, Run
 from clreduce.oracle.signature import Signature, same_bug, same_symptom, steadiest
 from clreduce.oracle.validity import Validity
 from clreduce.reproduce.reproduction import Reproduction, reproduce
+from clreduce.system.threads import side_by_side
 
 RUNS = 5
 RESTARTS, LEAD = 2, 3
@@ -108,21 +110,20 @@ def _sample(found: Reproduction, options: Options, insist: bool) -> _Sample | No
         steps = again.observation.step_seconds if again.observation else ()
         return again, seen, time.monotonic() - started if scripted else max(steps, default=0)
 
-    is_alone = any(predicate.measures_time or predicate.memory_limit for predicate in predicates)
-    with ThreadPoolExecutor(1 if is_alone else run.runners.jobs) as threads:
-        while needs_more_runs(sample.rate.failures, sample.rate.runs, least):
-            # A crash costs the process anyway, so the run may as well be like that of repro.c. But
-            # a failure that comes and goes takes many runs, which is too slow in fresh processes.
-            fresh = predicates[0].ends_process and sample.rate.failures == sample.rate.runs
-            runs = [run.again(fresh) for _ in range(max(1, least - sample.rate.runs))]
-            for again, seen, seconds in threads.map(measured, runs):
-                sample.seconds.append(seconds)
-                if all(b and same_symptom(a, b) for a, b in zip(first, seen, strict=True)):
-                    sample.failures.append((again, [*filter(None, seen)]))
-                elif again.observation and again.observation.outcome == "crash":
-                    other_crashes += 1
-            if other_crashes >= sample.rate.failures + LEAD and not insist:
-                return None
+    jobs = jobs_for(predicates, run.runners.jobs)
+    while needs_more_runs(sample.rate.failures, sample.rate.runs, least):
+        # A crash costs the process anyway, so the run may as well be like that of repro.c. But
+        # a failure that comes and goes takes many runs, which is too slow in fresh processes.
+        fresh = predicates[0].ends_process and sample.rate.failures == sample.rate.runs
+        runs = [run.again(fresh) for _ in range(max(1, least - sample.rate.runs))]
+        for again, seen, seconds in side_by_side((partial(measured, each) for each in runs), jobs):
+            sample.seconds.append(seconds)
+            if all(b and same_symptom(a, b) for a, b in zip(first, seen, strict=True)):
+                sample.failures.append((again, [*filter(None, seen)]))
+            elif again.observation and again.observation.outcome == "crash":
+                other_crashes += 1
+        if other_crashes >= sample.rate.failures + LEAD and not insist:
+            return None
     return sample
 
 

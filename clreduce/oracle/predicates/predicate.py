@@ -1,6 +1,7 @@
 """What a predicate is. Other code asks it what it needs, and never what kind it is."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from typing import ClassVar, NamedTuple
 
 from clreduce.case.model import Case
@@ -112,3 +113,8 @@ class Predicate(ABC):
 
 def call_of(failure: Failure) -> str:
     return failure.signature.call or "The driver"
+
+
+def jobs_for(predicates: Iterable[Predicate], jobs: int) -> int:
+    """How many runs may go side by side where time or memory is being measured."""
+    return 1 if any(each.measures_time or each.memory_limit for each in predicates) else jobs

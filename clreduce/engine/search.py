@@ -18,7 +18,7 @@ from typing import Generic, NamedTuple
 
 from clreduce.engine.decisions import Decision, Decisions
 from clreduce.engine.schedule import Knowledge, Refusal, Schedule
-from clreduce.engine.space import C, E, Measured, Pass, Space, Stage
+from clreduce.engine.space import C, E, Measured, Pass, Space
 from clreduce.engine.testing import INTERESTING as INTERESTING
 from clreduce.engine.testing import Test, Tests
 
@@ -189,9 +189,7 @@ class Search(Generic[C, E]):
                 self._tests.start(decision.candidate)
             for verdict, chance in self._chances(decision, answer):
                 # Preparing a pass may run the case, so that must be known to be interesting.
-                # With cores to spare, an opening edit is taken on trust: its runs are the longest.
-                is_trusted = self._jobs > FEW_JOBS and decision.turn.chosen.stage == Stage.OPENING
-                known = (bool(answer) or (is_trusted and sure)) if verdict else sure
+                known = bool(answer) if verdict else sure
                 unfold = partial(self._decisions.after, decision, verdict, may_list=known)
                 branch: _Branch[C, E] = (weight * chance, next(order), unfold, known)
                 heapq.heappush(frontier, branch)

@@ -72,7 +72,7 @@ def later_steps(built, memory):
     ]
     for each in memory:
         choices.append(st.builds(steps.Write, st.just(each.name), data(contents.size_of(each))))
-        if isinstance(each, Buffer):
+        if isinstance(each, Buffer) and each.count > 1:
             choices.append(st.just(steps.Copy(each.name, each.name, 1, each.count - 1)))
     return choices[0] | st.one_of(choices)
 

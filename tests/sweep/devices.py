@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from clreduce.instrument.guards.hazards import UNINITIALISED
+from clreduce.oracle.checkers.oclgrind.runner import Checks
 from clreduce.oracle.checkers.undefined import simulate
 from tests.sweep.running import Sweep
 
@@ -12,8 +14,14 @@ _REFERENCE_ULPS = {"half": 1, "float": 1, "double": 4}
 
 def on_reference(oclgrind, seed=0, quick=False):
     def run(case):
-        found = simulate(oclgrind, case, _SECONDS)
-        complaints = {fault.line: str(fault) for fault in found.faults}
+        found = oclgrind.run(case, Checks.ALL, _SECONDS, None)
+        # The guards settle a report of unset values. They also find the arguments that are out of
+        # range on purpose, for which the model takes any result.
+        faults = [fault for fault in found.faults if fault.kind != UNINITIALISED]
+        if len(faults) < len(found.faults):
+            settled = simulate(oclgrind, case, _SECONDS).faults
+            faults += [fault for fault in settled if fault.kind == UNINITIALISED]
+        complaints = {fault.line: str(fault) for fault in faults}
         if found.unchecked or not found.ended or found.observation.outcome != "ok":
             complaints[0] = found.unchecked or str(found.faults) or "it did not end"
         return found.observation, complaints

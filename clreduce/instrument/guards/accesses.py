@@ -23,7 +23,7 @@ from clreduce.syntax.language import Builtin
 from clreduce.syntax.operands import bare, called_builtin
 from clreduce.syntax.tree import Call, Expression, Member, Name, Node
 from clreduce.syntax.typecheck.results import pointee
-from clreduce.syntax.types import Handle, Scalar, Struct, Type, Void
+from clreduce.syntax.types import Handle, Scalar, Struct, Type, Vector, Void
 
 _USES = {"read": "__READS", "write": "__WRITES", "update": "__READS | __WRITES"}
 _VECTOR_ACCESS = re.compile(r"v(load|store)(a?)(_half)?(\d*)")
@@ -49,6 +49,14 @@ def _aliases_all(type: Type) -> bool:
     parts = list(parts_of(type))
     has_union = any(isinstance(part, Struct) and part.members.is_union for part in parts)
     return has_union or any(element(part) in _CHARS for part in parts)
+
+
+def _set_padding(source: Type | None) -> str:
+    """A copy of 3-vectors takes their fourth lanes along, which may well be unset."""
+    if not (isinstance(source, Vector) and source.width == 3 and source.space == "local"):
+        return ""
+    lanes = f"((local {source.element.name} *)__1)"
+    return f"for (ulong __n = 0; __n < __2; __n++) {lanes}[4 * __n + 3] = 0;"
 
 
 class Accesses:
@@ -116,14 +124,16 @@ class Accesses:
         untag = "".join(f"__UNTAG(__{number});" for number in targets)
         if match := _VECTOR_ACCESS.match(function.name):
             return Around(self._vector_checks(call, match, *targets.popitem()) + untag)
+        padding = _set_padding(targets.get(1))
         if not self._watches:
-            return Around()
+            return Around(padding)
         checks = ""
         for number, target in targets.items():
             stride = "__3" if "strided" in function.name and target.space != "local" else "1"
             pointer, untyped = f"(__{number} + __n * {stride})", Void(space=target.space)
             checks += self._check(pointer, untyped, "read" if number else "write", call)
-        return Around(f"if (!__ITEM) for (ulong __n = 0; __n < __2; __n++) {{ {checks} }} {untag}")
+        checks = f"if (!__ITEM) for (ulong __n = 0; __n < __2; __n++) {{ {checks} }}"
+        return Around(f"{checks} {untag} {padding}")
 
     def _vector_checks(self, call: Call, name: re.Match[str], number: int, target: Type) -> str:
         verb, aligned, half, lanes = name.groups()

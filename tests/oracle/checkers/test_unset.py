@@ -37,6 +37,8 @@ def test_an_unset_lane_counts_only_where_it_is_used(oclgrind, value):
     [
         "float4 f; f.xyz = 1; vstore4(cross(f, f), 0, o);",
         "float4 f; f.xyz = 1; vstore4((int4)(-1, -1, -1, 0) ? f : 2, 0, o);",
+        "local float3 t[1]; t[0] = 1; barrier(CLK_LOCAL_MEM_FENCE);"
+        "event_t e = async_work_group_copy((global float3 *)o, t, 1, 0); wait_group_events(1, &e);",
     ],
 )
 def test_a_lane_that_is_passed_over_may_be_unset(oclgrind, body):

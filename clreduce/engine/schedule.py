@@ -13,8 +13,8 @@ from clreduce.engine.sweep import Sweep
 
 UNTRIED_YIELD = 0.004
 """A pass is repeated before a new one is tried while a candidate removes this share of the case."""
-MANY_OFFERS = 256
-"""With this many, a pass that hopes for several edits at once starts with half of them."""
+MANY_OFFERS, LARGE_CASE = 256, 10_000
+"""With this many in such a case, a pass that hopes for several edits at once starts with half."""
 
 
 class Refusal(NamedTuple):
@@ -131,8 +131,8 @@ class Schedule(Generic[C, E]):
             if rider.stage == Stage.ALONG and chosen.stage == Stage.MAIN
             for offer in self._offers(knowledge, rider)
         ]
-        is_vast = len(offers) >= MANY_OFFERS and chosen.hope > 1
-        hope = max(chosen.hope, len(offers) / 2) if is_vast else chosen.hope
+        is_vast = len(offers) >= MANY_OFFERS and knowledge.current.size >= LARGE_CASE
+        hope = max(chosen.hope, len(offers) / 2) if is_vast and chosen.hope > 1 else chosen.hope
         typical = min(knowledge.outlooks.get(chosen.name, hope), len(offers))
         sweep = Sweep(tuple(edit for _, edit in riders + offers), typical, len(riders))
         identities = {id(edit): name for name, edit in riders + offers}

@@ -34,6 +34,8 @@ class Miscompile:
     """The buffer or image that is wrong. None is the printed text."""
     needs_optimiser: bool | None
     """Whether `-cl-opt-disable` makes that right. None where that cannot be told."""
+    others: tuple[str | None, ...] = ()
+    """The input's other wrong outputs, which may be those of other bugs."""
 
 
 @dataclass(frozen=True)

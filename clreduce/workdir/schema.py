@@ -40,6 +40,7 @@ class Setup(Stored):
 class Miscompile(Stored):
     output: str | None
     needs_optimiser: bool | None
+    others: tuple[str | None, ...] = ()
 
 
 class Signature(Stored):

@@ -58,13 +58,18 @@ class WrongOutput(Predicate):
         named = (_whole(run.case, missed.memory) for missed in unmet(run.case, run.observe()))
         output = next((name for name in named if name in wrong), wrong[0])
         needs_optimiser = None if is_flaky else _needs_optimiser(run, output)
-        return replace(signature, miscompile=Miscompile(output, needs_optimiser))
+        others = tuple(name for name in dict.fromkeys(wrong) if name != output)
+        return replace(signature, miscompile=Miscompile(output, needs_optimiser, others))
 
     def is_pinned_bug(self, run: Run, pinned: Signature) -> bool:
         if pinned.miscompile is None:
             return True
         output, needed = pinned.miscompile.output, pinned.miscompile.needs_optimiser
-        if output not in _wrong_outputs(run):
+        wrong = _wrong_outputs(run)
+        # Where the buffer was merged into one that had been right, the wrong values go there.
+        if output and all(memory.name != output for memory in run.case.memory):
+            output = next((n for n in wrong if n and n not in pinned.miscompile.others), output)
+        if output not in wrong:
             return False
         return needed is None or _needs_optimiser(run, output) == needed
 

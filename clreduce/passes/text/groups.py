@@ -11,10 +11,14 @@ from clreduce.syntax.lexer import lex
 from clreduce.syntax.source import Excerpt
 
 _WHOLE = re.compile(r"([1-9]\d{0,8})([uUlL]*)")
+LEAST_TOKENS = 1500
+"""In a smaller program, the other passes soon untie the size from the constants."""
 
 
 def shrink_groups_with_constants(code: Code) -> Iterator[Edit]:
     """Makes the work-group narrower, with the numbers in the source that are multiples of it."""
+    if len(code.texts) < LEAST_TOKENS and not any("reqd_work_group_size" in t for t in code.texts):
+        return
     numbers = [
         (Excerpt(file, token.start, token.end), int(found[1]), found[2])
         for file in code.unit.files

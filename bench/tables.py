@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from statistics import geometric_mean, median
+from statistics import geometric_mean, median, median_low
 
 import matplotlib.pyplot as plt
 
@@ -65,6 +65,36 @@ def own() -> str:
     return _table(
         "Case|Tokens|Result|`minimal.cl`|Driver runs|Valid candidates|Seconds|Cores|MB", rows
     )
+
+
+def speed() -> str:
+    def middle(runs: list[Figures], field: str) -> object:
+        return median_low(run[field] for run in runs) if field in runs[0] else ""
+
+    ours, fields = _read("speed.json"), ("seconds", "tokens_after", "driver_runs")
+    rows = [
+        (
+            f"`{name}`" if "," not in name else name,
+            len(row["ours"]),
+            *(middle(row[who], field) for field in fields for who in ("other", "ours")),
+            f"{row['ratio']:.2f}",
+        )
+        for name, row in ours.items()
+    ]
+    mean = geometric_mean(ours[case]["ratio"] for case in (*WITH_PEERS, *WRONG_OUTPUT))
+    head = "Case|Runs|Seconds then|Now|Tokens then|Now|Driver runs then|Now|Time, now to then"
+    return _table(head, [*rows, ("The five reductions, geometric mean", *[""] * 7, f"{mean:.2f}")])
+
+
+def stages() -> str:
+    last = {case: _read("speed.json")[case]["ours"][-1] for case in (*WITH_PEERS, *WRONG_OUTPUT)}
+    names = dict.fromkeys(name for run in last.values() for name in run["time"])
+    rows = [
+        (name, *("{wall:.1f} ({cpu:.1f})".format(**run["time"][name]) for run in last.values()))
+        for name in names
+    ]
+    busy = ("busy", *(f"{run['busy']:.0%}" for run in last.values()))
+    return _table("|".join(["Seconds", *(f"`{case}`" for case in last)]), [*rows, busy])
 
 
 def peers() -> str:
@@ -196,7 +226,7 @@ def plot() -> None:
 def main() -> None:
     page = DOCS / "benchmarks.md"
     text = page.read_text()
-    for table in (own, peers, ratios, real, scale):
+    for table in (own, speed, stages, peers, ratios, real, scale):
         marked = rf"(?<=<!-- {table.__name__} -->\n)(\|.*\n)*"
         text = re.sub(marked, table(), text, count=1)
     page.write_text(text)

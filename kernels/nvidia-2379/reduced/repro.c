@@ -18,17 +18,15 @@
 
 static const char *source =
     "kernel void k(global int *a) {\n"
-    "  struct {\n"
-    "    union {\n"
-    "      int m;\n"
-    "      struct {\n"
-    "        ushort n;\n"
-    "        int m1;\n"
-    "      } n1;\n"
-    "    } m2;\n"
-    "  } b, c = {1129383219};\n"
+    "  union {\n"
+    "    int m;\n"
+    "    struct {\n"
+    "      ushort n;\n"
+    "      int m1;\n"
+    "    } n1;\n"
+    "  } b, c = {65536};\n"
     "  b = c;\n"
-    "  *a = b.m2.m;\n"
+    "  *a = b.m;\n"
     "}\n";
 
 #define CHECK(call) check(call, #call)
@@ -128,14 +126,14 @@ static int run(cl_platform_id platform)
     cl_kernel kernel = clCreateKernel(program, "k", &error);
     check(error, "clCreateKernel");
     CHECK(clSetKernelArg(kernel, 0, sizeof(cl_mem), &a_buffer));
-    CHECK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL,
-        (size_t[]){1}, (size_t[]){1}, 0, NULL, NULL));
+    CHECK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, (size_t[]){1}, (size_t[]){1}, 0, NULL,
+        NULL));
     CHECK(clFinish(queue));
     clReleaseKernel(kernel);
 
     void *a_result = malloc(4);
     CHECK(clEnqueueReadBuffer(queue, a_buffer, CL_TRUE, 0, 4, a_result, 0, NULL, NULL));
-    cl_int a_expected[] = {1129383219};
+    cl_int a_expected[] = {65536};
     faults += compare_int("a", a_result, 0, 1, a_expected);
     free(a_result);
 

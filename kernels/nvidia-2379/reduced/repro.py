@@ -24,17 +24,15 @@ from pyopencl._cl import _Program
 
 source = b"""\
 kernel void k(global int *a) {
-  struct {
-    union {
-      int m;
-      struct {
-        ushort n;
-        int m1;
-      } n1;
-    } m2;
-  } b, c = {1129383219};
+  union {
+    int m;
+    struct {
+      ushort n;
+      int m1;
+    } n1;
+  } b, c = {65536};
   b = c;
-  *a = b.m2.m;
+  *a = b.m;
 }
 """
 
@@ -91,7 +89,7 @@ def run(devices):
 
     a_result = bytearray(4)
     cl.enqueue_copy(queue, a_result, a_buffer)
-    expected = np.array([1129383219], np.int32)
+    expected = np.array([65536], np.int32)
     faults += compare("a", a_result, 0, expected)
     return faults
 

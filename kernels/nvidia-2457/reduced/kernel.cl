@@ -5,7 +5,7 @@ kernel void k(global int *a) {
       char n;
       int m1;
     } n1;
-  } b, c = {1769015062};
+  } b, c = {256};
   b = c;
   *a = b.m;
 }

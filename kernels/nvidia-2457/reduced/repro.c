@@ -24,7 +24,7 @@ static const char *source =
     "      char n;\n"
     "      int m1;\n"
     "    } n1;\n"
-    "  } b, c = {1769015062};\n"
+    "  } b, c = {256};\n"
     "  b = c;\n"
     "  *a = b.m;\n"
     "}\n";
@@ -126,14 +126,14 @@ static int run(cl_platform_id platform)
     cl_kernel kernel = clCreateKernel(program, "k", &error);
     check(error, "clCreateKernel");
     CHECK(clSetKernelArg(kernel, 0, sizeof(cl_mem), &a_buffer));
-    CHECK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL,
-        (size_t[]){1}, (size_t[]){1}, 0, NULL, NULL));
+    CHECK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, (size_t[]){1}, (size_t[]){1}, 0, NULL,
+        NULL));
     CHECK(clFinish(queue));
     clReleaseKernel(kernel);
 
     void *a_result = malloc(4);
     CHECK(clEnqueueReadBuffer(queue, a_buffer, CL_TRUE, 0, 4, a_result, 0, NULL, NULL));
-    cl_int a_expected[] = {1769015062};
+    cl_int a_expected[] = {256};
     faults += compare_int("a", a_result, 0, 1, a_expected);
     free(a_result);
 

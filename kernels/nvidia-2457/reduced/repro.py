@@ -30,7 +30,7 @@ kernel void k(global int *a) {
       char n;
       int m1;
     } n1;
-  } b, c = {1769015062};
+  } b, c = {256};
   b = c;
   *a = b.m;
 }
@@ -89,7 +89,7 @@ def run(devices):
 
     a_result = bytearray(4)
     cl.enqueue_copy(queue, a_result, a_buffer)
-    expected = np.array([1769015062], np.int32)
+    expected = np.array([256], np.int32)
     faults += compare("a", a_result, 0, expected)
     return faults
 

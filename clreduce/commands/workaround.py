@@ -14,7 +14,7 @@ from clreduce.report.document.report import REPORT
 from clreduce.reproduce.attempts import with_parts
 from clreduce.text import decoded
 from clreduce.workarounds.documents import Bug, advice, bug_of, with_attempts, workaround_files
-from clreduce.workarounds.effects import Tester
+from clreduce.workarounds.effects import RewriteRunner
 from clreduce.workarounds.job import Job, job_for
 from clreduce.workarounds.outcome import PATCH_NAMES, Workarounds, ranked, summaries
 from clreduce.workarounds.search import Search
@@ -68,7 +68,7 @@ def workaround(
 
 def _failing_run(job: Job) -> Run | None:
     """As in a reduction, a few work-groups stand in for a launch that is too large for Oclgrind."""
-    whole, tester = job.project.case, Tester(job.oracle)
+    whole, tester = job.project.case, RewriteRunner(job.oracle)
     cases = [attempt.case for attempt in with_parts(whole)] if whole.launches else [whole]
     return next(filter(None, (tester.failing(tester.run(c, fresh=True)) for c in cases)), None)
 
@@ -76,7 +76,7 @@ def _failing_run(job: Job) -> Run | None:
 def _search(
     job: Job, failing: Run, bug: Bug, options: Options, watcher: Watcher, began: float
 ) -> Search:
-    project, tester = job.project, Tester(job.oracle)
+    project, tester = job.project, RewriteRunner(job.oracle)
     if failing.case != project.case:
         project = replace(project, case=failing.case, large=project.case)
     if not tester.is_hang:

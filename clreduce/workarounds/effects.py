@@ -23,7 +23,7 @@ class Effect(StrEnum):
 
 
 @dataclass(frozen=True)
-class Tester:
+class RewriteRunner:
     oracle: Oracle
 
     @property

@@ -16,7 +16,7 @@ from clreduce.oracle.run import UNOPTIMISED, Limits
 from clreduce.syntax.options import split_options
 from clreduce.syntax.source import Source
 from clreduce.workarounds.edits import Site, compatible, new_texts, with_texts
-from clreduce.workarounds.effects import Effect, Tester
+from clreduce.workarounds.effects import Effect, RewriteRunner
 from clreduce.workarounds.files import Project
 from clreduce.workarounds.patch import Patch, commented, patch_of
 from clreduce.workarounds.ranking import MOST_SITES, lines_of, widening
@@ -64,7 +64,7 @@ class Search:
     project: Project
     reduced: Case | None
     """None where it does not fail here."""
-    tester: Tester
+    tester: RewriteRunner
     comment: str
     """Names the driver and the bug."""
     enough_at: float

@@ -7,14 +7,14 @@ from clreduce.case.contents import initial_bytes
 from clreduce.case.edit import without_outcome
 from clreduce.case.memory import Buffer, Data, Image, is_pointer
 from clreduce.case.model import Case
-from clreduce.workarounds.effects import Tester
+from clreduce.workarounds.effects import RewriteRunner
 
 ROUNDS = 5
 _Work = steps.Launch | steps.Write | steps.Copy | steps.CopyRect | steps.Fill | steps.FillImage
 _Order = steps.Marker | steps.Barrier | steps.Flush | steps.Finish | steps.Wait
 
 
-def kernel_seconds(case: Case, tester: Tester) -> float | None:
+def kernel_seconds(case: Case, tester: RewriteRunner) -> float | None:
     """The least of several rounds of all launches, by the host's clock.
 
     None if it does not run, or the host does what cannot be repeated, such as freeing memory.

@@ -15,7 +15,7 @@ from clreduce.oracle.messages import device_name, target_name
 from clreduce.oracle.predicates.wrong_output import seen_differences
 from clreduce.oracle.run import UNOPTIMISED, Run
 from clreduce.report.literals import code_span
-from clreduce.workarounds.effects import Effect, Tester
+from clreduce.workarounds.effects import Effect, RewriteRunner
 from clreduce.workarounds.other_data import other_data
 
 FRESH_RUNS = 2
@@ -43,7 +43,7 @@ class Refusal:
 
 
 class Verifier:
-    def __init__(self, case: Case, tester: Tester, large: Case | None = None) -> None:
+    def __init__(self, case: Case, tester: RewriteRunner, large: Case | None = None) -> None:
         """`large` is the user's launch, if `case` runs only a part of it."""
         self._case, self._tester, self._large = case, tester, large
         self._runners = tester.oracle.runners

@@ -18,7 +18,7 @@ from clreduce.reproduce.calibration import calibrate
 from clreduce.reproduce.survey import surveyed
 from clreduce.syntax.source import Source
 from clreduce.workarounds.edits import with_texts
-from clreduce.workarounds.effects import Tester
+from clreduce.workarounds.effects import RewriteRunner
 from clreduce.workarounds.verification import Refusal, Verifier
 from tests import faults
 from tests.reduction.scenarios import clreduce as command
@@ -190,7 +190,7 @@ def test_verification_refuses_what_only_looks_like_a_cure(monkeypatch):
     options = Options(predicates=["wrong-output"], device="portable", jobs=1)
     given = load(case, options)
     with surveyed(given, options, clreduce.Watcher(), patient=False) as survey:
-        tester = Tester(calibrate(survey.found, given.choices, options).oracle)
+        tester = RewriteRunner(calibrate(survey.found, given.choices, options).oracle)
         verifier = Verifier(survey.found.attempt.case, tester)
 
         def verdict(first, second="(at + 1) * 7"):

@@ -1,4 +1,4 @@
-"""Reduces the real PoCL bugs in kernels/: `python -m bench.cases [NAME...]`."""
+"""Reduces the PoCL bugs on which the peers were measured: `python -m bench.cases [NAME...]`."""
 
 import json
 from typing import Annotated
@@ -14,7 +14,7 @@ PEERS_HANG_SECONDS = 2
 
 
 def main(names: Annotated[list[str] | None, typer.Argument()] = None) -> None:
-    for name in names or (*WITH_PEERS, *WRONG_OUTPUT):
+    for name in names or WITH_PEERS:
         about = json.loads((KERNELS / name / "about.json").read_text())
         options = {"predicates": [about["failure"]], "device": "portable"}
         if about["failure"] == "hang":

@@ -59,7 +59,7 @@ def own() -> str:
             r["cores"],
             r["peak_mb"],
         )
-        for case in (*WITH_PEERS, *WRONG_OUTPUT)
+        for case in WITH_PEERS
         for r in [ours[case]]
     )
     return _table(

@@ -110,17 +110,13 @@ class Oracle:
             return BEHAVES, run
         if _is_small(case) and not criteria.validity.passes_own_checks(case):
             return INVALID, run
-        compiles = partial(criteria.validity.compiles, case, self.runners, run.cancel)
-        # What Oclgrind runs, it has built. The stricter build can wait until the case has failed.
-        is_built = bool(case.launches) and criteria.policy == "clean"
-        is_built = is_built and not run.simulate().unchecked
-        if not (is_built or compiles()):
+        # This comes first, as what rewrites a program for Oclgrind counts on its being valid.
+        if not criteria.validity.compiles(case, self.runners, run.cancel):
             return INVALID, run
         if objection := objection_to(run, criteria, with_guards=False):
             return objection, run
-        if (failing := self.failing(run)) is None:
-            return BEHAVES, run
-        return INVALID if is_built and not compiles() else INTERESTING, failing
+        failing = self.failing(run)
+        return (INTERESTING, failing) if failing else (BEHAVES, run)
 
     def _check_thoroughly(self, run: Run) -> str:
         with nullcontext() if _is_small(run.case) else _PARSING:

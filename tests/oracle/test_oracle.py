@@ -53,6 +53,12 @@ def test_the_harmless_forms_are_accepted(oracle):
     )
 
 
+def test_an_invalid_candidate_is_refused_before_it_is_lowered(oracle):
+    case = case_of("z = sub_group_reduce_add();")
+    verdict, run = oracle.test(case)
+    assert (verdict, run.observation) == (INVALID, None)
+
+
 @pytest.mark.parametrize("kind", TEMPTATIONS)
 def test_a_smaller_candidate_with_undefined_behaviour_is_refused(oracle, kind):
     whole, cut = (case_of(re.sub(mark, "", TEMPTATIONS[kind])) for mark in ("<<|>>", "<<.*>>"))

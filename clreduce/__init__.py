@@ -10,30 +10,32 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from clreduce.api import *  # noqa: F403
 
-__all__ = [  # noqa: F405
-    "Bug",
-    "Diagnosis",
-    "Index",
-    "InputError",
-    "Observation",
-    "Options",
-    "Progress",
-    "Result",
-    "Verdict",
-    "Watcher",
-    "Workaround",
-    "Workarounds",
-    "batch",
-    "reduce",
-    "resume",
-    "run",
-    "verify",
-    "workaround",
-]
+_HOMES = {
+    "Bug": "campaign.index",
+    "Diagnosis": "reproduce.diagnosis",
+    "Index": "campaign.index",
+    "InputError": "errors",
+    "Observation": "driver.observation",
+    "Options": "options",
+    "Progress": "progress",
+    "Result": "result",
+    "Verdict": "report.findings",
+    "Watcher": "progress",
+    "Workaround": "workarounds.outcome",
+    "Workarounds": "workarounds.outcome",
+    "batch": "campaign.command",
+    "reduce": "commands.reduce",
+    "resume": "commands.resume",
+    "run": "commands.run",
+    "verify": "commands.verify",
+    "workaround": "commands.workaround",
+}
+if not TYPE_CHECKING:
+    __all__ = [*_HOMES]
 
 
 def __getattr__(name: str) -> object:
-    """Imports on first use, since each worker process imports this package and must start fast."""
-    if name not in __all__:
+    """Imports on first use, so that a worker or a command loads only what it needs."""
+    if name not in _HOMES:
         raise AttributeError(f"module 'clreduce' has no attribute {name!r}")
-    return getattr(import_module("clreduce.api"), name)
+    return getattr(import_module(f"clreduce.{_HOMES[name]}"), name)

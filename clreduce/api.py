@@ -1,4 +1,4 @@
-"""The public names, which `clreduce/__init__.py` imports on first use."""
+"""The public names, for type checkers. `clreduce/__init__.py` imports each on first use."""
 
 from clreduce.campaign.command import batch as batch
 from clreduce.campaign.index import Bug as Bug

@@ -29,3 +29,8 @@ def read_text(path: Path, most_bytes: int = -1) -> str:
     if b"\0" in raw:
         raise InputError(f"{path} is binary or UTF-16, not plain text. Save it as UTF-8.")
     return decoded(raw)
+
+
+def printable(text: str) -> str:
+    """Without the characters by which a stranger's text could steer a terminal."""
+    return "".join(c if c.isprintable() or c in "\n\t" else "?" for c in text)

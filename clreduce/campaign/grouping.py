@@ -6,9 +6,8 @@ from functools import cached_property
 from itertools import combinations
 from pathlib import Path
 
-import networkx as nx
-
 from clreduce.case.model import Case
+from clreduce.graphs import graph_of, reachable
 from clreduce.oracle.signature import Signature, differ_in_optimiser, same_bug_of_two_inputs
 from clreduce.spirv.summary import code_in, telling_code_in
 from clreduce.syntax.language import TYPES, builtin, is_builtin
@@ -69,21 +68,22 @@ class Finding:
 
 def grouped(findings: Sequence[Finding], by_kernel: bool) -> list[list[Finding]]:
     """The largest group first, and in each the smallest input."""
-    graph: nx.Graph[int] = nx.empty_graph(len(findings))
     same = _same_failure if by_kernel else _same_signature
     # Most of a large campaign's findings are twins, and one of those can stand for the rest.
     firsts: dict[object, int] = {}
+    pairs = []
     for index, each in enumerate(findings):
         traits = each.job.setup.context, each.job.criteria.signatures, each.shape
-        first = firsts.setdefault(traits, index)
-        if same(findings[first], each):
-            graph.add_edge(first, index)
-    pairs = combinations(firsts.values(), 2)
-    graph.add_edges_from((a, b) for a, b in pairs if same(findings[a], findings[b]))
-    groups = (
-        sorted((findings[i] for i in sorted(members)), key=lambda each: each.job.tokens_before)
-        for members in nx.connected_components(graph)
-    )
+        pairs.append((firsts.setdefault(traits, index), index))
+    pairs += combinations(firsts.values(), 2)
+    edges = [(a, b) for a, b in pairs if same(findings[a], findings[b])]
+    graph = graph_of([*edges, *((b, a) for a, b in edges)])
+    groups, placed = [], set[int]()
+    for index in range(len(findings)):
+        if index not in placed:
+            placed |= (members := reachable(graph, [index]))
+            group = (findings[i] for i in sorted(members))
+            groups.append(sorted(group, key=lambda each: each.job.tokens_before))
     return sorted(groups, key=len, reverse=True)
 
 

@@ -1,4 +1,7 @@
-"""The commands and the progress display. No logic."""
+"""The commands and the progress display. No logic.
+
+Each command imports what only it needs when it runs, as all imports together take a second.
+"""
 
 import gc
 import signal
@@ -17,6 +20,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, _terminate)
     gc.set_threshold(100_000)  # By default, collecting takes a third of the time of a large parse.
+    # A thread that serves a worker waits this long after each system call, while another parses.
+    sys.setswitchinterval(0.0003)
     # Kernels and paths may hold bytes that the terminal's encoding lacks.
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
@@ -39,3 +44,4 @@ def main(arguments: Sequence[str] | None = None) -> None:
         # All that is left is to clear up, which one more signal must not spoil.
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.SIG_IGN)
+        gc.freeze()  # Otherwise Python would search all objects for cycles as it ends.

@@ -8,8 +8,7 @@ from typing import Annotated
 
 import typer
 
-from clreduce.campaign import command as campaign
-from clreduce.campaign.index import Index
+import clreduce
 from clreduce.cli import flags
 from clreduce.cli.display import show_index, watching
 from clreduce.options import Options
@@ -39,10 +38,10 @@ def batch(
     The options hold for each input. The same command again goes on where it stopped.
     """
     options = replace(options, out=out)
-    raise typer.Exit(watch_batch(partial(campaign.batch, inputs, options, everything=everything)))
+    raise typer.Exit(watch_batch(partial(clreduce.batch, inputs, options, everything=everything)))
 
 
-def watch_batch(job: Callable[[Watcher], Index]) -> int:
+def watch_batch(job: Callable[[Watcher], "clreduce.Index"]) -> int:
     with watching() as watcher:
         index = job(watcher)
     show_index(index)

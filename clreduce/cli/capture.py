@@ -6,11 +6,8 @@ from typing import Annotated
 
 import typer
 
-from clreduce.capture.application import Settings, parse_size
 from clreduce.cli.reduce import reduce_and_show
-from clreduce.commands import capture as capturing
 from clreduce.options import Options
-from clreduce.reproduce.recorded import Choice
 
 
 def capture(
@@ -69,6 +66,10 @@ def capture(
     ] = "",
 ) -> None:
     """Record an application's OpenCL work as a case."""
+    from clreduce.capture.application import Settings, parse_size
+    from clreduce.commands import capture as capturing
+    from clreduce.reproduce.recorded import Choice
+
     settings = Settings(builds_only, parse_size(disk_limit), sync, timeout, not no_wait)
     choice = Choice(kernel, launch, build, find_wrong_output, reference, jobs)
     # Standard output is the application's.

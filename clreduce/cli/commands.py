@@ -5,12 +5,11 @@ from functools import partial
 
 import typer
 
-from clreduce import api
-from clreduce.campaign.command import REQUEST, resume_batch
+import clreduce
 from clreduce.cli import flags
 from clreduce.cli.batch import watch_batch
 from clreduce.cli.display import show_table
-from clreduce.cli.reduce import watch_and_show
+from clreduce.cli.reduce import start_first_worker, watch_and_show
 from clreduce.cli.workaround import Flag
 from clreduce.driver.devices import NO_DRIVER, platforms, selector_for
 from clreduce.errors import InputError
@@ -24,7 +23,8 @@ def run(options: Options, input: flags.Input) -> None:
     Exits with 1 for undefined behaviour, or if a --predicate is given and does not hold, and
     with 3 if the outputs differ but that is unconfirmed.
     """
-    diagnosis = api.run(input, options)
+    start_first_worker(options)
+    diagnosis = clreduce.run(input, options)
     typer.echo(f"{diagnosis.summary}\n{diagnosis.details}".rstrip())
     misses = bool(options.predicates) and diagnosis.kind in (None, "unexpected-output")
     if diagnosis.kind == "unconfirmed":
@@ -62,13 +62,15 @@ def devices() -> None:
 @flags.taking("predicate", "jobs", "max_time", "scheduler", "options", "compiler")
 def resume(options: Options, folder: flags.Folder, workaround: Flag = False) -> None:
     """Go on with a stopped reduction or batch."""
+    from clreduce.campaign.command import REQUEST, resume_batch
+
     if (folder / REQUEST).exists():
         if workaround:
             raise InputError(
                 "--workaround is for one reduction. Give it one of the batch's folders."
             )
         raise typer.Exit(watch_batch(partial(resume_batch, folder, options)))
-    raise typer.Exit(watch_and_show(partial(api.resume, folder, options), options, workaround))
+    raise typer.Exit(watch_and_show(partial(clreduce.resume, folder, options), options, workaround))
 
 
 @flags.taking("predicate", "repeat", "options", "compiler")
@@ -77,7 +79,7 @@ def verify(options: Options, folder: flags.Folder) -> None:
 
     Exits with 0 if any device shows the failure, and with 1 if none does.
     """
-    verdicts = api.verify(folder, options)
+    verdicts = clreduce.verify(folder, options)
     rows = [(v.platform, v.device, v.driver_version, v.result, v.detail) for v in verdicts]
     show_table(("Platform", "Device", "Driver", "Result", ""), rows)
     raise typer.Exit(int(all(verdict.result != "affected" for verdict in verdicts)))

@@ -1,24 +1,17 @@
 """Shows progress and results: live on a terminal, and as plain lines elsewhere."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from shlex import quote
 
 import typer
-from rich.console import Console, Group, RenderableType
-from rich.live import Live
-from rich.panel import Panel
-from rich.syntax import Syntax
-from rich.text import Text
 
-from clreduce.campaign.index import Index
+import clreduce
 from clreduce.progress import Progress, Watcher
 from clreduce.result import Result
-from clreduce.syntax.format.formatter import formatted
-from clreduce.syntax.source import Source
+from clreduce.text import printable
 
 _PLAIN_SECONDS = 2.0
-_SHOWN_CHARACTERS = 4000
 _PRINTED_LINES = 200
 _FILES = (
     "kernel.cl",
@@ -58,47 +51,21 @@ class _Lines(Watcher):
             self.say(_status(progress))
 
 
-class _Screen(Watcher):
-    def __init__(self, console: Console) -> None:
-        self._console = console
-        self._now: Progress | None = None
+def watching() -> AbstractContextManager[Watcher]:
+    from rich.console import Console
 
-    def say(self, message: str) -> None:
-        self._console.print(Text(message), soft_wrap=True)
+    if not (console := Console(stderr=True)).is_terminal:
+        return nullcontext(_Lines())
+    from clreduce.cli.screen import live
 
-    def progress(self, progress: Progress) -> None:
-        self._now = progress
-
-    def __rich__(self) -> RenderableType:
-        if self._now is None:
-            return Text("Looking for the failure...", style="dim")
-        beginning = _printable(self._now.kernel[:_SHOWN_CHARACTERS])
-        text = beginning if self._now.is_spirv else formatted(Source("", beginning)).text
-        lines = text.splitlines()[: max(3, self._console.height - 8)]
-        kernel = Syntax("\n".join(lines), "c", theme="ansi_dark")
-        return Group(Text(_status(self._now), style="bold"), Panel(kernel, border_style="dim"))
-
-
-def _printable(text: str) -> str:
-    return "".join(c if c.isprintable() or c in "\n\t" else "?" for c in text)
-
-
-@contextmanager
-def watching() -> Iterator[Watcher]:
-    console = Console(stderr=True)
-    if not console.is_terminal:
-        yield _Lines()
-        return
-    screen = _Screen(console)
-    with Live(screen, console=console, refresh_per_second=2, transient=True):
-        yield screen
+    return live(console, _status)
 
 
 def show_result(result: Result) -> None:
     if result.exit_code == 1:
         typer.echo(result.message, err=True)
         return
-    lines = _printable(result.kernel).strip("\n").splitlines()
+    lines = printable(result.kernel).strip("\n").splitlines()
     typer.echo(
         "\n".join(["", *lines[:_PRINTED_LINES], *(["..."] if lines[_PRINTED_LINES:] else []), ""])
     )
@@ -115,7 +82,7 @@ def show_result(result: Result) -> None:
         typer.echo(result.message)
 
 
-def show_index(index: Index) -> None:
+def show_index(index: "clreduce.Index") -> None:
     rows = [
         (str(len(bug.inputs)), str(bug.tokens or "-"), bug.folder, bug.signature)
         for bug in index.bugs

@@ -1,25 +1,27 @@
 """The main command."""
 
+import os
 from collections.abc import Callable
 from functools import partial
-from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from clreduce import api
+import clreduce
 from clreduce.cli import flags
 from clreduce.cli.display import show_result, watching
 from clreduce.cli.workaround import Flag, after_reduction
+from clreduce.driver.early import start_early
 from clreduce.options import Options
-from clreduce.passes.listing import ALL_PASSES
 from clreduce.progress import Watcher
 from clreduce.result import Result
 
 
 def _list_passes(wanted: bool) -> None:
     if wanted:
+        from clreduce.passes.listing import ALL_PASSES
+
         for entry in ALL_PASSES:
             typer.echo(f"{entry.name:30}{entry.summary}")
         raise typer.Exit
@@ -27,6 +29,8 @@ def _list_passes(wanted: bool) -> None:
 
 def _show_version(wanted: bool) -> None:
     if wanted:
+        from importlib.metadata import version
+
         typer.echo(f"clreduce {version('clreduce')}")
         raise typer.Exit
 
@@ -48,11 +52,19 @@ def reduce(
     ] = False,
 ) -> None:
     """Reduce INPUT to a tiny kernel that fails in the same way."""
+    start_first_worker(options)
     raise typer.Exit(reduce_and_show(input, options, workaround))
 
 
+def start_first_worker(options: Options) -> None:
+    """Not where a compiler or a script may be all that runs."""
+    has_script = any(os.path.isfile(str(each)) or ".py:" in str(each) for each in options.predicates)
+    if options.device or not (options.compiler or has_script):
+        start_early(options.device)
+
+
 def reduce_and_show(input: Path, options: Options, workaround: bool = False) -> int:
-    return watch_and_show(partial(api.reduce, input, options), options, workaround)
+    return watch_and_show(partial(clreduce.reduce, input, options), options, workaround)
 
 
 def watch_and_show(job: Callable[[Watcher], Result], options: Options, workaround: bool) -> int:

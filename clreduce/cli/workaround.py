@@ -7,12 +7,13 @@ from typing import Annotated
 
 import typer
 
-from clreduce import api
+import clreduce
 from clreduce.cli import flags
 from clreduce.cli.display import show_table
 from clreduce.options import Options
 from clreduce.progress import Watcher
 from clreduce.result import Result
+from clreduce.text import printable
 
 Flag = Annotated[
     bool,
@@ -52,10 +53,9 @@ def workaround(
 
 
 def find_and_show(folder: Path, options: Options, source: Path | None = None) -> int:
-    result = api.workaround(folder, options, _Lines(), source)
+    result = clreduce.workaround(folder, options, _Lines(), source)
     if result.diff:
-        printable = (c if c.isprintable() or c in "\n\t" else "?" for c in result.diff)
-        typer.echo("\n" + "".join(printable))
+        typer.echo("\n" + printable(result.diff))
     for line in result.found[0].not_checked if result.found else ():
         typer.echo(line)
     rows = [(a.change, a.on_reduced or "-", a.on_full or "-") for a in result.tried]

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from clreduce.case.model import Case
-from clreduce.commands.checks import checked
 from clreduce.inputs.loading import load
 from clreduce.options import Options
 from clreduce.progress import Watcher
@@ -13,6 +12,6 @@ from clreduce.reproduce.survey import surveyed
 
 def run(input: str | Path | Case, options: Options | None = None) -> Diagnosis:
     """Runs INPUT once, as `clreduce run` does. Bad input raises `InputError`."""
-    options = checked(options)
+    options = options or Options()
     with surveyed(load(input, options), options, Watcher(), patient=False) as survey:
         return diagnose(survey)

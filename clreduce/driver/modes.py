@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from clreduce.case.model import Case
 from clreduce.driver.codes import is_build_failure
 from clreduce.driver.devices import Platform
 from clreduce.driver.observation import Observation
@@ -12,9 +11,6 @@ from clreduce.driver.protocol import ExecutionMode
 from clreduce.system.processes import CAN_FORK
 
 FRESH = ExecutionMode(warm=False, reuse=False, name="fresh processes")
-_ZEROED_HEAP = (("MALLOC_PERTURB_", "255"),)
-"""`basic` takes local memory from the heap. A miscompiled kernel that reads it too early would meet
-what the compiler left there, which changes with each edit. A fresh process has zeros."""
 
 
 def safe_mode(platform: Platform) -> ExecutionMode:
@@ -24,16 +20,16 @@ def safe_mode(platform: Platform) -> ExecutionMode:
     return ExecutionMode()
 
 
-def faster_modes(
-    platform: Platform, case: Case, observation: Observation
-) -> Iterator[ExecutionMode]:
+def faster_modes(platform: Platform, observation: Observation) -> Iterator[ExecutionMode]:
     """Modes that may change what the driver does, the fastest first."""
     if platform.is_pocl and CAN_FORK and all(d.type == "CPU" for d in platform.devices):
         # A copy has none of the threads that the `pthread` device waits for.
         basic = (("POCL_DEVICES", " ".join(["basic"] * len(platform.devices))),)
-        settings = basic + _ZEROED_HEAP if observation.outputs else basic
+        # `basic` takes local memory from the heap. A miscompiled kernel that reads it too early
+        # would meet what the compiler left there, which changes with each edit. A fresh process
+        # has zeros.
         forked = ExecutionMode(
-            fork=True, launch=bool(case.launches), environment=settings, name="forked workers"
+            fork=True, launch=True, zeroed_heap=True, environment=basic, name="forked workers"
         )
         # A failed build's log may suggest other built-ins, or name lines of the header.
         if has_prelude(platform.library) and not is_build_failure(observation.error):

@@ -11,6 +11,7 @@ from typing import Self
 from clreduce.case.contents import total_size
 from clreduce.case.model import Case, Context
 from clreduce.driver.devices import platform_of
+from clreduce.driver.early import early_workers
 from clreduce.driver.modes import FRESH, safe_mode
 from clreduce.driver.observation import Observation
 from clreduce.driver.protocol import ExecutionMode, Request
@@ -23,7 +24,7 @@ from clreduce.system import usable_cores
 from clreduce.system.folders import require_disk_space
 from clreduce.system.processes import Variables
 from clreduce.system.timing import count_run
-from clreduce.system.usage import usable_memory
+from clreduce.system.usage import memory_per_run
 
 _ATTEMPTS = 3
 
@@ -45,14 +46,17 @@ class Driver:
         self.runs = 0
         """The cases that the driver has been given, cancelled ones included."""
         self.mode = self.safe_mode = safe_mode(self.platform)
+        self.warms_up = True
+        """If not, a worker that is needed at once skips its warm-up."""
         self._environment = dict(environment)
-        # Runs seldom peak together, so that each may have more than an equal share.
-        self._memory = min(max(usable_memory() // (2 * jobs), 4 << 30), usable_memory() // 2)
+        self._memory = memory_per_run(jobs)
         self._slots = threading.Semaphore(jobs)
         self._lock = threading.Lock()
-        self._idle: list[Worker] = []
+        self._idle = [] if environment else early_workers(context)
         self._fresh: list[Worker] = []
         """Started ahead of the runs that ask for a fresh process."""
+        self._ahead: list[Worker] = []
+        """Started for another mode."""
         self._busy: set[Worker] = set()
         self._closed = False
 
@@ -66,7 +70,8 @@ class Driver:
         """Ends all workers. Runs that are under way raise `Cancelled`."""
         with self._lock:
             self._closed = True
-            idle, self._idle, self._fresh = self._idle + self._fresh, [], []
+            idle = self._idle + self._fresh + self._ahead
+            self._idle, self._fresh, self._ahead = [], [], []
             for worker in self._busy:
                 worker.kill()
         for worker in idle:
@@ -80,36 +85,47 @@ class Driver:
         memory: int | None = None,
         outputs: bool = False,
         fresh: bool = False,
+        repeat: int = 0,
+        rebuild: bool = True,
         cancel: threading.Event | None = None,
     ) -> Observation:
-        """`timeout` limits each call, and `memory` the process. `fresh` runs as `repro.c` would."""
+        """`timeout` limits each call, and `memory` the process. `fresh` runs as `repro.c` would.
+
+        See `Request` for the rest.
+        """
         # The host's copy of the buffers and the driver's are no sign of a leak.
         limits = Limits(timeout, (memory or self._memory) + 2 * total_size(case.memory), cancel)
-        return self._run(case, outputs, limits, FRESH if fresh else None)
+        request = Request(_without_extras(case), outputs, repeat, rebuild)
+        devices = (case.context or self.context).devices
+        return self._run(request, devices, limits, FRESH if fresh else None)
 
     def use_mode(self, mode: ExecutionMode) -> None:
         with self._lock:
             self.mode = mode
-            stale = [worker for worker in self._idle if worker.mode != mode]
-            self._idle = [worker for worker in self._idle if worker.mode == mode]
-        for worker in stale:
-            worker.close()
+            waiting = self._idle + self._ahead
+            self._idle, self._ahead = [worker for worker in waiting if worker.mode == mode], []
+        for worker in waiting:
+            if worker.mode != mode:
+                worker.close()
 
     def prepare(self, workers: int = 1, fresh: int = 0) -> None:
         """Starts workers ahead of their need. Each of the fresh ones is replaced as it is taken."""
         devices = self.context.devices
         with self._lock:
             missing = range(min(workers, self.jobs) - len(self._idle) - len(self._busy))
-            self._idle += [self._new_worker(devices, self.mode) for _ in missing]
+            self._idle += [self._new_worker(devices, self.mode, workers == 1) for _ in missing]
             self._fresh += [
                 self._new_worker(devices, FRESH) for _ in range(len(self._fresh), fresh)
             ]
 
+    def prepare_for(self, mode: ExecutionMode, workers: int) -> None:
+        """Starts workers for the mode that will probably be used next."""
+        with self._lock:
+            self._ahead += [self._new_worker(self.context.devices, mode) for _ in range(workers)]
+
     def _run(
-        self, case: Case, outputs: bool, limits: Limits, mode: ExecutionMode | None
+        self, request: Request, devices: tuple[int, ...], limits: Limits, mode: ExecutionMode | None
     ) -> Observation:
-        request = Request(_without_extras(case), outputs)
-        devices = (case.context or self.context).devices
         with self._slots:
             for _ in range(_ATTEMPTS):
                 try:
@@ -148,8 +164,12 @@ class Driver:
         if self._closed or (limits.cancel and limits.cancel.is_set()):
             raise Cancelled
 
-    def _new_worker(self, devices: tuple[int, ...], mode: ExecutionMode) -> Worker:
-        return Worker(self.platform, devices, mode, self._environment)
+    def _new_worker(
+        self, devices: tuple[int, ...], mode: ExecutionMode, is_needed: bool = False
+    ) -> Worker:
+        return Worker(
+            self.platform, devices, mode, self._environment, is_needed and not self.warms_up
+        )
 
     def _take(self, devices: tuple[int, ...], mode: ExecutionMode | None) -> Worker:
         with self._lock:
@@ -158,7 +178,7 @@ class Driver:
                 self._fresh.append(self._new_worker(devices, FRESH))
                 worker = self._fresh.pop(0)
             elif mode or not fitting:
-                worker = self._new_worker(devices, mode or self.mode)
+                worker = self._new_worker(devices, mode or self.mode, is_needed=True)
             else:
                 worker = max(fitting, key=lambda idle: idle.has_started)
                 self._idle.remove(worker)
@@ -176,7 +196,7 @@ class Driver:
                         return
                     # The one unused for longest, whose devices the cases have probably dropped.
                     worker = self._idle.pop(0)
-                elif runs:
+                elif runs and self.warms_up:
                     self._start_spares(worker.devices)
         worker.close()
 

@@ -41,6 +41,8 @@ class ExecutionMode:
     """It also launches that program, so that copies inherit what a first launch sets up."""
     short_prelude: bool = False
     """PoCL parses only the built-ins that the case names."""
+    zeroed_heap: bool = False
+    """In a run whose outputs are read, `malloc` gives zeros."""
     environment: tuple[tuple[str, str], ...] = ()
     name: str = field(default="warm workers", compare=False)
 
@@ -59,3 +61,7 @@ class Settings:
 class Request:
     case: Case
     outputs: bool
+    repeat: int = 0
+    """Each number gives the run another heap, as copies of one process would all have the same."""
+    rebuild: bool = True
+    """If not, the worker may use the program that it has built for an earlier such request."""

@@ -19,6 +19,8 @@ class Target(Protocol):
         memory: int | None = None,
         outputs: bool = False,
         fresh: bool = False,
+        repeat: int = 0,
+        rebuild: bool = True,
         cancel: Event | None = None,
     ) -> Observation:
         """From any thread. The observation's `call` says how far the case got."""

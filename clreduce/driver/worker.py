@@ -6,6 +6,7 @@ import subprocess
 import threading
 import time
 from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
 from queue import Empty, SimpleQueue
 
 from clreduce.driver.devices import Platform
@@ -47,6 +48,7 @@ class Worker:
         devices: tuple[int, ...],
         mode: ExecutionMode,
         environment: Variables,
+        skips_warm_up: bool = False,
     ) -> None:
         """Starts the process, and does not wait for it."""
         self.mode, self.devices, self._platform = mode, devices, platform
@@ -79,10 +81,11 @@ class Worker:
         }
         streams = (subprocess.PIPE, subprocess.PIPE, self._messages.file)
         # Copies of one process share its addresses, on which a driver's behaviour may depend.
-        command = Call(WORKER) if mode.warm else python_running(Call(WORKER))
+        command = Call(WORKER) if mode.reuse else python_running(Call(WORKER))
         self._process = children().start(command, scratch / "work", variables, streams)
         self._held.callback(children().end, self._process)
         threading.Thread(target=self._listen, daemon=True).start()
+        mode = replace(mode, warm=False) if skips_warm_up and not mode.fork else mode
         self._send(Settings(platform.name, platform.version, platform.icd, devices, mode, scratch))
 
     @property

@@ -144,8 +144,7 @@ class Oracle:
             if seen is None or not same_symptom(pinned, seen):
                 return None
             if not any(same_bug(known, seen) for known in (pinned, *self.criteria.other_stacks)):
-                # Copies of one warm worker share its heap, and so all die in the same place.
-                return self.showing(run.again(fresh=True), tries - 1) if tries > 1 else None
+                return self.showing(run.again(), tries - 1) if tries > 1 else None
         return run
 
     def failing(self, run: Run) -> Run | None:

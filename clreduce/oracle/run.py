@@ -1,6 +1,8 @@
 """One run of a case on the device under test, and the reference's runs that go with it."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import count
 from threading import Event
 
 from clreduce.case.model import Case
@@ -43,6 +45,10 @@ class Run:
     cancel: Event | None = None
     observation: Observation | None = None
     """None until `observe` is called, which a script never does."""
+    repeat: int = 0
+    rebuild: bool = True
+    """If not, a worker that has just built this program may launch it as it is."""
+    _repeats: Iterator[int] = field(default_factory=lambda: count(1))
     _reference_case: Case | None = None
     _simulation: Simulation | None = None
     _examination: Simulation | None = None
@@ -52,13 +58,15 @@ class Run:
     def __post_init__(self) -> None:
         self.cancel = self.cancel or self.runners.cancel
 
-    def again(self, fresh: bool | None = None) -> "Run":
+    def again(self, fresh: bool | None = None, rebuild: bool = True) -> "Run":
         """Another run on the device under test. What the reference did still holds."""
-        return replace(self, observation=None, fresh=self.fresh if fresh is None else fresh)
+        fresh = self.fresh if fresh is None else fresh
+        number = next(self._repeats)
+        return replace(self, observation=None, fresh=fresh, repeat=number, rebuild=rebuild)
 
     def unoptimised(self) -> "Run":
         """The same with the device's optimiser off. Call it once the reference has run."""
-        return replace(self.again(), case=with_options(self.case, UNOPTIMISED))
+        return replace(self.again(fresh=False), case=with_options(self.case, UNOPTIMISED))
 
     def observe(self) -> Observation:
         if self.observation is None:
@@ -70,6 +78,8 @@ class Run:
                 memory=self.limits.memory,
                 outputs=self.outputs,
                 fresh=self.fresh,
+                repeat=self.repeat,
+                rebuild=self.rebuild,
                 cancel=self.cancel,
             )
         return self.observation

@@ -20,6 +20,7 @@ def speed_up(case: Case, oracle: Oracle, seen: Observation | None) -> None:
     driver, is_flaky = oracle.runners.driver, oracle.criteria.repeats.is_flaky
     if driver is None or any(predicate.measures_time for predicate in oracle.predicates):
         return
+    driver.warms_up = True
     # A crash may happen at another place now and then, and so look like another in one run.
     crashes = any(predicate.ends_process for predicate in oracle.predicates)
     # Wrong values may be whatever lay in memory, and so differ from run to run.
@@ -29,12 +30,13 @@ def speed_up(case: Case, oracle: Oracle, seen: Observation | None) -> None:
     def shows(again: Observation) -> bool:
         return varies and bool(oracle.showing(replace(run, observation=again), tries=1))
 
-    for _ in range(4 if is_flaky else 1 + crashes):
+    is_done = driver.mode != driver.safe_mode
+    for _ in range(0 if is_done else 4 if is_flaky else 1 + crashes):
         if try_faster_modes(driver, case, seen or run.again().observe(), run.limits.call, shows):
             if is_flaky and not oracle.failing(run.again()):
                 driver.use_mode(driver.safe_mode)
             break
-        if not any(faster_modes(driver.platform, case, seen or Observation("ok"))):
+        if not any(faster_modes(driver.platform, seen or Observation("ok"))):
             break
         seen = None
     driver.prepare(driver.jobs, fresh=-(-driver.jobs // 4) if oracle.needs_fresh_runs() else 0)
@@ -63,7 +65,7 @@ def try_faster_modes(
     """Leaves the driver in the fastest mode that repeats the run, and says if there is one."""
     own_memory = max(1, int(seen.peak_memory * 0.9) - 2 * total_size(case.memory))
     memory = own_memory if seen.outcome == "memory" else None
-    for mode in faster_modes(driver.platform, case, seen):
+    for mode in faster_modes(driver.platform, seen):
         driver.use_mode(mode)
         with suppress(InputError):
             again = driver.run(case, timeout=timeout, memory=memory, outputs=bool(seen.outputs))

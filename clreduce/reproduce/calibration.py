@@ -1,8 +1,6 @@
 """Measures the input's failure, to fix the criteria that every candidate must meet."""
 
-import time
 from dataclasses import dataclass, replace
-from functools import partial
 from statistics import median
 
 from clreduce.case.edit import without_outcome
@@ -10,7 +8,7 @@ from clreduce.case.model import Case
 from clreduce.case.moves import first_steps
 from clreduce.case.order import tokens_of
 from clreduce.driver.observation import Observation
-from clreduce.engine.repeats import Repeats, needs_more_runs
+from clreduce.engine.repeats import Repeats
 from clreduce.inputs.loading import Choices
 from clreduce.options import Options
 from clreduce.oracle.blame import policy_for
@@ -18,16 +16,14 @@ from clreduce.oracle.criteria import Criteria
 from clreduce.oracle.failure import Rate
 from clreduce.oracle.oracle import Oracle
 from clreduce.oracle.predicates.excess import HANG_SECONDS
-from clreduce.oracle.predicates.predicate import jobs_for
 from clreduce.oracle.run import Limits, Run
-from clreduce.oracle.signature import Signature, same_bug, same_symptom, steadiest
+from clreduce.oracle.signature import same_bug, steadiest
 from clreduce.oracle.validity import Validity
 from clreduce.reproduce.reproduction import Reproduction, reproduce
-from clreduce.system.threads import side_by_side
+from clreduce.reproduce.sampling import sampled, sampled_quickly
 
-RUNS = 5
-RESTARTS, LEAD = 2, 3
-"""How often the failure may give way to another, which must have shown this many times more."""
+RESTARTS = 2
+"""How often the failure may give way to another."""
 QUICKER = 5
 """Each success costs a whole time limit, so a hang is first searched for with a shorter one."""
 LEAST_REFERENCE_SECONDS = 0.3
@@ -45,28 +41,22 @@ class Calibration:
     """A run of the case that has the pinned signature."""
 
 
-@dataclass(frozen=True)
-class _Sample:
-    failures: list[tuple[Run, list[Signature]]]
-    """The run that found the failure, and each later one with its symptoms."""
-    seconds: list[float]
-    """For each later run."""
-
-    @property
-    def rate(self) -> Rate:
-        return Rate(len(self.failures) - 1, len(self.seconds))
-
-
 def calibrate(found: Reproduction, choices: Choices, options: Options) -> Calibration:
     """A driver that spoils its memory fails in several ways, and the first may be a rare one."""
-    restarts = 0
-    while (sample := _sample(found, options, insist=restarts == RESTARTS)) is None:
+    restarts, sample = 0, sampled_quickly(found, _to_repeat(found, options))
+    while not (
+        sample := sample or sampled(found, _to_repeat(found, options), restarts == RESTARTS)
+    ):
         again = reproduce(replace(found, run=found.run.again(fresh=True)), choices, options)
         found, restarts = again if again.found else found, restarts + 1
     case, runners = _up_to_failure(found.run), found.run.runners
     columns = list(zip(*(seen for _, seen in sample.failures), strict=True))
     signatures = tuple(map(steadiest, columns))
-    limits = _limits(found, options, median(sample.seconds))
+    # The first run is the only one that is sure to have had no faster mode.
+    first = found.run.observation.step_seconds if found.run.observation else ()
+    is_faster = runners.driver and runners.driver.mode != runners.driver.safe_mode
+    usual = max([median(sample.seconds), *(first if is_faster else ())])
+    limits = _limits(found, options, usual)
     policy, gaps = policy_for(found.examination)
     repeats = Repeats(sample.rate.chance, options.repeat)
     pins = zip(found.found, signatures, strict=True)
@@ -94,37 +84,11 @@ def calibrate(found: Reproduction, choices: Choices, options: Options) -> Calibr
     return Calibration(found, case, oracle, sample.rate, observation)
 
 
-def _sample(found: Reproduction, options: Options, insist: bool) -> _Sample | None:
-    """None if the case mostly crashes in another way."""
-    predicates, first = zip(*found.found, strict=True)
-    run = replace(found.run, outputs=any(predicate.uses_outputs for predicate in predicates))
+def _to_repeat(found: Reproduction, options: Options) -> Run:
+    run = replace(found.run, outputs=any(predicate.uses_outputs for predicate, _ in found.found))
     if _is_hang(found):
-        run = replace(run, limits=replace(run.limits, call=_quick_limit(found, options)))
-    scripted = any(not predicate.uses_device for predicate in predicates)
-    sample, other_crashes = _Sample([(found.run, list(first))], []), 0
-    least = 1 if _is_hang(found) else RUNS
-
-    def measured(again: Run) -> tuple[Run, list[Signature | None], float]:
-        started, seen = time.monotonic(), [predicate.match(again) for predicate in predicates]
-        # The limit is for one call, so a worker's start and the reference's run do not count.
-        steps = again.observation.step_seconds if again.observation else ()
-        return again, seen, time.monotonic() - started if scripted else max(steps, default=0)
-
-    jobs = jobs_for(predicates, run.runners.jobs)
-    while needs_more_runs(sample.rate.failures, sample.rate.runs, least):
-        # A crash costs the process anyway, so the run may as well be like that of repro.c. But
-        # a failure that comes and goes takes many runs, which is too slow in fresh processes.
-        fresh = predicates[0].ends_process and sample.rate.failures == sample.rate.runs
-        runs = [run.again(fresh) for _ in range(max(1, least - sample.rate.runs))]
-        for again, seen, seconds in side_by_side((partial(measured, each) for each in runs), jobs):
-            sample.seconds.append(seconds)
-            if all(b and same_symptom(a, b) for a, b in zip(first, seen, strict=True)):
-                sample.failures.append((again, [*filter(None, seen)]))
-            elif again.observation and again.observation.outcome == "crash":
-                other_crashes += 1
-        if other_crashes >= sample.rate.failures + LEAD and not insist:
-            return None
-    return sample
+        return replace(run, limits=replace(run.limits, call=_quick_limit(found, options)))
+    return run
 
 
 def _is_hang(found: Reproduction) -> bool:

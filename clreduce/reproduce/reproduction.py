@@ -69,9 +69,11 @@ def _first_limits(choices: Choices, options: Options, guessed: bool) -> Limits:
     return Limits(call or _LONGEST_CALL, reference, memory and memory << 20)
 
 
-def reproduce(earlier: Reproduction, choices: Choices, options: Options) -> Reproduction:
+def reproduce(
+    earlier: Reproduction, choices: Choices, options: Options, rebuild: bool = True
+) -> Reproduction:
     """One more run on the device under test."""
-    run = earlier.run.again()
+    run = earlier.run.again(rebuild=rebuild)
     now = replace(earlier, run=run, found=(), eventful=True, blame=Blame())
     found: list[tuple[Predicate, Signature]] = []
     for choice in choices:

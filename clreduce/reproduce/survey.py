@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,6 +9,9 @@ from threading import Event
 
 from clreduce.case.model import Context
 from clreduce.driver.devices import NO_DRIVER, check_indexes, platform_of, platforms, select
+from clreduce.driver.modes import faster_modes
+from clreduce.driver.observation import Observation
+from clreduce.driver.pool import Driver
 from clreduce.engine.repeats import RAREST, runs_to_see
 from clreduce.errors import InputError
 from clreduce.inputs.loading import Input, as_asked_for
@@ -23,7 +25,9 @@ from clreduce.progress import Watcher
 from clreduce.reproduce.attempts import Attempt, attempts
 from clreduce.reproduce.macros import with_macros
 from clreduce.reproduce.reproduction import Reproduction, prepare, reproduce
+from clreduce.reproduce.sampling import RUNS
 from clreduce.reproduce.versions import with_language_version
+from clreduce.system.threads import side_by_side
 
 RARE_RUNS = runs_to_see(RAREST, miss=0.02)
 RARE_SECONDS = 60.0
@@ -81,8 +85,8 @@ def surveyed(
         for context in _taking_modules(_contexts(given, options), given):
             runners = Runners(_setup(context, options), options.cores, oclgrind, cancel)
             stack.enter_context(runners)
-            if patient and runners.driver:  # Calibration will want them, and these cores are idle.
-                runners.driver.prepare(options.cores // 3)
+            if runners.driver:
+                _start_workers(runners.driver, given, patient)
             visits.append(visit_device(given, runners, options))
             if visits[-1].found:
                 break
@@ -93,6 +97,16 @@ def surveyed(
                 if visits[index].found:
                     break
         yield Survey(given, tuple(visits))
+
+
+def _start_workers(driver: Driver, given: Input, patient: bool) -> None:
+    driver.warms_up = any(each.measures_time for choice in given.choices for each in choice)
+    driver.prepare()
+    # Calibration will want more, and these cores are idle.
+    if patient and (faster := next(faster_modes(driver.platform, Observation("ok")), None)):
+        driver.prepare_for(faster, min(driver.jobs, RUNS))
+    elif patient:
+        driver.prepare(driver.jobs // 3)
 
 
 def _is_undefined(tried: Reproduction, options: Options) -> bool:
@@ -106,15 +120,13 @@ def _is_undefined(tried: Reproduction, options: Options) -> bool:
 
 
 def visit_device(given: Input, runners: Runners, options: Options) -> Visit:
-    if runners.driver:
-        runners.driver.prepare()
     case = replace(given.case, context=runners.setup.context)
     case = with_macros(case, runners, options.timeout or 60)
     if not runners.target_of(case):
         case = with_language_version(case, runners)
     tried, undefined = [], None
     for prepared in _in_order(attempts(given, case, options), given, runners, options):
-        tried.append(last := reproduce(prepared, given.choices, options))
+        tried.append(last := _tried(prepared, given, options, is_first=not tried))
         undefined = undefined or (last if _is_undefined(last, options) else None)
         if last.found or (last.call_failed and last.run.observe().call == "clBuildProgram"):
             break
@@ -122,6 +134,16 @@ def visit_device(given: Input, runners: Runners, options: Options) -> Visit:
         if last.blame.faults or (undefined and not options.predicates):
             break
     return Visit(runners, tuple(tried), undefined)
+
+
+def _tried(prepared: Reproduction, given: Input, options: Options, is_first: bool) -> Reproduction:
+    """Attempts share one build. What goes wrong in a later one must also do so with its own."""
+    if any(each.measures_time or each.memory_limit for c in given.choices for each in c[:1]):
+        return reproduce(prepared, given.choices, options)
+    last = reproduce(prepared, given.choices, options, rebuild=False)
+    has_hung = last.call_failed and last.run.observe().outcome == "hang"
+    is_settled = is_first or has_hung or not last.eventful
+    return last if is_settled else reproduce(prepared, given.choices, options)
 
 
 def _in_order(
@@ -167,12 +189,12 @@ def _repeated(visit: Visit, given: Input, options: Options, watcher: Watcher) ->
     )
     deadline = time.monotonic() + (float("inf") if options.repeat else RARE_SECONDS)
     again = partial(reproduce, choices=given.choices, options=options)
-    with ThreadPoolExecutor(jobs) as threads:
-        while repeats < wanted and time.monotonic() < deadline:
-            rounds = min(-(-jobs // len(chosen)), wanted - repeats)
-            repeats += rounds
-            if found := [each for each in threads.map(again, chosen * rounds) if each.found]:
-                return replace(visit, tried=(*visit.tried, found[0]), repeats=repeats)
+    while repeats < wanted and time.monotonic() < deadline:
+        rounds = min(-(-jobs // len(chosen)), wanted - repeats)
+        repeats += rounds
+        results = side_by_side((partial(again, each) for each in chosen * rounds), jobs)
+        if found := [each for each in results if each.found]:
+            return replace(visit, tried=(*visit.tried, found[0]), repeats=repeats)
     return replace(visit, repeats=repeats)
 
 

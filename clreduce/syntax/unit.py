@@ -7,8 +7,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
+from clreduce.graphs import graph_of
 from clreduce.syntax import limits
 from clreduce.syntax.language import is_builtin
 from clreduce.syntax.options import language_version
@@ -22,9 +23,6 @@ from clreduce.syntax.tree import Expression, Function, Node, Opaque, Root, State
 from clreduce.syntax.typecheck.folding import Values
 from clreduce.syntax.typecheck.typer import Typer
 from clreduce.syntax.typecheck.validity import problems_of
-
-if TYPE_CHECKING:
-    import networkx
 
 N = TypeVar("N", bound=Node)
 
@@ -71,14 +69,10 @@ class Unit:
         return problems_of(self._nodes, self.view, version)
 
     @cached_property
-    def graph(self) -> networkx.DiGraph[Statement]:
+    def graph(self) -> dict[Statement, list[Statement]]:
         """The root's items, each with an edge to the items that declare or define what it uses."""
-        import networkx  # It takes longer to import than most programs take to parse.
-
-        graph: networkx.DiGraph[Statement] = networkx.DiGraph()
-        graph.add_nodes_from(self.root.items)
-        graph.add_edges_from((a, b) for a, b in self._dependencies() if a is not b)
-        return graph
+        edges = ((a, b) for a, b in self._dependencies() if a is not b)
+        return {item: [] for item in self.root.items} | graph_of(edges)
 
     def _dependencies(self) -> Iterator[tuple[Statement, Statement]]:
         items = self.root.items

@@ -33,6 +33,11 @@ def usable_memory() -> int:
     return min([psutil.virtual_memory().total, *_container_limit("memory.max")])
 
 
+def memory_per_run(jobs: int) -> int:
+    """Runs seldom peak together, so that each may have more than an equal share."""
+    return min(max(usable_memory() // (2 * jobs), 4 << 30), usable_memory() // 2)
+
+
 def resident_memory(pid: int) -> int:
     try:
         return psutil.Process(pid).memory_info().rss

@@ -116,6 +116,8 @@ def _found_anew(
             raise InputError(f"{source} does not fail as the result did.\n{explanation(survey)}")
         calibration = calibrate(survey.found, given.choices, options)
         attempt, oracle = calibration.reproduction.attempt, calibration.oracle
+        if driver := oracle.runners.driver:
+            driver.use_mode(driver.safe_mode)
         whole = as_asked_for(attempt.whole or attempt.case, options.build_for)
         project = as_read(whole, source if source.is_dir() else source.parent)
         reduced = replace(without_outcome(reduced), context=whole.context, compiler=whole.compiler)

@@ -82,7 +82,7 @@ def test_the_graph_leads_from_each_item_to_those_that_it_needs():
       @ int hidden; void unused() {}
       __attribute__((reqd_work_group_size(N, 1, 1))) kernel void k() { f(hidden); }""")
     number = unit.root.items.index
-    edges = sorted((number(user), number(used)) for user, used in unit.graph.edges)
+    edges = sorted((number(user), number(used)) for user in unit.graph for used in unit.graph[user])
     assert edges == [(0, 3), (2, 0), (2, 3), (6, 1), (6, 2), (6, 4)]
 
 

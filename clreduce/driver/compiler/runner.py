@@ -15,7 +15,7 @@ from clreduce.driver.observation import Observation
 from clreduce.errors import DeviceError, InputError
 from clreduce.system import Cancelled, Finished, run_command, scratch_folder
 from clreduce.system.frame import Frame
-from clreduce.system.usage import usable_memory
+from clreduce.system.usage import memory_per_run
 from clreduce.text import encoded
 
 _QUICK_STACKS = {"LLVM_DISABLE_SYMBOLIZATION": "1"}
@@ -48,7 +48,7 @@ class Compiler:
 
     def __init__(self, jobs: int) -> None:
         self.runs = 0
-        self._memory = min(max(usable_memory() // (2 * jobs), 4 << 30), usable_memory() // 2)
+        self._memory = memory_per_run(jobs)
         self._slots, self._lock = Semaphore(jobs), Lock()
         self.controls: dict[object, Observation] = {}
         """What each command did with a trivial kernel."""
@@ -61,6 +61,8 @@ class Compiler:
         memory: int | None = None,
         outputs: bool = False,
         fresh: bool = False,
+        repeat: int = 0,
+        rebuild: bool = True,
         cancel: Event | None = None,
     ) -> Observation:
         memory = memory or self._memory

@@ -28,6 +28,8 @@ class Session:
         self.devices = devices
         self.context = cl.Context(devices)
         self.renew_queues()
+        self.kept: dict[tuple[Program, steps.Build], _cl._Program] = {}
+        """The last program of a case that need not be rebuilt."""
 
     def renew_queues(self) -> None:
         self.queues = [cl.CommandQueue(self.context, device) for device in self.devices]
@@ -42,9 +44,12 @@ class Host:
         case: Case,
         enter: Callable[[str], None],
         log: Callable[[str], None],
+        rebuild: bool = True,
     ) -> None:
         """`enter` is told of each call before it is made, and `log` of each build log."""
         self._session, self._case, self._enter, self._log = session, case, enter, log
+        later_builds = (s for s in case.steps[1:] if isinstance(s, steps.Build | steps.Compile))
+        self._rebuild = rebuild or any(later_builds)
         self._programs: dict[str, _cl._Program] = {}
         self._built_for: dict[str, Sequence[cl.Device]] = {}
         self._headers: list[Path] = []
@@ -58,6 +63,8 @@ class Host:
         self._create_memory(position)
         step = self._case.steps[position]
         match step:
+            case steps.Build() if not self._rebuild and position == 0:
+                self._build_once(step)
             case steps.Build() | steps.Compile():
                 self._build(step)
             case steps.Link():
@@ -131,6 +138,17 @@ class Host:
                 program.compile(options, devices or None)
         finally:
             self._keep_logs(step.program)
+
+    def _build_once(self, step: steps.Build) -> None:
+        key = self._case.program(step.program), step
+        if key in self._session.kept:
+            self._programs[step.program] = self._session.kept[key]
+            self._chosen(step)
+            self._enter("clBuildProgram")
+            self._keep_logs(step.program)
+        else:
+            self._build(step)
+            self._session.kept = {key: self._programs[step.program]}
 
     def _lay_headers(self, step: steps.Build | steps.Compile) -> None:
         while self._headers:

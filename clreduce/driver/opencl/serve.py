@@ -17,6 +17,7 @@ from clreduce.case.memory import Buffer, SubBuffer
 from clreduce.case.model import Case, Program
 from clreduce.case.sequence.effort import needs_version_2
 from clreduce.case.steps import Build, Compile, Launch, MemoryArgument
+from clreduce.driver.codes import is_build_failure
 from clreduce.driver.opencl.exact import CallFailed
 from clreduce.driver.opencl.host import Host, Session
 from clreduce.driver.opencl.probe import describe
@@ -25,8 +26,9 @@ from clreduce.driver.protocol import Request, Settings
 from clreduce.errors import InputError
 from clreduce.syntax.source import Source
 from clreduce.system.folders import writing
+from clreduce.system.heap import shift_heap, zero_new_blocks
 from clreduce.system.loader import flush_c_streams, hide_other_drivers
-from clreduce.system.processes import run_forked
+from clreduce.system.processes import CAN_FORK, run_forked
 from clreduce.system.stacks import StackWriter
 
 _WARM_UP_SOURCE = Source("warm.cl", "kernel void warm(global uchar *o) { *o = 1; }")
@@ -115,8 +117,12 @@ class Server:
         self._say("ready")
         request: Request = pickle.load(self._requests)
         self._fit_prelude(request.case)
+        if request.repeat and CAN_FORK:
+            shift_heap(request.repeat)
+        if request.outputs and self._mode.zeroed_heap:
+            zero_new_blocks()
         self._say("started", os.getpid())
-        host, code = Host(session, request.case, self._enter, self._log), 0
+        host, code = Host(session, request.case, self._enter, self._log, request.rebuild), 0
         try:
             self._play(host, request)
         except (cl.Error, CallFailed) as error:
@@ -126,7 +132,7 @@ class Server:
                 self._failed_hosts.append(host)
                 session.renew_queues()
         flush_c_streams()
-        self._had_error = bool(code or os.fstat(2).st_size)
+        self._had_error = not is_build_failure(code) and bool(code or os.fstat(2).st_size)
         self._say("answers", host.sub_group_sizes, host.kernel_group_limit)
         self._say("done", code, time.perf_counter())
         if self._mode.fork and self._mode.cases_per_fork == 1:

@@ -4,8 +4,9 @@ Those at the lowest place go on first. Places follow the order of execution, wit
 inlined and each loop's test after its body, so work-items that went different ways meet again.
 """
 
-import networkx as nx
+from graphlib import TopologicalSorter
 
+from clreduce.graphs import has_cycle
 from clreduce.instrument.calls import call_graph, definitions, functions_reaching
 from clreduce.instrument.modern.log import Kind, Log
 from clreduce.instrument.modern.sub_groups import Tables
@@ -31,7 +32,7 @@ def waits_for_work_group(node: Node) -> bool:
 
 
 def is_recursive(unit: Unit) -> bool:
-    return not nx.is_directed_acyclic_graph(call_graph(unit))
+    return has_cycle(call_graph(unit))
 
 
 class Schedule:
@@ -45,7 +46,7 @@ class Schedule:
         self._lengths: dict[Symbol, int] = {}
         self._meetings: dict[Node, str] = {}
         """Where work-items wait before they go back: the tests of loops, and jumps backwards."""
-        for symbol in reversed(list(nx.topological_sort(call_graph(unit)))):
+        for symbol in TopologicalSorter(call_graph(unit)).static_order():
             if symbol in self._waiting:
                 self._lengths[symbol] = self._number(functions[symbol].body, 1)
                 self._meet_at_jumps(functions[symbol])

@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-import networkx as nx
-
 from clreduce.case.model import Case
 from clreduce.case.steps import Launch
 from clreduce.case.units import kernel_of, options_of, unit_of
 from clreduce.driver.device import Device
 from clreduce.driver.observation import Observation
+from clreduce.graphs import reachable
 from clreduce.oracle.causes.constructs import constructs
 from clreduce.syntax.language import builtin, default_macros, table
 from clreduce.syntax.options import language_version
@@ -71,7 +70,7 @@ def in_kernel(case: Case, launch: Launch, device: Device) -> Iterator[str]:
     case = as_read_by(case, device)
     if found := kernel_of(case, launch):
         unit, kernel = found
-        items = sorted({kernel, *nx.descendants(unit.graph, kernel)}, key=lambda item: item.first)
+        items = sorted(reachable(unit.graph, [kernel]), key=lambda item: item.first)
         yield from _unclaimed(case, unit, items, device)
 
 

@@ -5,8 +5,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from math import prod
 
-import networkx as nx
-
 from clreduce.case import contents
 from clreduce.case.memory import Image, Memory, SubBuffer
 from clreduce.case.model import Case
@@ -15,6 +13,7 @@ from clreduce.case.units import kernel_of, unit_of
 from clreduce.driver.device import Device
 from clreduce.driver.devices import image_formats
 from clreduce.driver.observation import Observation
+from clreduce.graphs import reachable
 from clreduce.oracle.causes.features import TABLE, as_read_by
 from clreduce.syntax.attributes import required_group
 from clreduce.syntax.options import language_version
@@ -50,7 +49,7 @@ def of_program(case: Case, program: str, device: Device, seen: Observation) -> I
         if re.search("work.?group|threads", seen.log, re.IGNORECASE):
             yield from _group(kernel.name, required_group(unit, kernel), device)
         if re.search("constant", seen.log):
-            used = _bytes_in("constant", [kernel, *nx.descendants(unit.graph, kernel)])
+            used = _bytes_in("constant", reachable(unit.graph, [kernel]))
             what = f"{kernel.name} uses {{}} bytes of constant variables"
             yield from _above(device, "max_constant_buffer_size", used, what)
         if re.search("parameter|argument", seen.log):

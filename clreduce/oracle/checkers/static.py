@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterator
 
-import networkx as nx
-
 from clreduce.case.model import Case
 from clreduce.case.steps import Link
 from clreduce.case.units import sources_of, unit_of
+from clreduce.graphs import graph_of, has_cycle, reachable
 from clreduce.oracle.checkers.modules import module_faults
 from clreduce.oracle.checkers.oclgrind.faults import Fault
 from clreduce.syntax.operands import bare, called_builtin, called_function
@@ -45,10 +44,9 @@ def _recursion(units: list[Unit]) -> Iterator[Fault]:
             callees = bodies.get(symbol) or [f for f in [exported.get(symbol.name)] if f]
             if callee := _overload(callees, call):
                 calls.setdefault((caller, callee), (unit, call))
-    cycles = nx.strongly_connected_components(nx.DiGraph(list(calls)))
-    cycle_of = {function: cycle for cycle in cycles for function in cycle}
-    for (caller, callee), (unit, call) in calls.items():
-        if callee in cycle_of[caller]:
+    graph = graph_of(calls)
+    for (caller, callee), (unit, call) in calls.items() if has_cycle(graph) else ():
+        if caller in reachable(graph, [callee]):
             through = "" if callee is caller else f" through '{callee.name}'"
             message = f"'{caller.name}' calls itself{through}, which OpenCL C forbids"
             yield Fault("recursion", *unit.view.origin(call.first), message)

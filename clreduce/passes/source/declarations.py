@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from itertools import takewhile
 
-import networkx as nx
-
 from clreduce.case.steps import Link
+from clreduce.graphs import reachable, reversed_graph
 from clreduce.passes.support.code import Code
 from clreduce.passes.support.constants import initial_value
 from clreduce.passes.support.places import is_pure
@@ -60,7 +59,7 @@ def _removal_of_all_but(code: Code, roots: list[Statement]) -> list[Plan]:
     removals = {item: remove_statement(item) for item in code.unit.root.items}
     # What macros or the user hold in place keeps all that it needs.
     fixed = [item for item, plan in removals.items() if not code.lowered(plan)]
-    reached = {node for layer in nx.bfs_layers(code.unit.graph, {*roots, *fixed}) for node in layer}
+    reached = reachable(code.unit.graph, [*roots, *fixed])
     return [plan for item, plan in removals.items() if item not in reached]
 
 
@@ -107,6 +106,7 @@ def _is_empty(declaration: Declaration, gone: set[Node]) -> bool:
 def remove_functions(code: Code) -> Iterator[Plan]:
     """Removes a function that nothing calls, with what only it needs."""
     graph, needed = code.unit.graph, {step.kernel for _, step in code.kernel_steps}
+    users = reversed_graph(graph)
     last_kernel = code.unit.kernels[0] if len(code.unit.kernels) == 1 else None
     for function in code.find(Function):
         symbol = function.declarator.symbol
@@ -114,7 +114,7 @@ def remove_functions(code: Code) -> Iterator[Plan]:
             continue
         gone = [function]
         for item in gone:
-            private = (i for i in graph.successors(item) if graph.in_degree(i) == 1)
+            private = (i for i in graph[item] if len(users[i]) == 1)
             gone += [i for i in private if isinstance(i, Function) and not i.is_kernel]
         yield remove_all(node for item in gone for node in signatures_of(item)[::-1])
 
@@ -124,7 +124,7 @@ def remove_with_dependants(code: Code) -> Iterator[Plan]:
     graph = dependants_graph(code)
     named = {step.kernel for _, step in code.kernel_steps}
     for symbol in code.symbols("function", "variable", "typedef", "tag", "enumerator"):
-        closure = nx.descendants(graph, symbol)
+        closure = reachable(graph, [symbol]) - {symbol}
         nodes = sorted((n for n in closure if isinstance(n, Node)), key=lambda node: node.first)
         kernels = [k for k in code.unit.kernels if k.declarator in closure or k in closure]
         needed = len(kernels) == len(code.unit.kernels) or named & {k.name for k in kernels}

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-import networkx as nx
-
+from clreduce.graphs import reachable
 from clreduce.passes.support.code import Code
 from clreduce.passes.support.constants import constant_for
 from clreduce.passes.support.places import PREFIX, fitted, is_discarded, is_pure, precedence
@@ -218,7 +217,7 @@ def promote_to_kernel(code: Code) -> Iterator[Plan]:
     for function in code.find(Function):
         if function.is_kernel or not all(map(_suits_a_kernel, function.parameters)):
             continue
-        needed = {function, *nx.descendants(code.unit.graph, function)}
+        needed = reachable(code.unit.graph, [function])
         others = [item for item in code.find(Function) if item not in needed]
         plan = _returning_nothing(code, function).along_with(map(_removal, others))
         signatures = (node.parent for node in signatures_of(function) if node.parent)
@@ -240,7 +239,7 @@ def merge_functions(code: Code) -> Iterator[Plan]:
         if calls_of(function) != [] or function.name in named or not hosts:
             continue
         host = hosts[-1]
-        if any(item.first > host.first for item in code.unit.graph.successors(function)):
+        if any(item.first > host.first for item in code.unit.graph[function]):
             continue
         changes = _renamings(code, function, host, function.first)
         for statement in function.body.find(Return):

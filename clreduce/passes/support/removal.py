@@ -3,9 +3,8 @@
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 
-import networkx as nx
-
 from clreduce.case.edit import Change, Remove
+from clreduce.graphs import graph_of
 from clreduce.passes.support.code import Code
 from clreduce.passes.support.constants import Number, constant_for, initial_value
 from clreduce.passes.support.places import fitted, is_pure, is_value, precedence
@@ -191,22 +190,21 @@ def _statement_around(node: Node) -> Node:
     return node
 
 
-def dependants_graph(code: Code) -> "nx.DiGraph[Symbol | Node]":
+def dependants_graph(code: Code) -> dict[Symbol | Node, list[Symbol | Node]]:
     """An edge leads from a symbol or node to what cannot stay without it."""
-    graph: nx.DiGraph[Symbol | Node] = nx.DiGraph()
+    edges: list[tuple[Symbol | Node, Symbol | Node]] = []
     for symbol in code.unit.symbols:
-        graph.add_node(symbol)
         if symbol.role in ("parameter", "label"):
             continue
         for declaration in symbol.declarations:
             holder = _statement_around(declaration)
-            graph.add_edge(symbol, declaration if isinstance(declaration, Declarator) else holder)
-            graph.add_edge(holder, symbol)
+            edges.append((symbol, declaration if isinstance(declaration, Declarator) else holder))
+            edges.append((holder, symbol))
         for use in symbol.uses:
             holder, declarator = _statement_around(use), use.enclosing(Declarator)
             in_declarator = declarator and declarator.parent is holder and declarator.symbol
-            graph.add_edge(symbol, in_declarator or holder)
-    return graph
+            edges.append((symbol, in_declarator or holder))
+    return graph_of(edges)
 
 
 def remove_all(nodes: Iterable[Node]) -> Plan:

@@ -8,6 +8,7 @@ from enum import Flag, auto
 from threading import Event, Lock
 from typing import NamedTuple, Self
 
+from clreduce.case.contents import total_size
 from clreduce.case.memory import Buffer
 from clreduce.case.model import Case, Context, Program
 from clreduce.case.steps import Build, Compile, Launch, MemoryArgument
@@ -44,6 +45,7 @@ _RACE = Case(
     (Buffer("o", "int", 1),),
 )
 _RACE_SECONDS = 60.0
+_KEPT_RUNS, _KEPT_BYTES = 64, 1 << 19
 _NO_CODE = "typedef char clreduce_generates_no_code[-1];\n"
 
 
@@ -97,6 +99,7 @@ class Oclgrind:
         self._jobs = jobs
         self._has_reported: bool | None = None
         self._drivers: dict[Checks, Driver] = {}
+        self._recent: dict[tuple[Driver, Case], Observation] = {}
         self._open = ExitStack()
         self._lock = Lock()
 
@@ -188,7 +191,7 @@ class Oclgrind:
         programs = tuple(with_prelude(*pair) for pair in preludes)
         failures = []
         for mapped in mappings(replace(case, programs=programs), self.context):
-            found = lowered.read(driver.run(mapped, timeout=timeout, outputs=True, cancel=cancel))
+            found = lowered.read(self._observe(driver, mapped, timeout, cancel))
             seen = found.observation
             gaps = tuple(Gap(*gap) for gap in (*found.gaps, *_limits_met(seen.messages)))
             ended = seen.outcome not in ("hang", "memory")
@@ -199,6 +202,20 @@ class Oclgrind:
                 return simulation
             failures.append(simulation)
         return failures[-1]
+
+    def _observe(
+        self, driver: Driver, case: Case, timeout: float, cancel: Event | None
+    ) -> Observation:
+        """Oclgrind's runs repeat exactly, and the stages of a job ask about the same cases."""
+        seen = self._recent.get((driver, case))
+        if seen is None or seen.seconds > timeout:
+            seen = driver.run(case, timeout=timeout, outputs=True, cancel=cancel)
+        if seen.outcome == "ok" and total_size(case.memory) + len(seen.printed) <= _KEPT_BYTES:
+            with self._lock:
+                self._recent[driver, case] = seen
+                if len(self._recent) > _KEPT_RUNS:
+                    del self._recent[next(iter(self._recent))]
+        return seen
 
 
 def _obstacle(seen: Observation) -> str | None:

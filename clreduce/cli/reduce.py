@@ -58,7 +58,9 @@ def reduce(
 
 def start_first_worker(options: Options) -> None:
     """Not where a compiler or a script may be all that runs."""
-    has_script = any(os.path.isfile(str(each)) or ".py:" in str(each) for each in options.predicates)
+    has_script = any(
+        os.path.isfile(str(each)) or ".py:" in str(each) for each in options.predicates
+    )
     if options.device or not (options.compiler or has_script):
         start_early(options.device)
 

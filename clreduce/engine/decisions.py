@@ -1,6 +1,7 @@
 """The search as a tree of decisions, which unfolds on demand and can be walked ahead of time."""
 
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from typing import Generic
 
 from clreduce.engine.schedule import Knowledge, Schedule, Turn
@@ -8,6 +9,13 @@ from clreduce.engine.space import C, E, Measured, Space, Stage
 
 SHORTEST_TURN, LONGEST_TURN = 8, 96
 """Candidates. Between these, a turn ends when its yield falls well below that of its rival."""
+
+
+class Answer(Enum):
+    YES = auto()
+    LOST = auto()
+    """The candidate is fit to be tested, and lacks something that the failure needs."""
+    UNFIT = auto()
 
 
 @dataclass(frozen=True)
@@ -35,7 +43,7 @@ class Decision(Generic[C, E]):
     batch: tuple[E, ...]
     candidate: Measured[C]
     record: Record
-    following: dict[bool, "Decision[C, E] | None"] = field(default_factory=dict)
+    following: dict[Answer, "Decision[C, E] | None"] = field(default_factory=dict)
 
     @property
     def is_pointless(self) -> bool:
@@ -58,12 +66,14 @@ class Decisions(Generic[C, E]):
         return self._decision(turn, turn.knowledge.current, batch, Record(chance=chance))
 
     def after(
-        self, decision: Decision[C, E], verdict: bool, *, may_list: bool = True
+        self, decision: Decision[C, E], answer: Answer, *, may_list: bool = True
     ) -> Decision[C, E] | None:
         """None at the end, and also where passes would have to run but `may_list` is false."""
-        if verdict in decision.following:
-            return decision.following[verdict]
-        turn = replace(decision.turn, sweep=decision.turn.sweep.after(decision.batch, verdict))
+        if answer in decision.following:
+            return decision.following[answer]
+        verdict = answer is Answer.YES
+        sweep = decision.turn.sweep.after(decision.batch, verdict, answer is Answer.LOST)
+        turn = replace(decision.turn, sweep=sweep)
         current, record = decision.candidate if verdict else decision.current, decision.record
         if not decision.is_pointless:
             record = record.after(verdict, 1 - current.size / max(1, decision.current.size))
@@ -76,7 +86,7 @@ class Decisions(Generic[C, E]):
             )
         else:
             return None
-        decision.following[verdict] = following
+        decision.following[answer] = following
         return following
 
     def _decision(

@@ -5,9 +5,12 @@ Everything here is a function of the verdicts alone, so a search repeats exactly
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from enum import IntEnum
+from functools import partial
 from itertools import pairwise
 from typing import Generic, NamedTuple
 
+from clreduce.engine.needs import Need, Needs, Parts
 from clreduce.engine.space import C, E, Measured, Pass, Space, Stage
 from clreduce.engine.sweep import Sweep
 
@@ -17,11 +20,26 @@ MANY_OFFERS, LARGE_CASE = 256, 10_000
 """With this many in such a case, a pass that hopes for several edits at once starts with half."""
 
 
+SIMILAR = 1.5
+"""An edit that was likely to fail, and did, waits until the case is this many times smaller."""
+
+
+class Phase(IntEnum):
+    """Each begins when the one before has no edit left."""
+
+    HASTY = 0
+    """No edit is tried that takes away something needed."""
+    THOROUGH = 1
+    BLIND = 2
+    """The blind passes have their turn, until another pass gets somewhere again."""
+
+
 class Refusal(NamedTuple):
     """The case on which an edit proved necessary to leave alone."""
 
     size: int
     key: str
+    """Empty once the edit is due to be tried again."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +52,8 @@ class Knowledge(Generic[C]):
     outlooks: Mapping[str, float] = field(default_factory=dict)
     fallback: "Knowledge[C] | None" = None
     """Where to return to, while a step that grew the case has not been repaid."""
+    needs: Needs = field(default_factory=Needs)
+    phase: Phase = Phase.HASTY
 
     @property
     def best(self) -> Measured[C]:
@@ -42,7 +62,18 @@ class Knowledge(Generic[C]):
     def doubts(self, identity: str) -> bool:
         """Whether the edit failed on a case that was much like the current one."""
         refusal = self.refusals.get(identity)
-        return refusal is not None and 2 * self.current.size >= refusal.size
+        return bool(refusal and refusal.key and 2 * self.current.size >= refusal.size)
+
+    def skips(self, identity: str, removed: Parts, is_blind: bool) -> bool:
+        """Whether an edit that takes these parts away would most likely lose the failure."""
+        needs, size = list(self.needs.within(removed)), self.current.size
+        if self.phase == Phase.HASTY:
+            return any(need.parts < removed or 2 * size >= need.size for need in needs)
+        smaller = [need.parts for need in needs if need.parts < removed]
+        refusal = self.refusals.get(identity)
+        if is_blind or (refusal and SIMILAR * size >= refusal.size):
+            return bool(smaller)
+        return any(one.isdisjoint(other) for one in smaller for other in smaller)
 
 
 @dataclass(frozen=True)
@@ -80,30 +111,45 @@ class Schedule(Generic[C, E]):
             if knowledge.fallback:
                 knowledge = knowledge.fallback
                 continue
-            key = knowledge.current.key
-            recent = {name: r for name, r in knowledge.refusals.items() if r.key == key}
-            if len(recent) == len(knowledge.refusals):
+            due = {
+                name: refusal._replace(key="")
+                for name, refusal in knowledge.refusals.items()
+                if refusal.key not in ("", knowledge.current.key)
+            }
+            if knowledge.phase == Phase.BLIND and not due:
                 return None
-            knowledge = replace(knowledge, refusals=recent)
+            phase = Phase.BLIND if knowledge.phase and not due else Phase.THOROUGH
+            knowledge = replace(knowledge, refusals={**knowledge.refusals, **due}, phase=phase)
 
     def learned(self, turn: Turn[C, E], reached: Measured[C], pace: float) -> Knowledge[C]:
         """The knowledge after a turn that got to `reached`, and ended with the yield `pace`."""
         before, name = turn.knowledge, turn.chosen.name
         # What failed before the sweep's last success has not been tried on `reached`.
         refusal = Refusal(reached.size, before.current.key)
+        case, accepted = before.current.case, turn.sweep.accepted
+        lost = (self._space.removed(case, edit) for edit in turn.sweep.needed)
+        needs = before.needs.adding(Need(parts, *refusal) for parts in lost)
+        has_advanced = reached.rank < before.best.rank and turn.chosen.stage != Stage.BLIND
         after = Knowledge(
             reached,
             {**before.refusals, **{turn.identities[id(e)]: refusal for e in turn.sweep.refused}},
             {**before.yields, name: pace},
             {**before.outlooks, name: turn.sweep.outlook},
             before.fallback,
+            needs.moved(partial(self._space.followed, case, accepted)) if accepted else needs,
+            min(before.phase, Phase.THOROUGH) if has_advanced else before.phase,
         )
         if reached.rank < before.best.rank:
             return replace(after, fallback=None)
         if turn.chosen.grows and turn.sweep.accepted:
             tried = Refusal(before.current.size, before.current.key)
             spent = {turn.identities[id(edit)]: tried for edit in turn.sweep.accepted}
-            fallback = replace(after, current=before.current, refusals={**after.refusals, **spent})
+            fallback = replace(
+                after,
+                current=before.current,
+                refusals={**after.refusals, **spent},
+                needs=needs,
+            )
             return replace(after, fallback=fallback)
         return after
 
@@ -116,7 +162,12 @@ class Schedule(Generic[C, E]):
             return (candidate.stage, -knowledge.yields.get(candidate.name, UNTRIED_YIELD))
 
         for candidate in sorted(self._passes, key=priority):
-            if not (knowledge.fallback and (candidate.grows or candidate.stage == Stage.LAST)):
+            if candidate.stage == Stage.BLIND and knowledge.phase != Phase.BLIND:
+                continue
+            if not (
+                knowledge.fallback
+                and (candidate.grows or candidate.stage in (Stage.LAST, Stage.BLIND))
+            ):
                 yield candidate
 
     def _turn(
@@ -142,6 +193,10 @@ class Schedule(Generic[C, E]):
 
     def _offers(self, knowledge: Knowledge[C], chosen: Pass[C, E]) -> list[tuple[str, E]]:
         offers = [o for o in self._list(knowledge.current, chosen) if not knowledge.doubts(o[0])]
+        if chosen.removes and knowledge.needs.known:
+            removed = partial(self._space.removed, knowledge.current.case)
+            is_blind = chosen.stage == Stage.BLIND
+            offers = [o for o in offers if not knowledge.skips(o[0], removed(o[1]), is_blind)]
         # What has failed once will probably fail again, and would spoil the batches of the rest.
         return sorted(offers, key=lambda offer: offer[0] in knowledge.refusals)
 

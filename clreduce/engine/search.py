@@ -9,14 +9,14 @@ that does. No case is reported as the best before it has been checked.
 """
 
 import heapq
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from itertools import count
 from typing import Generic, NamedTuple
 
-from clreduce.engine.decisions import Decision, Decisions
+from clreduce.engine.decisions import Answer, Decision, Decisions
 from clreduce.engine.schedule import Knowledge, Refusal, Schedule
 from clreduce.engine.space import C, E, Measured, Pass, Space
 from clreduce.engine.testing import INTERESTING as INTERESTING
@@ -64,8 +64,10 @@ class Search(Generic[C, E]):
         on_broken_pass: Callable[[str, Exception], None],
         jobs: int = 1,
         verdicts: Mapping[str, str] | None = None,
+        losses: Collection[str] = (),
     ) -> None:
-        self._space, self._jobs = space, jobs
+        """`losses` are the verdicts that mean `Answer.LOST`."""
+        self._space, self._jobs, self._losses = space, jobs, losses
         self._decisions = Decisions(space, Schedule(space, passes, on_broken_pass))
         self._tests = Tests(test, jobs, verdicts or {})
         self._used = set(verdicts or ())
@@ -81,7 +83,7 @@ class Search(Generic[C, E]):
         decision = self._decisions.first(Knowledge(self._best, refusals or {}))
         with closing(self._tests):
             while refused := (yield from self._until_refused(decision)):
-                decision = self._decisions.after(refused, False)
+                decision = self._decisions.after(refused, self._answer(refused) or Answer.UNFIT)
 
     def _until_refused(
         self, decision: Decision[C, E] | None
@@ -159,16 +161,18 @@ class Search(Generic[C, E]):
                 self._test_ahead(decision)
                 yield None
             if not decision.is_pointless:
-                improves = answer and decision.candidate.rank < best.rank
+                improves = answer is Answer.YES and decision.candidate.rank < best.rank
                 best = decision.candidate if improves else best
                 yield _Step(decision, self._tests.verdicts[decision.candidate.key], improves)
             decision = self._decisions.after(decision, answer)
 
-    def _answer(self, decision: Decision[C, E]) -> bool | None:
+    def _answer(self, decision: Decision[C, E]) -> Answer | None:
         if decision.is_pointless:
-            return False
+            return Answer.UNFIT
         verdict = self._tests.verdicts.get(decision.candidate.key)
-        return None if verdict is None else verdict == INTERESTING
+        if verdict in (None, INTERESTING):
+            return Answer.YES if verdict else None
+        return Answer.LOST if verdict in self._losses else Answer.UNFIT
 
     def _test_ahead(self, root: Decision[C, E]) -> None:
         wanted: set[str] = set()
@@ -189,16 +193,17 @@ class Search(Generic[C, E]):
                 self._tests.start(decision.candidate)
             for verdict, chance in self._chances(decision, answer):
                 # Preparing a pass may run the case, so that must be known to be interesting.
-                known = bool(answer) if verdict else sure
+                known = verdict is answer if verdict is Answer.YES else sure
                 unfold = partial(self._decisions.after, decision, verdict, may_list=known)
                 branch: _Branch[C, E] = (weight * chance, next(order), unfold, known)
                 heapq.heappush(frontier, branch)
         self._tests.cancel_all_but(wanted)
         self._tests.collect()
 
-    @staticmethod
-    def _chances(decision: Decision[C, E], answer: bool | None) -> list[tuple[bool, float]]:
-        if answer is not None:
-            return [(answer, 1.0)]
+    def _chances(
+        self, decision: Decision[C, E], known: Answer | None
+    ) -> list[tuple[Answer, float]]:
+        if known is not None:
+            return [(known, 1.0)]
         chance = 0.5 if decision.turn.sweep.suspects else decision.record.chance
-        return [(False, 1 - chance), (True, chance)]
+        return [(Answer.LOST if self._losses else Answer.UNFIT, 1 - chance), (Answer.YES, chance)]

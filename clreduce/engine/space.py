@@ -1,9 +1,11 @@
 """What the search needs to know about cases (C), edits (E) and the passes that list them."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, Generic, Protocol, TypeVar
+
+from clreduce.engine.needs import Parts
 
 C = TypeVar("C")
 E = TypeVar("E")
@@ -30,6 +32,12 @@ class Space(Protocol[C, E]):
     def identity(self, case: C, edit: E) -> str:
         """A name by which the edit is known again once other parts of the case have changed."""
 
+    def removed(self, case: C, edit: E) -> Parts:
+        """What the edit takes away. It may be empty where that cannot be told."""
+
+    def followed(self, case: C, edits: Sequence[E], parts: Parts) -> Mapping[int, Iterable[int]]:
+        """What each of the parts has become after the edits."""
+
 
 class Stage(IntEnum):
     """When a pass runs. A later stage waits until the earlier ones have nothing new to offer."""
@@ -41,8 +49,10 @@ class Stage(IntEnum):
     DETOUR = 2
     """Edits that pay only through what they make possible, one at a time."""
     LAST = 3
-    """Blind edits, which escape local minima."""
-    ALONG = 4
+    """Edits that would stand in the way of others."""
+    BLIND = 4
+    """Edits without regard to syntax, which seldom succeed, and so wait for a fixed point."""
+    ALONG = 5
     """Clean-up. It also rides along in the first batch of each main pass."""
 
 
@@ -59,3 +69,5 @@ class Pass(Generic[C, E]):
     """Its edits may make the case larger. They are undone unless the clean-up repays that."""
     prepare: Callable[[C], None] | None = None
     """Gets what the pass needs beside the case. Unlike the pass, this may run things."""
+    removes: bool = False
+    """Its edits put nothing equivalent in the place of what they take away."""

@@ -23,8 +23,11 @@ class Sweep(Generic[E]):
     """How many edits at the front are so safe that the first batch takes them on top."""
     accepted: tuple[E, ...] = ()
     refused: tuple[E, ...] = ()
+    needed: tuple[E, ...] = ()
+    """Those of the refused edits that lost the failure, where the others made the case unfit."""
     suspects: tuple[E, ...] = ()
     """Edits that are known to fail together."""
+    suspects_lose: bool = False
     streak: int = 0
     """Good edits since the last bad one."""
 
@@ -35,7 +38,7 @@ class Sweep(Generic[E]):
         size = max(1, round(self.typical), self.streak) + self.extra
         return tuple(islice(compatible(self.accepted, self.pending), size))
 
-    def after(self, batch: tuple[E, ...], succeeded: bool) -> "Sweep[E]":
+    def after(self, batch: tuple[E, ...], succeeded: bool, is_lost: bool = False) -> "Sweep[E]":
         if succeeded:
             sweep = replace(
                 self._without(batch),
@@ -45,7 +48,7 @@ class Sweep(Generic[E]):
                 extra=0,
             )
         else:
-            sweep = replace(self, suspects=batch, extra=0)
+            sweep = replace(self, suspects=batch, suspects_lose=is_lost, extra=0)
         return sweep._convicted() if len(sweep.suspects) == 1 else sweep
 
     @property
@@ -57,6 +60,7 @@ class Sweep(Generic[E]):
         return replace(
             self._without(self.suspects),
             refused=self.refused + self.suspects,
+            needed=self.needed + self.suspects if self.suspects_lose else self.needed,
             suspects=(),
             typical=self.typical**0.6 * (self.streak + 0.5) ** 0.4,
             streak=0,

@@ -38,7 +38,7 @@ def workarounds(result: Case, original: Case, oracle: Oracle) -> tuple[Workaroun
         if avoids is None:
             return None
         altered = alter(original) if on_original else original
-        if altered is original:
+        if altered is original or not avoids:
             return Workaround(change, avoids)
         # The input has been through the thorough checks, which take minutes on a large launch.
         return Workaround(change, avoids, _avoids_failure(altered, oracle, thorough=False))
@@ -64,7 +64,7 @@ def _avoids_failure(case: Case, oracle: Oracle, thorough: bool = True) -> bool |
     """None where the change makes the case invalid, or fail in another way."""
     verdict, run = oracle.test(case, thorough=thorough)
     if verdict == BEHAVES:
-        return True if run.again().observe().outcome == "ok" else None
+        return True if run.observe().outcome == "ok" else None
     return False if verdict == INTERESTING else None
 
 

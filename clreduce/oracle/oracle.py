@@ -5,7 +5,8 @@ The checks go in order of cost, and stop at the first no.
 
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from collections import deque
 from functools import partial
 from threading import Event, Semaphore
 
@@ -32,6 +33,8 @@ KEPT_BYTES = 1 << 20
 """A check that is put off holds the run's outputs, so one with more is made at once."""
 QUICK_TO_BUILD, SHORTEST_HANG = 500, 0.25
 """In tokens and seconds. Until it is checked, such a case hangs after a quarter of the time."""
+SHORTEST_LIMIT, SLOWER = 0.4, 6
+"""Where a hang is not the bug, a step may take this many times as long as recent ones did."""
 _PARSING = Semaphore(2)
 """Threads that parse only slow each other down, and many that wait are cancelled meanwhile."""
 
@@ -43,6 +46,8 @@ class Oracle:
     criteria: Criteria
     strict: bool = False
     """Each case runs in a fresh process, as it will for a vendor."""
+    _recent: deque[float] = field(default_factory=lambda: deque(maxlen=3), compare=False)
+    """The longest step of each of the last runs that failed."""
 
     def stricter(self) -> "Oracle":
         return replace(self, strict=True)
@@ -50,7 +55,16 @@ class Oracle:
     def new_run(self, case: Case, cancel: Event | None = None) -> Run:
         limits = self.criteria.strict_limits if self.strict else self.criteria.limits
         outputs = any(predicate.uses_outputs for predicate in self.predicates)
+        if self.criteria.limits.call < self.criteria.strict_limits.call and self._is_paced():
+            seconds = max(SHORTEST_LIMIT, SLOWER * max(self._recent.copy()))
+            limits = replace(limits, call=min(limits.call, seconds))
         return Run(case, self.runners, limits, outputs, self.strict, cancel)
+
+    def _is_paced(self) -> bool:
+        """Whether recent runs tell how long a driver that does not hang will take."""
+        driver = self.runners.driver
+        is_hang = any(predicate.waits_for_time_limit for predicate in self.predicates)
+        return bool(self._recent and driver and driver.mode.fork) and not (self.strict or is_hang)
 
     def verdict(self, case: Case, cancel: Event | None = None) -> str:
         try:
@@ -75,6 +89,9 @@ class Oracle:
             return "cancelled"
         if verdict != INTERESTING:
             return verdict
+        self._recent.extend(
+            [max(run.observation.step_seconds, default=0)] if run.observation else []
+        )
         check = partial(self.verdict, case) if is_brief else partial(self._check_later, run)
         return check if total_size(case.memory) <= KEPT_BYTES else check(cancel)
 

@@ -14,7 +14,7 @@ from clreduce.engine.testing import Check
 from clreduce.errors import InputError
 from clreduce.instrument.trace import Trace
 from clreduce.oracle.criteria import Criteria
-from clreduce.oracle.oracle import Oracle
+from clreduce.oracle.oracle import BEHAVES, OTHER_BUG, Oracle
 from clreduce.passes.table import Entry
 from clreduce.reduction.checkpoints import Checkpoints
 from clreduce.reduction.cluster.pool import WorkerPool
@@ -44,7 +44,13 @@ class Rounds:
         space = CaseSpace(partial(self._trace, oracle))
         screen = partial(self._screen, oracle, strict)
         search = Search(
-            space, space.passes(self.passes), screen, self.on_broken_pass, self.pool.jobs, verdicts
+            space,
+            space.passes(self.passes),
+            screen,
+            self.on_broken_pass,
+            self.pool.jobs,
+            verdicts,
+            (BEHAVES, OTHER_BUG),
         )
         with closing(search.outcomes(checkpoints.best, refusals)) as outcomes:
             for outcome in outcomes:

@@ -11,6 +11,7 @@ from clreduce.instrument.trace import Trace
 from clreduce.passes.listing import codes_of, edits_of
 from clreduce.passes.support.code import Code
 from clreduce.passes.table import Entry
+from clreduce.reduction.footprints import followed, removed_by
 
 Tracer = Callable[[Case, str], Trace | None]
 """Runs a case on the reference with probes in the named program."""
@@ -35,9 +36,20 @@ class CaseSpace:
         """The line that the subject stems from, how it begins, and what the edit does first."""
         return " ".join(_described(case, part) for part in (edit.subject, edit.parts[0]))
 
+    removed = staticmethod(removed_by)
+    followed = staticmethod(followed)
+
     def passes(self, entries: Iterable[Entry]) -> list[Pass[Case, Edit]]:
         return [
-            Pass(e.name, partial(self._edits, e), e.stage, e.hope, e.grows, self._preparation(e))
+            Pass(
+                e.name,
+                partial(self._edits, e),
+                e.stage,
+                e.hope,
+                e.grows,
+                self._preparation(e),
+                e.removes,
+            )
             for e in entries
         ]
 

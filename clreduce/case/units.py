@@ -9,6 +9,9 @@ from clreduce.syntax.source import Source
 from clreduce.syntax.tree import Function
 from clreduce.syntax.unit import Unit, parse
 
+_SMALL = 6000
+"""Characters. Many such programs are kept, as a candidate is checked long after its test."""
+
 KernelStep = Launch | CreateKernel | QueryKernel
 """The steps that name a kernel."""
 
@@ -26,7 +29,10 @@ def unit_of(case: Case, program: str) -> Unit:
     files = case.program(program).files
     # Equal text can stem from different lines, which equality of sources ignores.
     marks = tuple(file.marks for file in files)
-    return _parse(files, marks, options_of(case, program), case.driver_macros)
+    is_small = sum(len(file.text) for file in files) < _SMALL
+    return (_parse_small if is_small else _parse_large)(
+        files, marks, options_of(case, program), case.driver_macros
+    )
 
 
 def _given(case: Case, program: str) -> Given:
@@ -38,7 +44,6 @@ def _given(case: Case, program: str) -> Given:
     )
 
 
-@lru_cache(maxsize=4)
 def _parse(
     files: tuple[Source, ...],
     _marks: object,
@@ -46,6 +51,9 @@ def _parse(
     macros: tuple[tuple[str, str], ...] | None,
 ) -> Unit:
     return parse(files, options, None if macros is None else dict(macros))
+
+
+_parse_small, _parse_large = lru_cache(maxsize=64)(_parse), lru_cache(maxsize=4)(_parse)
 
 
 def sources_of(case: Case, program: str) -> tuple[str, ...]:

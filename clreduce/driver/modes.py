@@ -29,7 +29,12 @@ def faster_modes(platform: Platform, observation: Observation) -> Iterator[Execu
         # would meet what the compiler left there, which changes with each edit. A fresh process
         # has zeros.
         forked = ExecutionMode(
-            fork=True, launch=True, zeroed_heap=True, environment=basic, name="forked workers"
+            fork=True,
+            cases_per_fork=20,
+            launch=True,
+            zeroed_heap=True,
+            environment=basic,
+            name="forked workers",
         )
         # A failed build's log may suggest other built-ins, or name lines of the header.
         if has_prelude(platform.library) and not is_build_failure(observation.error):

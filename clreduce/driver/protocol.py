@@ -1,6 +1,7 @@
 """What we and a worker say to each other.
 
-We send pickles: `Settings` once, then a `Request` after each `ready`. The worker answers in
+We send pickles: `Settings` once, then a `Request` after each `ready`, or None to end a forked
+copy. The worker answers in
 short JSON lines, each written at once, so that its death cannot leave half of one:
 
     ["ready"]                     idle; a forked copy says so itself
@@ -62,6 +63,9 @@ class Request:
     case: Case
     outputs: bool
     repeat: int = 0
-    """Each number gives the run another heap, as copies of one process would all have the same."""
+    """Each number gives the run another heap, as copies of one process would all have the same.
+
+    All but 0 get a copy that has run nothing yet.
+    """
     rebuild: bool = True
     """If not, the worker may use the program that it has built for an earlier such request."""

@@ -12,7 +12,7 @@ from queue import Empty, SimpleQueue
 from clreduce.driver.devices import Platform
 from clreduce.driver.environment import WORKER, driver_environment
 from clreduce.driver.observation import Observation
-from clreduce.driver.pocl.prelude import linked_library
+from clreduce.driver.pocl.prelude import linked_library, quick_linker
 from clreduce.driver.protocol import Event, ExecutionMode, Request, Settings
 from clreduce.driver.record import Record
 from clreduce.driver.watch import HANDLER_SECONDS, Limits, Watch
@@ -55,7 +55,7 @@ class Worker:
         self.reusable = True
         self._born, self._start_seconds = time.monotonic(), 0.0
         self.runs = 0
-        self._warming = False
+        self._warming = self._is_used_copy = False
         self._first_size, self._cpu_seconds = 0, 0.0
         self._events: SimpleQueue[Event] = SimpleQueue()
         self._held = ExitStack()
@@ -76,6 +76,7 @@ class Worker:
         variables = {
             **driver_environment(icd, scratch),
             **temporary_files_in(scratch / "tmp"),
+            **(quick_linker(scratch) if mode.short_prelude else {}),
             **environment,
             **dict(mode.environment),
         }
@@ -123,7 +124,7 @@ class Worker:
                     self._events.put(event)
         self._events.put(["died", self._process.wait()])
 
-    def _send(self, message: Settings | Request) -> None:
+    def _send(self, message: Settings | Request | None) -> None:
         assert self._process.stdin
         with suppress(OSError):  # Its death is reported by `_listen`.
             pickle.dump(message, self._process.stdin, pickle.HIGHEST_PROTOCOL)
@@ -134,6 +135,8 @@ class Worker:
             event = self._events.get(timeout=seconds)
         except Empty:
             return None
+        if event[0] == "ended":
+            self._is_used_copy = False
         if event[0] in ("died", "failed"):
             self.reusable = False
         if event[0] == "failed":
@@ -145,12 +148,16 @@ class Worker:
 
     def run(self, request: Request, limits: Limits) -> Observation:
         self._await("ready", limits.memory, limits.cancel)
+        if request.repeat and self._is_used_copy:
+            self._send(None)
+            self._await("ready", limits.memory, None)
         # From here until the run is over, an exception leaves the worker in the middle of it.
         self.reusable = False
         self._clear_scratch()
         self._send(request)
         _, pid = self._await("started", limits.memory, None)
         self.runs += 1
+        self._is_used_copy = self.mode.fork
         # A cancelled run may go on for as long as a new worker would take to start.
         grace = self._start_seconds if self.mode.warm and not self.mode.fork else 0
         watch = Watch(pid, limits, self._next_event, self._trim, self._scratch, self._stack)

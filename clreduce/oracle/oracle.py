@@ -3,10 +3,10 @@
 The checks go in order of cost, and stop at the first no.
 """
 
+from collections import deque
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
-from collections import deque
 from functools import partial
 from threading import Event, Semaphore
 

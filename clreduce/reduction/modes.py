@@ -39,6 +39,9 @@ def speed_up(case: Case, oracle: Oracle, seen: Observation | None) -> None:
         if not any(faster_modes(driver.platform, seen or Observation("ok"))):
             break
         seen = None
+    if driver.mode != driver.safe_mode and case.launches and oracle.criteria.policy != "clean":
+        # A kernel that writes out of bounds would spoil the copy for the next.
+        driver.use_mode(replace(driver.mode, cases_per_fork=1))
     driver.prepare(driver.jobs, fresh=-(-driver.jobs // 4) if oracle.needs_fresh_runs() else 0)
 
 

@@ -47,7 +47,7 @@ class Server:
         self._prelude = (
             Prelude(settings.library, self._scratch) if self._mode.short_prelude else None
         )
-        self._step = 0
+        self._step = self._compiler_said = 0
         self._had_error = False
         self._failed_hosts: list[Host] = []
 
@@ -107,15 +107,15 @@ class Server:
         with self._reporting_failures():
             self._answer(session)
             for _ in range(self._mode.cases_per_fork - 1):
-                if self._had_error:
-                    break
                 self._answer(Session(session.devices))
         os._exit(0)
 
     def _answer(self, session: Session) -> None:
         flush_c_streams()
         self._say("ready")
-        request: Request = pickle.load(self._requests)
+        request: Request | None = pickle.load(self._requests)
+        if request is None:
+            os._exit(0)
         self._fit_prelude(request.case)
         if request.repeat and CAN_FORK:
             shift_heap(request.repeat)
@@ -132,17 +132,21 @@ class Server:
                 self._failed_hosts.append(host)
                 session.renew_queues()
         flush_c_streams()
-        self._had_error = not is_build_failure(code) and bool(code or os.fstat(2).st_size)
+        self._had_error = not is_build_failure(code) and bool(
+            code or os.fstat(2).st_size > self._compiler_said
+        )
         self._say("answers", host.sub_group_sizes, host.kernel_group_limit)
         self._say("done", code, time.perf_counter())
-        if self._mode.fork and self._mode.cases_per_fork == 1:
+        if self._mode.fork and (self._mode.cases_per_fork == 1 or self._had_error):
             os._exit(0)  # Releasing the case's objects would only take time.
 
     def _play(self, host: Host, request: Request) -> None:
-        self._step = 0
+        self._step = self._compiler_said = 0
         for position in range(len(request.case.steps)):
             self._step = position
             host.play(position)
+            if position == 0 and isinstance(request.case.steps[0], Build):
+                self._compiler_said = os.fstat(2).st_size  # Such as "1 warning generated."
         self._say("reading")
         host.end()
         kept = {item.name for item in host.plan.kept}

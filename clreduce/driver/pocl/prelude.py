@@ -6,6 +6,7 @@ folder, among which that one header is a file of our own. The source and options
 """
 
 import re
+import shutil
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -36,6 +37,14 @@ def linked_library(library: str, scratch: Path) -> str:
             link.parent.mkdir(parents=True, exist_ok=True)
             link.symlink_to(file)
     return str(scratch / Path(library).relative_to(packages))
+
+
+def quick_linker(scratch: Path) -> dict[str, str]:
+    """The environment in which PoCL links kernels with gold, which takes half the time of `ld`."""
+    if not (gold := shutil.which("ld.gold")):
+        return {}
+    (scratch / "ld").symlink_to(gold)
+    return {"COMPILER_PATH": str(scratch)}
 
 
 class Prelude:

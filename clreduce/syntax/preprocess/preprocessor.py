@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from clreduce.syntax import limits
@@ -248,8 +249,11 @@ class Preprocessor:
         self._view.kept.append(Kept(excerpt, first, end, _definitions(names, macros)))
 
 
+_read_predefined = lru_cache(maxsize=1024)(read_macro)
+
+
 def _read_macros(bodies: Mapping[str, str]) -> dict[str, Macro]:
-    macros = (read_macro(f"{head} {body}") for head, body in bodies.items())
+    macros = (_read_predefined(f"{head} {body}") for head, body in bodies.items())
     return {macro.name: macro for macro in macros if macro}
 
 

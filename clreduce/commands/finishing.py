@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING
 
 from clreduce.case.model import Case
 from clreduce.driver.observation import Observation
 from clreduce.errors import DeviceError, in_words, is_full_disk
-from clreduce.explain.findings import explain
+from clreduce.explain.findings import Explanation, explain
 from clreduce.options import Options
 from clreduce.oracle.controls import control
 from clreduce.oracle.failure import Rate
@@ -71,13 +72,12 @@ def carry_out(start: Start, client: Client | None, options: Options) -> Result:
         return checkpoints.result(message, cause="disk")
 
 
-def _search(start: Start, client: Client | None, options: Options) -> Stop | Rate | None:
-    """Gives the rate at which the result fails, if that has been measured."""
+def _search(start: Start, client: Client | None, options: Options) -> Stop | Explanation:
     checkpoints, state = start.checkpoints, start.checkpoints.state
     checkpoints.tick()
     speed_up(checkpoints.best, start.oracle, start.observation)
     if state.settled == source_digest(checkpoints.best):
-        return None
+        return _explained(start, finished=True)
     first = checkpoints.history.first
     trivial = None if state.job.control_fails else control(first)
     pool = WorkerPool(client, start.oracle, trivial, checkpoints, options.jobs)
@@ -86,16 +86,22 @@ def _search(start: Start, client: Client | None, options: Options) -> Stop | Rat
     search = CaseSearch(
         start.runners, start.predicates, pool, health, checkpoints, options.max_time
     )
-    found = search.run()
+
+    @cache
+    def explained(case: Case) -> Explanation:
+        rate = search.rate[1] if search.rate and search.rate[0] is case else None
+        return _explained(start, finished=True, rate=rate)
+
+    found = search.run(meanwhile=lambda: explained(checkpoints.best))
     if isinstance(found, Stop):
         return found
     state.settled = source_digest(found)
     checkpoints.save()
-    return search.rates.get(found)
+    return explained(found)
 
 
-def _finish(start: Start, rate: Rate | None) -> Result:
-    messages = _write_report(start, finished=True, rate=rate)
+def _finish(start: Start, explanation: Explanation) -> Result:
+    messages = _write_report(start, explanation)
     start.checkpoints.state.finished = True
     return start.checkpoints.save(*messages)
 
@@ -113,18 +119,23 @@ def _stop(start: Start, stop: Stop) -> Result:
         checkpoints.say(f"{stop.message} Writing the report (another signal skips it).")
         if checkpoints.state.settled != source_digest(checkpoints.best):
             checkpoints.keep(tidied(checkpoints.best, start.oracle.accepts, rename=False))
-        messages = _write_report(start, finished=False)
+        messages = _write_report(start, _explained(start, finished=False))
         return checkpoints.save(*messages, stop.message, cause=stop.cause)
     except KeyboardInterrupt:
         return checkpoints.save("Stopped before the report was written.", cause="signal")
 
 
-def _write_report(start: Start, finished: bool, rate: Rate | None = None) -> list[str]:
-    """Returns what the user should be told."""
+def _explained(start: Start, finished: bool, rate: Rate | None = None) -> Explanation:
     checkpoints, job = start.checkpoints, start.checkpoints.state.job
     checkpoints.timing.begin("report")
     first, tick = checkpoints.history.first, checkpoints.tick
-    findings, remarks = explain(checkpoints.best, first, job, start.oracle, finished, tick, rate)
+    return explain(checkpoints.best, first, job, start.oracle, finished, tick, rate)
+
+
+def _write_report(start: Start, explanation: Explanation) -> list[str]:
+    """Returns what the user should be told."""
+    checkpoints, job = start.checkpoints, start.checkpoints.state.job
+    findings, remarks = explanation
     files = report_files(findings, start.earlier_report)
     checkpoints.workdir.save_case(findings.case, job, files)
     checkpoints.state.doubts = findings.doubts

@@ -2,34 +2,29 @@
 
 from concurrent.futures import Future
 from contextlib import suppress
-from threading import Thread
+from functools import partial
 
 from clreduce.case.model import Context
-from clreduce.driver.devices import platform_of, platforms, select
+from clreduce.driver.devices import platform_of, select
 from clreduce.driver.modes import safe_mode
 from clreduce.driver.worker import Worker
 from clreduce.errors import InputError
+from clreduce.system.threads import in_background
 
 _started: list[Future[tuple[Context, Worker] | None]] = []
 
 
 def start_early(selector: str | None) -> None:
     """For the device of `--device`, or else the first. The command reports what goes wrong."""
-    _started.append(future := Future())
+    _started.append(in_background(partial(_start, selector or "")))
 
-    def start() -> None:
-        try:
-            with suppress(InputError, OSError):
-                if platforms():
-                    context = select(selector or "")
-                    platform = platform_of(context)
-                    worker = Worker(platform, context.devices, safe_mode(platform), {})
-                    future.set_result((context, worker))
-        finally:
-            if not future.done():
-                future.set_result(None)
 
-    Thread(target=start, daemon=True).start()
+def _start(selector: str) -> tuple[Context, Worker] | None:
+    with suppress(InputError, OSError):
+        context = select(selector)
+        platform = platform_of(context)
+        return context, Worker(platform, context.devices, safe_mode(platform), {})
+    return None
 
 
 def early_workers(context: Context) -> list[Worker]:

@@ -55,7 +55,7 @@ class Watch:
             if cancel and cancel.is_set() and now - started >= grace:
                 self._kill()
                 break
-            if now - ticked >= TICK:
+            if now - ticked >= min(TICK, self._limits.seconds / 8):
                 self._enforce(measure_scratch=int(now) > int(ticked))
                 ticked = now
         if record.outcome == "crash":

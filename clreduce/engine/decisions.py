@@ -52,6 +52,14 @@ class Decision(Generic[C, E]):
             return self.candidate.key == self.current.key
         return self.candidate.rank >= self.current.rank
 
+    @property
+    def is_safe(self) -> bool:
+        """Whether the answer is taken to be yes, until the check says otherwise."""
+        turn, sweep = self.turn, self.turn.sweep
+        has_failed = sweep.suspects or sweep.refused or turn.chosen.name in turn.knowledge.fallible
+        is_simpler = self.candidate.rank < turn.knowledge.best.rank
+        return turn.chosen.is_safe and is_simpler and not has_failed
+
 
 class Decisions(Generic[C, E]):
     def __init__(self, space: Space[C, E], schedule: Schedule[C, E]) -> None:

@@ -54,6 +54,8 @@ class Knowledge(Generic[C]):
     """Where to return to, while a step that grew the case has not been repaid."""
     needs: Needs = field(default_factory=Needs)
     phase: Phase = Phase.HASTY
+    fallible: frozenset[str] = frozenset()
+    """The passes of which an edit has been refused."""
 
     @property
     def best(self) -> Measured[C]:
@@ -138,6 +140,7 @@ class Schedule(Generic[C, E]):
             before.fallback,
             needs.moved(partial(self._space.followed, case, accepted)) if accepted else needs,
             min(before.phase, Phase.THOROUGH) if has_advanced else before.phase,
+            before.fallible | {name} if turn.sweep.refused else before.fallible,
         )
         if reached.rank < before.best.rank:
             return replace(after, fallback=None)

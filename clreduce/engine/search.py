@@ -5,7 +5,8 @@ the number of jobs changes the speed and nothing else.
 
 A test may put off its costly part, the check. The walk then goes on as if that had passed, and
 only the last of a stretch of steps is checked. If it fails, the walk returns to the first step
-that does. No case is reported as the best before it has been checked.
+that does. A step that is nearly sure puts off its whole test in this way. No case is reported
+as the best before it has been checked.
 """
 
 import heapq
@@ -49,6 +50,7 @@ class _Step(NamedTuple, Generic[C, E]):
     decision: Decision[C, E]
     verdict: str
     improves: bool
+    is_assumed: bool
 
     @property
     def key(self) -> str:
@@ -71,6 +73,8 @@ class Search(Generic[C, E]):
         self._decisions = Decisions(space, Schedule(space, passes, on_broken_pass))
         self._tests = Tests(test, jobs, verdicts or {})
         self._used = set(verdicts or ())
+        self._refused = set(self._used)
+        """Unlike the verdicts, these do not depend on what was tested ahead of time."""
 
     def outcomes(
         self, case: C, refusals: Mapping[str, Refusal] | None = None
@@ -96,7 +100,9 @@ class Search(Generic[C, E]):
             stretch += [step] if step else []
             unchecked = [n for n, each in enumerate(stretch) if each.improves]
             is_full = bool(step and unchecked) and (
-                len(unchecked) >= stride
+                sum(not stretch[n].is_assumed for n in unchecked) >= stride
+                # What follows a step that was wrongly assumed is refused, and would be wasted.
+                or (stretch[unchecked[-1]].is_assumed and stretch[-1].verdict in self._losses)
                 or len(stretch) - unchecked[0] >= LONGEST_STRETCH
                 or not self._tests.needs_check(stretch[unchecked[-1]].key)
             )
@@ -144,6 +150,7 @@ class Search(Generic[C, E]):
             return None
         refused = stretch[places[bad]]
         self._tests.verdicts[refused.key] = verdict
+        self._refused.add(refused.key)
         yield self._outcome(refused._replace(verdict=verdict), is_best=False)
         return refused.decision
 
@@ -163,12 +170,22 @@ class Search(Generic[C, E]):
             if not decision.is_pointless:
                 improves = answer is Answer.YES and decision.candidate.rank < best.rank
                 best = decision.candidate if improves else best
-                yield _Step(decision, self._tests.verdicts[decision.candidate.key], improves)
+                is_assumed = self._is_assumed(decision)
+                verdict = (
+                    INTERESTING if is_assumed else self._tests.verdicts[decision.candidate.key]
+                )
+                yield _Step(decision, verdict, improves, is_assumed)
             decision = self._decisions.after(decision, answer)
+
+    def _is_assumed(self, decision: Decision[C, E]) -> bool:
+        return decision.is_safe and decision.candidate.key not in self._refused
 
     def _answer(self, decision: Decision[C, E]) -> Answer | None:
         if decision.is_pointless:
             return Answer.UNFIT
+        if self._is_assumed(decision):
+            self._tests.put_off(decision.candidate)
+            return Answer.YES
         verdict = self._tests.verdicts.get(decision.candidate.key)
         if verdict in (None, INTERESTING):
             return Answer.YES if verdict else None

@@ -71,3 +71,5 @@ class Pass(Generic[C, E]):
     """Gets what the pass needs beside the case. Unlike the pass, this may run things."""
     removes: bool = False
     """Its edits put nothing equivalent in the place of what they take away."""
+    is_safe: bool = False
+    """Its edits seldom fail. Until one has, the test of a later step speaks for them."""

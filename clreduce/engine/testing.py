@@ -46,6 +46,15 @@ class Tests(Generic[C]):
             if key not in wanted:
                 cancel.set()
 
+    def put_off(self, candidate: Measured[C]) -> None:
+        """Makes the candidate's test a part of its check."""
+
+        def check(cancel: Event) -> str:
+            verdict = self._test(candidate.case, cancel)
+            return verdict if isinstance(verdict, str) else verdict(cancel)
+
+        self._checks.setdefault(candidate.key, check)
+
     def needs_check(self, key: str) -> bool:
         """Whether the test put one off, even if it has been made since."""
         return key in self._checks

@@ -1,6 +1,7 @@
 """From the best case to all that the report says of it."""
 
 from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -25,9 +26,11 @@ from clreduce.report.findings import Findings
 from clreduce.report.hosts.confirm import backtrace, run_host
 from clreduce.syntax.lexer import token_texts
 from clreduce.syntax.options import option_macros, split_options
-from clreduce.system.threads import side_by_side
+from clreduce.system.threads import T, in_background, side_by_side
 from clreduce.workdir.state import Job
 
+Explanation = tuple[Findings, list[str]]
+"""With remarks for the user."""
 _NOT_SHOWN = "The last runs did not show the difference. Try again with `clreduce run`."
 
 
@@ -50,8 +53,8 @@ def explain(
     finished: bool,
     tick: Callable[[str], None],
     rate: Rate | None = None,
-) -> tuple[Findings, list[str]]:
-    """Also gives remarks for the user. A search that has not finished gets only what is quick."""
+) -> Explanation:
+    """A search that has not finished gets only what is quick."""
     tick("writing the report")
     # The user's names for buffers and programs are of no use to a vendor.
     case = with_plain_names(best) if finished else best
@@ -61,6 +64,11 @@ def explain(
     shown, failure = run or oracle.new_run(case), failure_of(job, rate)
     for predicate in oracle.predicates:
         case, failure = predicate.for_hosts(run, case, failure) if run else (case, failure)
+    is_on_device = finished and not case.compiler and oracle.runners.driver
+    later = in_background if jobs_for(oracle.predicates, oracle.runners.jobs) > 1 else _at_once
+    host = later(partial(_confirmed, case, failure, oracle)) if is_on_device else None
+    has_target = finished and oracle.runners.target_of(case)
+    changes = later(partial(workarounds, best, start, oracle)) if has_target else None
     evidence = evidence_for(shown, oracle, ask_all=finished)
     compared = any(predicate.uses_reference for predicate in oracle.predicates)
     findings = Findings(
@@ -85,20 +93,23 @@ def explain(
         findings = replace(findings, compiler=compiler_facts(findings, oracle, finished))
     if not finished:
         return findings, []
-    if not oracle.runners.target_of(case):
+    if changes is None:
         sent = _as_a_script_sees_it(findings.case)
         return confirmed_by_shell(replace(findings, sent=sent), oracle)
     tick("running the host program, and looking for workarounds")
-    confirm = confirmed_by_shell if case.compiler else _confirmed
-    calls: list[Callable[[], Any]] = [
-        partial(confirm, findings, oracle),
-        partial(workarounds, best, start, oracle),
-    ]
-    (findings, remarks), changes = side_by_side(
-        calls, jobs_for(oracle.predicates, oracle.runners.jobs)
-    )
+    if host:
+        confirmed, trace, remarks = host.result()
+        findings = replace(findings, confirmed=confirmed, backtrace=trace)
+    else:
+        findings, remarks = confirmed_by_shell(findings, oracle)
     own = () if job.guessed else own_data(findings.case, start)
-    return replace(findings, workarounds=changes, own_data=own), remarks
+    return replace(findings, workarounds=changes.result(), own_data=own), remarks
+
+
+def _at_once(call: Callable[[], T]) -> Future[T]:
+    future: Future[T] = Future()
+    future.set_result(call())
+    return future
 
 
 def _rate(case: Case, oracle: Oracle) -> Rate:
@@ -129,10 +140,10 @@ def _as_a_script_sees_it(case: Case) -> Case:
     return Case(case.programs, tuple(map(build, case.programs)))
 
 
-def _confirmed(findings: Findings, oracle: Oracle) -> tuple[Findings, list[str]]:
-    case, failure = findings.case, findings.failure
+def _confirmed(case: Case, failure: Failure, oracle: Oracle) -> tuple[str, str | None, list[str]]:
+    """A sentence on the host program's run, gdb's backtrace, and remarks for the user."""
     if KINDS[failure.signature.kind].runs_user_code:
-        return replace(findings, confirmed="The result was confirmed in a fresh process."), []
+        return "The result was confirmed in a fresh process.", None, []
     calls: list[Callable[[], Any]] = [
         partial(each, case, failure) for each in (run_host, backtrace)
     ]
@@ -144,4 +155,4 @@ def _confirmed(findings: Findings, oracle: Oracle) -> tuple[Findings, list[str]]
     else:
         confirmed = f"The result fails in clreduce, but {program} did not show that."
     remarks = [confirmed] if host.why_python or not host.failed else []
-    return replace(findings, confirmed=confirmed, backtrace=trace), remarks
+    return confirmed, trace, remarks

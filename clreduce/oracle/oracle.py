@@ -3,20 +3,19 @@
 The checks go in order of cost, and stop at the first no.
 """
 
-from collections import deque
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from threading import Event, Semaphore
 
 from clreduce.case.contents import total_size
 from clreduce.case.model import Case
-from clreduce.case.order import tokens_of
 from clreduce.case.sequence.accesses import has_outputs
 from clreduce.engine.testing import INTERESTING, Check
 from clreduce.oracle.blame import objection_to, objection_to_failure
 from clreduce.oracle.criteria import Criteria
+from clreduce.oracle.pace import Pace
 from clreduce.oracle.predicates import Predicate
 from clreduce.oracle.run import Run
 from clreduce.oracle.runners import Runners
@@ -24,17 +23,13 @@ from clreduce.oracle.signature import LAUNCH, same_bug, same_symptom
 from clreduce.system import Cancelled
 
 INVALID, BEHAVES, ALLOWED = "invalid", "does not fail", "allowed by the spec"
-OTHER_BUG = "another bug"
+OTHER_BUG, CANCELLED = "another bug", "cancelled"
 STACK_TRIES = 3
 """A driver that uses freed memory mostly dies in one place, and now and then elsewhere."""
 QUICK_TO_PARSE = 6000
 """Characters. Below this, our own checks cost less than asking a compiler."""
 KEPT_BYTES = 1 << 20
 """A check that is put off holds the run's outputs, so one with more is made at once."""
-QUICK_TO_BUILD, SHORTEST_HANG = 500, 0.25
-"""In tokens and seconds. Until it is checked, such a case hangs after a quarter of the time."""
-SHORTEST_LIMIT, SLOWER = 0.4, 6
-"""Where a hang is not the bug, a step may take this many times as long as recent ones did."""
 _PARSING = Semaphore(2)
 """Threads that parse only slow each other down, and many that wait are cancelled meanwhile."""
 
@@ -46,8 +41,7 @@ class Oracle:
     criteria: Criteria
     strict: bool = False
     """Each case runs in a fresh process, as it will for a vendor."""
-    _recent: deque[float] = field(default_factory=lambda: deque(maxlen=3), compare=False)
-    """The longest step of each of the last runs that failed."""
+    _pace: Pace = field(default_factory=Pace, compare=False)
 
     def stricter(self) -> "Oracle":
         return replace(self, strict=True)
@@ -55,54 +49,41 @@ class Oracle:
     def new_run(self, case: Case, cancel: Event | None = None) -> Run:
         limits = self.criteria.strict_limits if self.strict else self.criteria.limits
         outputs = any(predicate.uses_outputs for predicate in self.predicates)
-        if self.criteria.limits.call < self.criteria.strict_limits.call and self._is_paced():
-            seconds = max(SHORTEST_LIMIT, SLOWER * max(self._recent.copy()))
-            limits = replace(limits, call=min(limits.call, seconds))
         return Run(case, self.runners, limits, outputs, self.strict, cancel)
 
-    def _is_paced(self) -> bool:
-        """Whether recent runs tell how long a driver that does not hang will take."""
-        driver = self.runners.driver
-        is_hang = any(predicate.waits_for_time_limit for predicate in self.predicates)
-        return bool(self._recent and driver and driver.mode.fork) and not (self.strict or is_hang)
-
     def verdict(self, case: Case, cancel: Event | None = None) -> str:
-        try:
+        with suppress(Cancelled):
             return self.test(case, cancel)[0]
-        except Cancelled:
-            return "cancelled"
+        return CANCELLED
 
     def accepts(self, case: Case) -> bool:
         return self.verdict(case) == INTERESTING
 
     def screen(self, case: Case, cancel: Event) -> str | Check:
         """The verdict, or for a case that shows the failure the costly checks that remain."""
-        run = self.new_run(case, cancel)
+        run, criteria = self.new_run(case, cancel), self.criteria
         is_hang = any(predicate.waits_for_time_limit for predicate in self.predicates)
-        is_brief = is_hang and tokens_of(case) <= QUICK_TO_BUILD and self.runners.on_cpu
-        if is_brief:
-            seconds = min(run.limits.call, max(SHORTEST_HANG, run.limits.call / 4))
-            run.limits = replace(run.limits, call=seconds)
-        try:
+        limits, may_hurry = run.limits, criteria.limits.call < criteria.strict_limits.call
+        run.limits = self._pace.limits_for(run, is_hang, may_hurry)
+        verdict = CANCELLED
+        with suppress(Cancelled):
             verdict, run = self._try(run)
-        except Cancelled:
-            return "cancelled"
+        if verdict == INTERESTING or (is_hang and verdict == BEHAVES):
+            self._pace.note(run)
         if verdict != INTERESTING:
             return verdict
-        self._recent.extend(
-            [max(run.observation.step_seconds, default=0)] if run.observation else []
-        )
-        check = partial(self.verdict, case) if is_brief else partial(self._check_later, run)
+        if is_hang and run.limits.call < limits.call:
+            return partial(self.verdict, case)
+        check = partial(self._check_later, replace(run, limits=limits))
         return check if total_size(case.memory) <= KEPT_BYTES else check(cancel)
 
     def _check_later(self, run: Run, cancel: Event) -> str:
         run.cancel = cancel
-        try:
+        with suppress(Cancelled):
             if self.needs_fresh_runs() and not self.showing(run.again(fresh=True)):
                 return BEHAVES
             return self._check_thoroughly(run)
-        except Cancelled:
-            return "cancelled"
+        return CANCELLED
 
     def needs_fresh_runs(self) -> bool:
         """Whether a wrong value could come from what an earlier case has left in the worker."""
@@ -171,11 +152,19 @@ class Oracle:
         def fails() -> bool:
             nonlocal run, failing
             shown = self.showing(run, STACK_TRIES * (1 + self.strict))
+            if not (shown or self.strict) and self._dies_otherwise(run):
+                shown = self.showing(run.again())
             failing, run = shown or failing, run.again()
             return shown is not None
 
         doubt = 0.005 if self.strict else 0.05
         return failing if self.criteria.repeats.fails(fails, doubt) else None
+
+    def _dies_otherwise(self, run: Run) -> bool:
+        """A driver whose crashes have no fixed place now and then dies by another signal, too."""
+        seen, pinned = run.observation, self.criteria.signatures[0]
+        is_crash = seen is not None and seen.outcome == "crash" and seen.call == pinned.call
+        return is_crash and bool(seen and seen.signal != pinned.detail and pinned.has_driver_frames)
 
 
 def _is_small(case: Case) -> bool:

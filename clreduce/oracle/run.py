@@ -45,12 +45,13 @@ class Run:
     cancel: Event | None = None
     observation: Observation | None = None
     """None until `observe` is called, which a script never does."""
+    simulation: Simulation | None = None
+    """None until `simulate` is called."""
     repeat: int = 0
     rebuild: bool = True
     """If not, a worker that has just built this program may launch it as it is."""
     _repeats: Iterator[int] = field(default_factory=lambda: count(1))
     _reference_case: Case | None = None
-    _simulation: Simulation | None = None
     _examination: Simulation | None = None
     _reference: Observation | None = None
     _assessed: tuple[object, Assessment] | None = None
@@ -96,11 +97,11 @@ class Run:
         return self._reference_case
 
     def simulate(self) -> Simulation:
-        if self._simulation is None:
-            self._simulation = simulate(
+        if self.simulation is None:
+            self.simulation = simulate(
                 self.runners.oclgrind, self.reference_case(), self.limits.reference, self.cancel
             )
-        return self._simulation
+        return self.simulation
 
     def examine(self, origins: bool = True) -> Simulation:
         """The simulation with the guards' findings, which are expensive.

@@ -1,7 +1,8 @@
 """The whole search: rounds until no edit is left, then a check in a fresh process."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
 
@@ -22,7 +23,7 @@ from clreduce.reduction.cluster.pool import WorkerPool
 from clreduce.reduction.health import Health, Trouble
 from clreduce.reduction.rounds import Rounds
 from clreduce.result import Stop
-from clreduce.system.threads import side_by_side
+from clreduce.system.threads import in_background, side_by_side
 
 STEADY_RUNS = 6
 _EVERYTHING_FAILS = (
@@ -59,13 +60,18 @@ class CaseSearch:
         self._smallest: Case | None = None
         """Where the last search ended."""
         self._faded: Case | None = None
-        self.rates: dict[Case, Rate] = {}
-        """How often the cases failed on which a search ended."""
+        self.rate: tuple[Case, Rate] | None = None
+        """How often the case failed on which a search ended."""
+        self._confirming: tuple[Case, Criteria, Future[bool]] | None = None
 
-    def run(self) -> Case | Stop:
-        """The smallest case that holds up in a fresh process. It is also the best one saved."""
+    def run(self, meanwhile: Callable[[], object]) -> Case | Stop:
+        """The smallest case that holds up in a fresh process. It is also the best one saved.
+
+        `meanwhile` is called while a case that has seemed steady is being confirmed.
+        """
+        holds = partial(self._holds, meanwhile=meanwhile)
         history = self._checkpoints.history
-        return search_surely(history, self._search, self._holds, tokens_of, self._is_flaky)
+        return search_surely(history, self._search, holds, tokens_of, self._is_flaky)
 
     @property
     def _oracle(self) -> Oracle:
@@ -98,6 +104,8 @@ class CaseSearch:
                 case None | Trouble.FADED:
                     checkpoints.timing.begin("confirming")
                     self._smallest = checkpoints.best
+                    if ending is None and not strict:
+                        self._start_confirming(self._smallest)
                     return self._smallest
         return ending
 
@@ -114,9 +122,22 @@ class CaseSearch:
         )
         return None
 
-    def _holds(self, case: Case) -> bool:
+    def _start_confirming(self, case: Case) -> None:
+        oracle = self._oracle
+        if jobs_for(oracle.predicates, oracle.runners.jobs) > 1:
+            answer = in_background(partial(oracle.stricter().accepts, case))
+            self._confirming = case, oracle.criteria, answer
+
+    def _holds(self, case: Case, meanwhile: Callable[[], object] = lambda: None) -> bool:
         self._checkpoints.tick("confirming")
-        return case is not self._faded and self._oracle.stricter().accepts(case)
+        oracle, started, self._confirming = self._oracle, self._confirming, None
+        if case is self._faded:
+            return False
+        if started is None or started[:2] != (case, oracle.criteria):
+            return oracle.stricter().accepts(case)
+        if not (started[2].done() or oracle.criteria.repeats.is_flaky):
+            meanwhile()
+        return started[2].result()
 
     def _is_flaky(self, case: Case) -> bool:
         """If a steady input has led to an unsteady result, the input was lucky or the bug faded."""
@@ -125,7 +146,7 @@ class CaseSearch:
         if oracle.criteria.repeats.is_flaky or is_slow:
             return oracle.criteria.repeats.is_flaky
         rate = _rate(case, oracle)
-        self.rates[case] = rate
+        self.rate = case, rate
         if rate.failures < rate.runs - 1:
             run = oracle.new_run(self._checkpoints.history.first)
             failures, runs = measure_rate(lambda: bool(oracle.showing(run.again())), STEADY_RUNS)

@@ -49,6 +49,7 @@ class CaseSpace:
                 e.grows,
                 self._preparation(e),
                 e.removes,
+                e.is_safe or e.keeps_meaning,
             )
             for e in entries
         ]

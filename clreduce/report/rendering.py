@@ -1,6 +1,7 @@
 """Fills the templates of the output folder's files."""
 
 from functools import cache
+from threading import Lock
 
 import jinja2
 
@@ -24,10 +25,14 @@ _FILTERS = (
     privacy.scrubbed,
     privacy.without_home,
 )
+_compiling = Lock()
+"""Otherwise each thread that needs a template would compile it."""
 
 
 def render(template: str, /, **values: object) -> str:
-    return _environment().get_template(template + ".jinja").render(values)
+    with _compiling:
+        compiled = _environment().get_template(template + ".jinja")
+    return compiled.render(values)
 
 
 @cache

@@ -87,7 +87,7 @@ def surveyed(
             stack.enter_context(runners)
             if runners.driver:
                 _start_workers(runners.driver, given, patient)
-            visits.append(visit_device(given, runners, options))
+            visits.append(visit_device(given, runners, options, patient))
             if visits[-1].found:
                 break
         is_settled = visits[-1].found or any(visit.undefined for visit in visits)
@@ -119,14 +119,14 @@ def _is_undefined(tried: Reproduction, options: Options) -> bool:
     )
 
 
-def visit_device(given: Input, runners: Runners, options: Options) -> Visit:
+def visit_device(given: Input, runners: Runners, options: Options, patient: bool = False) -> Visit:
     case = replace(given.case, context=runners.setup.context)
     case = with_macros(case, runners, options.timeout or 60)
     if not runners.target_of(case):
         case = with_language_version(case, runners)
     tried, undefined = [], None
     for prepared in _in_order(attempts(given, case, options), given, runners, options):
-        tried.append(last := _tried(prepared, given, options, is_first=not tried))
+        tried.append(last := _tried(prepared, given, options, not tried, patient))
         undefined = undefined or (last if _is_undefined(last, options) else None)
         if last.found or (last.call_failed and last.run.observe().call == "clBuildProgram"):
             break
@@ -136,14 +136,17 @@ def visit_device(given: Input, runners: Runners, options: Options) -> Visit:
     return Visit(runners, tuple(tried), undefined)
 
 
-def _tried(prepared: Reproduction, given: Input, options: Options, is_first: bool) -> Reproduction:
-    """Attempts share one build. What goes wrong in a later one must also do so with its own."""
-    if any(each.measures_time or each.memory_limit for c in given.choices for each in c[:1]):
-        return reproduce(prepared, given.choices, options)
-    last = reproduce(prepared, given.choices, options, rebuild=False)
-    has_hung = last.call_failed and last.run.observe().outcome == "hang"
-    is_settled = is_first or has_hung or not last.eventful
-    return last if is_settled else reproduce(prepared, given.choices, options)
+def _tried(
+    prepared: Reproduction, given: Input, options: Options, is_first: bool, patient: bool
+) -> Reproduction:
+    """Where no failure is expected, attempts share one build. One that fails then gets its own."""
+    is_measured = any(c[0].measures_time or c[0].memory_limit for c in given.choices)
+    if not is_measured and (is_first or not patient):
+        last = reproduce(prepared, given.choices, options, rebuild=False)
+        has_hung = last.call_failed and last.run.observe().outcome == "hang"
+        if is_first or has_hung or not last.eventful:
+            return last
+    return reproduce(prepared, given.choices, options)
 
 
 def _in_order(

@@ -8,23 +8,28 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
-def side_by_side(calls: Iterable[Callable[[], T]], jobs: int) -> list[T]:
-    """Their results, in order. Unlike with an executor, a signal need not wait for them."""
-    if jobs == 1:
-        return [call() for call in calls]
-    free = Semaphore(jobs)
-    futures: list[Future[T]] = []
+def in_background(call: Callable[[], T]) -> Future[T]:
+    """Unlike with an executor, a signal need not wait for it."""
+    future: Future[T] = Future()
 
-    def settle(future: Future[T], call: Callable[[], T]) -> None:
+    def settle() -> None:
         try:
             future.set_result(call())
         except BaseException as error:
             future.set_exception(error)
-        finally:
-            free.release()
 
+    Thread(target=settle, daemon=True).start()
+    return future
+
+
+def side_by_side(calls: Iterable[Callable[[], T]], jobs: int) -> list[T]:
+    """Their results, in order."""
+    if jobs == 1:
+        return [call() for call in calls]
+    free = Semaphore(jobs)
+    futures: list[Future[T]] = []
     for call in calls:
         free.acquire()
-        futures.append(Future())
-        Thread(target=settle, args=(futures[-1], call), daemon=True).start()
+        futures.append(in_background(call))
+        futures[-1].add_done_callback(lambda _: free.release())
     return [future.result() for future in futures]

@@ -174,7 +174,7 @@ def remove_parentheses(code: Code) -> Iterator[Plan]:
 
 
 def simplify_operators(code: Code) -> Iterator[Plan]:
-    """`*&a` becomes `a`, `a[0]` becomes `*a`, `a += b` becomes `a = b` or `a++`, and the like."""
+    """`*&a` becomes `a`, `a[0]` becomes `*a`, `a += b` becomes `a = b`, and the like."""
     for node in code.find(Expression):
         place = clothed(node)
         match node:
@@ -193,11 +193,18 @@ def simplify_operators(code: Code) -> Iterator[Plan]:
                     yield reshape(node, inner.base, "->", node.name)
             case Index() if isinstance(node.base.type, Array | Pointer):
                 yield reshape(node, *fitted(node, PREFIX, "*", node.base))
-            case Assignment():
-                if node.operator != "=":
-                    yield replace(node.target.end, "=")
-                if isinstance(node.target.type, Pointer) or is_integer(node.target.type):
-                    yield reshape(node, *fitted(node, PREFIX, "++", node.target))
+            case Assignment() if node.operator != "=":
+                yield replace(node.target.end, "=")
+
+
+def increment_instead_of_store(code: Code) -> Iterator[Plan]:
+    """`a = b` becomes `++a`.
+
+    It comes late, as that needs a value in `a`, and so keeps earlier stores from going.
+    """
+    for node in code.find(Assignment):
+        if isinstance(node.target.type, Pointer) or is_integer(node.target.type):
+            yield reshape(node, *fitted(node, PREFIX, "++", node.target))
 
 
 def store_instead_of_load(code: Code) -> Iterator[Plan]:

@@ -50,8 +50,8 @@ def test_sums_of_floats_in_any_order_lie_between_the_choices(oclgrind):
 
 def test_opencl_1_2_is_neither_parsed_nor_asked_about():
     case = kernel("atomic_inc(o); barrier(CLK_LOCAL_MEM_FENCE);")
-    before = units._parse.cache_info()
+    before = units._parse_small.cache_info()
     assert lower(case, races=True).case is case
     assert with_device_choices(case, None, SECONDS, None) is case
     assert [*other_orders(case), *other_choices(case)] == []
-    assert units._parse.cache_info() == before
+    assert units._parse_small.cache_info() == before

@@ -82,6 +82,8 @@ class Decisions(Generic[C, E]):
         verdict = answer is Answer.YES
         sweep = decision.turn.sweep.after(decision.batch, verdict, answer is Answer.LOST)
         turn = replace(decision.turn, sweep=sweep)
+        if len(sweep.needed) > len(decision.turn.sweep.needed):
+            turn = self._schedule.pruned(turn, sweep.needed[-1])
         current, record = decision.candidate if verdict else decision.current, decision.record
         if not decision.is_pointless:
             record = record.after(verdict, 1 - current.size / max(1, decision.current.size))

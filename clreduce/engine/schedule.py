@@ -31,7 +31,7 @@ class Phase(IntEnum):
     """No edit is tried that takes away something needed."""
     THOROUGH = 1
     BLIND = 2
-    """The blind passes have their turn, until another pass gets somewhere again."""
+    """The blind passes join in."""
 
 
 class Refusal(NamedTuple):
@@ -89,6 +89,8 @@ class Turn(Generic[C, E]):
     """By the `id` of each edit."""
     rival: float
     """The yield of the pass that is next in line."""
+    removed: Mapping[int, Parts]
+    """By the `id` of each edit of a pass that removes."""
 
 
 class Schedule(Generic[C, E]):
@@ -100,9 +102,11 @@ class Schedule(Generic[C, E]):
     ) -> None:
         self._space = space
         self._passes = passes
+        self._blind = {each.name for each in passes if each.stage == Stage.BLIND}
         self._on_broken_pass = on_broken_pass
         self._listed_case: Measured[C] | None = None
         self._listed: dict[str, list[tuple[str, E]]] = {}
+        self._removed: dict[int, Parts] = {}
 
     def next_turn(self, knowledge: Knowledge[C]) -> Turn[C, E] | None:
         """None at the fixed point, where each edit of each pass has failed on this very case."""
@@ -113,14 +117,19 @@ class Schedule(Generic[C, E]):
             if knowledge.fallback:
                 knowledge = knowledge.fallback
                 continue
-            due = {
+            stale = {
                 name: refusal._replace(key="")
                 for name, refusal in knowledge.refusals.items()
                 if refusal.key not in ("", knowledge.current.key)
             }
+            # The blind passes seldom gain from a second try, so theirs waits for all others.
+            due = {
+                n: r for n, r in stale.items() if n.partition(" ")[0] not in self._blind
+            } or stale
             if knowledge.phase == Phase.BLIND and not due:
                 return None
-            phase = Phase.BLIND if knowledge.phase and not due else Phase.THOROUGH
+            due = {} if knowledge.phase == Phase.THOROUGH else due
+            phase = Phase(min(knowledge.phase + 1, Phase.BLIND))
             knowledge = replace(knowledge, refusals={**knowledge.refusals, **due}, phase=phase)
 
     def learned(self, turn: Turn[C, E], reached: Measured[C], pace: float) -> Knowledge[C]:
@@ -131,7 +140,6 @@ class Schedule(Generic[C, E]):
         case, accepted = before.current.case, turn.sweep.accepted
         lost = (self._space.removed(case, edit) for edit in turn.sweep.needed)
         needs = before.needs.adding(Need(parts, *refusal) for parts in lost)
-        has_advanced = reached.rank < before.best.rank and turn.chosen.stage != Stage.BLIND
         after = Knowledge(
             reached,
             {**before.refusals, **{turn.identities[id(e)]: refusal for e in turn.sweep.refused}},
@@ -139,7 +147,7 @@ class Schedule(Generic[C, E]):
             {**before.outlooks, name: turn.sweep.outlook},
             before.fallback,
             needs.moved(partial(self._space.followed, case, accepted)) if accepted else needs,
-            min(before.phase, Phase.THOROUGH) if has_advanced else before.phase,
+            before.phase,
             before.fallible | {name} if turn.sweep.refused else before.fallible,
         )
         if reached.rank < before.best.rank:
@@ -155,6 +163,15 @@ class Schedule(Generic[C, E]):
             )
             return replace(after, fallback=fallback)
         return after
+
+    def pruned(self, turn: Turn[C, E], needed: E) -> Turn[C, E]:
+        """The turn without the edits that take away all that this one did."""
+        known, case = turn.knowledge, turn.knowledge.current.case
+        parts = self._space.removed(case, needed)
+        if not (parts and turn.chosen.removes and known.phase == Phase.HASTY):
+            return turn
+        pending = (e for e in turn.sweep.pending if not parts <= turn.removed.get(id(e), Parts()))
+        return replace(turn, sweep=replace(turn.sweep, pending=tuple(pending)))
 
     def _in_order(self, knowledge: Knowledge[C]) -> Iterator[Pass[C, E]]:
         def priority(candidate: Pass[C, E]) -> tuple[float, ...]:
@@ -192,20 +209,19 @@ class Schedule(Generic[C, E]):
         identities = {id(edit): name for name, edit in riders + offers}
         competes = rival is not None and chosen.stage == rival.stage == Stage.MAIN
         bar = knowledge.yields.get(rival.name, UNTRIED_YIELD) if rival and competes else 0
-        return Turn(knowledge, chosen, sweep, identities, bar)
+        return Turn(knowledge, chosen, sweep, identities, bar, self._removed)
 
     def _offers(self, knowledge: Knowledge[C], chosen: Pass[C, E]) -> list[tuple[str, E]]:
         offers = [o for o in self._list(knowledge.current, chosen) if not knowledge.doubts(o[0])]
-        if chosen.removes and knowledge.needs.known:
-            removed = partial(self._space.removed, knowledge.current.case)
-            is_blind = chosen.stage == Stage.BLIND
-            offers = [o for o in offers if not knowledge.skips(o[0], removed(o[1]), is_blind)]
+        if chosen.removes:
+            is_blind, removed = chosen.stage == Stage.BLIND, self._removed
+            offers = [o for o in offers if not knowledge.skips(o[0], removed[id(o[1])], is_blind)]
         # What has failed once will probably fail again, and would spoil the batches of the rest.
         return sorted(offers, key=lambda offer: offer[0] in knowledge.refusals)
 
     def _list(self, current: Measured[C], chosen: Pass[C, E]) -> list[tuple[str, E]]:
         if self._listed_case is not current:
-            self._listed_case, self._listed = current, {}
+            self._listed_case, self._listed, self._removed = current, {}, {}
         if chosen.name not in self._listed:
             if chosen.prepare:
                 chosen.prepare(current.case)
@@ -221,6 +237,8 @@ class Schedule(Generic[C, E]):
         seen: dict[str, int] = {}
         named = []
         for edit in chosen.edits(case):
+            if chosen.removes:
+                self._removed[id(edit)] = self._space.removed(case, edit)
             identity = self._space.identity(case, edit)
             seen[identity] = seen.get(identity, 0) + 1
             named.append((f"{chosen.name} {identity} {seen[identity]}", edit))

@@ -3,7 +3,7 @@
 The checks go in order of cost, and stop at the first no.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -15,6 +15,7 @@ from clreduce.case.sequence.accesses import has_outputs
 from clreduce.engine.testing import INTERESTING, Check
 from clreduce.oracle.blame import objection_to, objection_to_failure
 from clreduce.oracle.criteria import Criteria
+from clreduce.oracle.other_crashes import OtherCrashes, other_crash
 from clreduce.oracle.pace import Pace
 from clreduce.oracle.predicates import Predicate
 from clreduce.oracle.run import Run
@@ -41,6 +42,8 @@ class Oracle:
     criteria: Criteria
     strict: bool = False
     """Each case runs in a fresh process, as it will for a vendor."""
+    other_crashes: OtherCrashes | None = field(default=None, compare=False)
+    """With these, `screen` lets more pass."""
     _pace: Pace = field(default_factory=Pace, compare=False)
 
     def stricter(self) -> "Oracle":
@@ -67,7 +70,7 @@ class Oracle:
         run.limits = self._pace.limits_for(run, is_hang, may_hurry)
         verdict = CANCELLED
         with suppress(Cancelled):
-            verdict, run = self._try(run)
+            verdict, run = self._try(run, self._failing_or_alike)
         if verdict == INTERESTING or (is_hang and verdict == BEHAVES):
             self._pace.note(run)
         if verdict != INTERESTING:
@@ -99,10 +102,10 @@ class Oracle:
 
         Only a case that will not be kept may go without the thorough checks.
         """
-        verdict, run = self._try(self.new_run(case, cancel))
+        verdict, run = self._try(self.new_run(case, cancel), self.failing)
         return self._check_thoroughly(run) if thorough and verdict == INTERESTING else verdict, run
 
-    def _try(self, run: Run) -> tuple[str, Run]:
+    def _try(self, run: Run, find_failure: Callable[[Run], Run | None]) -> tuple[str, Run]:
         case, criteria = run.case, self.criteria
         if not has_outputs(case) and any(pinned.call == LAUNCH for pinned in criteria.signatures):
             return BEHAVES, run
@@ -113,7 +116,7 @@ class Oracle:
             return INVALID, run
         if objection := objection_to(run, criteria, with_guards=False):
             return objection, run
-        failing = self.failing(run)
+        failing = find_failure(run)
         return (INTERESTING, failing) if failing else (BEHAVES, run)
 
     def _check_thoroughly(self, run: Run) -> str:
@@ -152,7 +155,7 @@ class Oracle:
         def fails() -> bool:
             nonlocal run, failing
             shown = self.showing(run, STACK_TRIES * (1 + self.strict))
-            if not (shown or self.strict) and self._dies_otherwise(run):
+            if not shown and self.dies_otherwise(run):
                 shown = self.showing(run.again())
             failing, run = shown or failing, run.again()
             return shown is not None
@@ -160,11 +163,24 @@ class Oracle:
         doubt = 0.005 if self.strict else 0.05
         return failing if self.criteria.repeats.fails(fails, doubt) else None
 
-    def _dies_otherwise(self, run: Run) -> bool:
+    def dies_otherwise(self, run: Run) -> bool:
         """A driver whose crashes have no fixed place now and then dies by another signal, too."""
-        seen, pinned = run.observation, self.criteria.signatures[0]
-        is_crash = seen is not None and seen.outcome == "crash" and seen.call == pinned.call
-        return is_crash and bool(seen and seen.signal != pinned.detail and pinned.has_driver_frames)
+        pinned = self.criteria.signatures[0]
+        seen = other_crash(run, pinned) if run.observation else None
+        return seen is not None and seen.detail != pinned.detail
+
+    def _failing_or_alike(self, run: Run) -> Run | None:
+        others, (pinned, *more) = self.other_crashes, self.criteria.signatures
+        if not others or more or self.criteria.repeats.is_flaky:
+            return self.failing(run)
+        seen = other_crash(run, pinned)
+        if seen is None or any(same_bug(known, seen) for known in self.criteria.other_stacks):
+            return self.failing(run)
+        if others.lets_pass(run.case, seen):
+            return run
+        if failing := self.failing(run):
+            others.known.append(seen)
+        return failing
 
 
 def _is_small(case: Case) -> bool:

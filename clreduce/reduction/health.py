@@ -31,6 +31,8 @@ class Trouble(Enum):
     """A worker of the cluster was dismissed, and its recent verdicts may be wrong."""
     BLIND = auto()
     """The execution mode hid the failure, and has been changed. Recent refusals may be wrong."""
+    STRAYED = auto()
+    """The search has ended on a case that only crashes in another way than the input."""
     FADED = auto()
     """The input still fails and the best case does not. It needed what earlier runs left behind."""
 

@@ -13,6 +13,7 @@ from clreduce.engine.search import INTERESTING, Outcome, Search
 from clreduce.engine.testing import Check
 from clreduce.errors import InputError
 from clreduce.instrument.trace import Trace
+from clreduce.oracle.controls import still_fails
 from clreduce.oracle.criteria import Criteria
 from clreduce.oracle.oracle import BEHAVES, OTHER_BUG, Oracle
 from clreduce.passes.table import Entry
@@ -52,8 +53,10 @@ class Rounds:
             verdicts,
             (BEHAVES, OTHER_BUG),
         )
+        reached = checkpoints.best
         with closing(search.outcomes(checkpoints.best, refusals)) as outcomes:
             for outcome in outcomes:
+                reached = outcome.candidate.case if outcome and outcome.is_best else reached
                 if outcome and (trouble := self._record(outcome, oracle)):
                     return trouble
                 checkpoints.tick(outcome.pass_name if outcome else None)
@@ -61,6 +64,10 @@ class Rounds:
                     return Stop("max-time", "The time given by --max-time is up.")
                 if outcome and outcome.is_best and _has_become_clean(checkpoints.best, oracle):
                     return replace(oracle.criteria, policy="clean")
+        if reached is not checkpoints.best:
+            if not still_fails(reached, oracle):
+                return Trouble.STRAYED
+            checkpoints.keep(reached)
         checkpoints.tick("tidying")
         rename = not checkpoints.state.job.keep_names
         neat = tidied(checkpoints.best, partial(self._accepts, oracle, strict), rename)
@@ -79,7 +86,8 @@ class Rounds:
 
     def _record(self, outcome: Outcome[Case], oracle: Oracle) -> Trouble | None:
         checkpoints, candidate = self.checkpoints, outcome.candidate
-        if outcome.is_best:
+        is_unsure = oracle.other_crashes and oracle.other_crashes.has_let_pass(candidate.case)
+        if outcome.is_best and not is_unsure:
             if trouble := self.health.confirm_if_due(candidate.case, oracle):
                 return trouble
             checkpoints.keep(candidate.case)

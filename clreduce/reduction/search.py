@@ -14,6 +14,7 @@ from clreduce.oracle.controls import still_fails
 from clreduce.oracle.criteria import Criteria
 from clreduce.oracle.failure import Rate
 from clreduce.oracle.oracle import Oracle
+from clreduce.oracle.other_crashes import OtherCrashes
 from clreduce.oracle.predicates import Predicate
 from clreduce.oracle.predicates.predicate import jobs_for
 from clreduce.oracle.runners import Runners
@@ -81,8 +82,10 @@ class CaseSearch:
         checkpoints = self._checkpoints
         checkpoints.timing.begin("search")
         ending: Criteria | Trouble | Stop | None = self._back_up_to(case) if strict else None
+        others = None if strict else OtherCrashes()
         while not isinstance(ending, Stop):
-            ending = self._rounds.run(self._oracle, strict, remember=self._smallest is None)
+            oracle = replace(self._oracle, other_crashes=others)
+            ending = self._rounds.run(oracle, strict, remember=self._smallest is None)
             match ending:
                 case Criteria():
                     checkpoints.revise(ending)
@@ -94,6 +97,9 @@ class CaseSearch:
                 case Trouble.BLIND:
                     checkpoints.forget_verdicts()
                     checkpoints.say(_BLIND)
+                case Trouble.STRAYED:
+                    checkpoints.forget_verdicts()
+                    others = None
                 case Trouble.BAD_WORKER:
                     checkpoints.forget_verdicts()
                     if not still_fails(checkpoints.best, self._oracle):
@@ -145,9 +151,9 @@ class CaseSearch:
         is_slow = any(predicate.waits_for_time_limit for predicate in oracle.predicates)
         if oracle.criteria.repeats.is_flaky or is_slow:
             return oracle.criteria.repeats.is_flaky
-        rate = _rate(case, oracle)
+        rate, other_deaths = _rate(case, oracle)
         self.rate = case, rate
-        if rate.failures < rate.runs - 1:
+        if rate.failures + other_deaths < rate.runs - 1 or rate.failures < other_deaths:
             run = oracle.new_run(self._checkpoints.history.first)
             failures, runs = measure_rate(lambda: bool(oracle.showing(run.again())), STEADY_RUNS)
             repeats = Repeats(failures / runs or 1)
@@ -161,8 +167,10 @@ class CaseSearch:
             self._checkpoints.say(f"The pass {name} raised {error!r} and was skipped.")
 
 
-def _rate(case: Case, oracle: Oracle) -> Rate:
-    run = oracle.new_run(case)
-    runs = (partial(oracle.showing, run.again()) for _ in range(STEADY_RUNS))
-    shown = side_by_side(runs, jobs_for(oracle.predicates, oracle.runners.jobs))
-    return Rate(sum(map(bool, shown)), STEADY_RUNS)
+def _rate(case: Case, oracle: Oracle) -> tuple[Rate, int]:
+    """Also the runs that died by another signal."""
+    first = oracle.new_run(case)
+    runs = [first.again() for _ in range(STEADY_RUNS)]
+    jobs = jobs_for(oracle.predicates, oracle.runners.jobs)
+    shown = side_by_side((partial(oracle.showing, run) for run in runs), jobs)
+    return Rate(sum(map(bool, shown)), STEADY_RUNS), sum(map(oracle.dies_otherwise, runs))

@@ -13,6 +13,7 @@ from clreduce.passes.support.places import (
     fitted,
     has_own_effect,
     is_discarded,
+    is_integer,
     is_pure,
     must_be_constant,
     precedence,
@@ -28,11 +29,13 @@ from clreduce.passes.support.scopes import (
 )
 from clreduce.syntax.operands import bare
 from clreduce.syntax.tree import (
+    Assignment,
     Binary,
     Block,
     Call,
     Conditional,
     Declaration,
+    Declarator,
     Expression,
     Function,
     If,
@@ -179,3 +182,17 @@ def replace_prefixes(code: Code) -> Iterator[Plan]:
                     value = initial_value(symbol.type, seen.first[0])
                     plans.append(reshape(declarator, without_initializer(declarator), "=", value))
             yield Plan(span(function.body), together(plans).rewrites)
+
+
+def replace_by_work_item_ids(code: Code) -> Iterator[Plan]:
+    """Assigns the work-item's id where a number varied, as many bugs need only that."""
+    launches = code.case.launches
+    if code.trace is None or all(launch.global_size[0] == 1 for launch in launches):
+        return
+    is_grouped = any(launch.local_size[:1] != (1,) for launch in launches)
+    name = "get_local_id" if is_grouped else "get_global_id"
+    for place in value_places(code):
+        values, parent = code.trace.values.get(bare(place)), place.parent
+        is_assigned = isinstance(parent, Declarator | Assignment) and len(span(place)) > 4
+        if is_assigned and values and values.varies and is_integer(place.type):
+            yield replace(place, name, "(", "0", ")")

@@ -71,7 +71,9 @@ class Knowledge(Generic[C]):
         needs, size = list(self.needs.within(removed)), self.current.size
         if self.phase == Phase.HASTY:
             return any(need.parts < removed or 2 * size >= need.size for need in needs)
-        smaller = [need.parts for need in needs if need.parts < removed]
+        # Needs go stale, and an edit that takes away hardly more is as good a test of one.
+        spare = 0 if is_blind else 1
+        smaller = [need.parts for need in needs if len(need.parts) + spare < len(removed)]
         refusal = self.refusals.get(identity)
         if is_blind or (refusal and SIMILAR * size >= refusal.size):
             return bool(smaller)

@@ -40,8 +40,7 @@ def workarounds(result: Case, original: Case, oracle: Oracle) -> tuple[Workaroun
         altered = alter(original) if on_original else original
         if altered is original or not avoids:
             return Workaround(change, avoids)
-        # The input has been through the thorough checks, which take minutes on a large launch.
-        return Workaround(change, avoids, _avoids_failure(altered, oracle, thorough=False))
+        return Workaround(change, avoids, _avoids_failure(altered, oracle))
 
     changes = [(change, alter, True) for change, alter in _settings(result)]
     telling = (each for each in _edits(result) if _keeps_meaning(result, each[1](result), oracle))
@@ -60,9 +59,9 @@ def _keeps_meaning(case: Case, edited: Case, oracle: Oracle) -> bool:
     )
 
 
-def _avoids_failure(case: Case, oracle: Oracle, thorough: bool = True) -> bool | None:
+def _avoids_failure(case: Case, oracle: Oracle) -> bool | None:
     """None where the change makes the case invalid, or fail in another way."""
-    verdict, run = oracle.test(case, thorough=thorough)
+    verdict, run = oracle.test(case, thorough=False)
     if verdict == BEHAVES:
         return True if run.observe().outcome == "ok" else None
     return False if verdict == INTERESTING else None

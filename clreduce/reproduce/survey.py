@@ -124,7 +124,8 @@ def visit_device(given: Input, runners: Runners, options: Options, patient: bool
     case = with_macros(case, runners, options.timeout or 60)
     if not runners.target_of(case):
         case = with_language_version(case, runners)
-    tried, undefined = [], None
+    tried: list[Reproduction] = []
+    undefined = None
     for prepared in _in_order(attempts(given, case, options), given, runners, options):
         tried.append(last := _tried(prepared, given, options, not tried, patient))
         undefined = undefined or (last if _is_undefined(last, options) else None)

@@ -49,7 +49,7 @@ def of_program(case: Case, program: str, device: Device, seen: Observation) -> I
         if re.search("work.?group|threads", seen.log, re.IGNORECASE):
             yield from _group(kernel.name, required_group(unit, kernel), device)
         if re.search("constant", seen.log):
-            used = _bytes_in("constant", reachable(unit.graph, [kernel]))
+            used = _bytes_in("constant", [*reachable(unit.graph, [kernel])])
             what = f"{kernel.name} uses {{}} bytes of constant variables"
             yield from _above(device, "max_constant_buffer_size", used, what)
         if re.search("parameter|argument", seen.log):

@@ -9,7 +9,7 @@ import clreduce
 from clreduce.cli import flags
 from clreduce.cli.batch import watch_batch
 from clreduce.cli.display import show_table
-from clreduce.cli.reduce import start_first_worker, watch_and_show
+from clreduce.cli.reduce import first_worker, watch_and_show
 from clreduce.cli.workaround import Flag
 from clreduce.driver.devices import NO_DRIVER, platforms, selector_for
 from clreduce.errors import InputError
@@ -23,8 +23,8 @@ def run(options: Options, input: flags.Input) -> None:
     Exits with 1 for undefined behaviour, or if a --predicate is given and does not hold, and
     with 3 if the outputs differ but that is unconfirmed.
     """
-    start_first_worker(options)
-    diagnosis = clreduce.run(input, options)
+    with first_worker(options):
+        diagnosis = clreduce.run(input, options)
     typer.echo(f"{diagnosis.summary}\n{diagnosis.details}".rstrip())
     misses = bool(options.predicates) and diagnosis.kind in (None, "unexpected-output")
     if diagnosis.kind == "unconfirmed":

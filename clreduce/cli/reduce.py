@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -12,7 +13,7 @@ import clreduce
 from clreduce.cli import flags
 from clreduce.cli.display import show_result, watching
 from clreduce.cli.workaround import Flag, after_reduction
-from clreduce.driver.early import start_early
+from clreduce.driver.early import started_early
 from clreduce.options import Options
 from clreduce.progress import Watcher
 from clreduce.result import Result
@@ -52,17 +53,16 @@ def reduce(
     ] = False,
 ) -> None:
     """Reduce INPUT to a tiny kernel that fails in the same way."""
-    start_first_worker(options)
-    raise typer.Exit(reduce_and_show(input, options, workaround))
+    with first_worker(options):
+        raise typer.Exit(reduce_and_show(input, options, workaround))
 
 
-def start_first_worker(options: Options) -> None:
-    """Not where a compiler or a script may be all that runs."""
-    has_script = any(
-        os.path.isfile(str(each)) or ".py:" in str(each) for each in options.predicates
-    )
-    if options.device or not (options.compiler or has_script):
-        start_early(options.device)
+def first_worker(options: Options) -> AbstractContextManager[None]:
+    """None is started where a compiler or a script may be all that runs."""
+    specs = map(str, options.predicates)
+    has_script = any(os.path.isfile(spec) or ".py:" in spec for spec in specs)
+    is_needed = options.device or not (options.compiler or has_script)
+    return started_early(options.device) if is_needed else nullcontext()
 
 
 def reduce_and_show(input: Path, options: Options, workaround: bool = False) -> int:

@@ -1,7 +1,8 @@
 """Starts a command's first worker while the command itself is still making its imports."""
 
+from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 
 from clreduce.case.model import Context
@@ -14,9 +15,14 @@ from clreduce.system.threads import in_background
 _started: list[Future[tuple[Context, Worker] | None]] = []
 
 
-def start_early(selector: str | None) -> None:
+@contextmanager
+def started_early(selector: str | None) -> Iterator[None]:
     """For the device of `--device`, or else the first. The command reports what goes wrong."""
     _started.append(in_background(partial(_start, selector or "")))
+    try:
+        yield
+    finally:
+        _started.clear()  # A worker that was never taken ends with all our children.
 
 
 def _start(selector: str) -> tuple[Context, Worker] | None:

@@ -10,6 +10,7 @@ as the best before it has been checked.
 """
 
 import heapq
+from collections import deque
 from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -92,34 +93,39 @@ class Search(Generic[C, E]):
     def _until_refused(
         self, decision: Decision[C, E] | None
     ) -> Generator[Outcome[C] | None, None, Decision[C, E] | None]:
-        """Walks on while the stretch before is checked. Returns the step that fails its check."""
-        checking: list[_Step[C, E]] = []
+        """Walks on while earlier stretches are checked. Returns the step that fails its check."""
+        checking: deque[list[_Step[C, E]]] = deque()
         stretch: list[_Step[C, E]] = []
-        stride = 1
+        stride, most_waiting = 1, 1 + self._jobs // FEW_JOBS
         for step in self._steps(decision):
             stretch += [step] if step else []
-            unchecked = [n for n, each in enumerate(stretch) if each.improves]
-            is_full = bool(step and unchecked) and (
-                sum(not stretch[n].is_assumed for n in unchecked) >= stride
-                # What follows a step that was wrongly assumed is refused, and would be wasted.
-                or (stretch[unchecked[-1]].is_assumed and stretch[-1].verdict in self._losses)
-                or len(stretch) - unchecked[0] >= LONGEST_STRETCH
-                or not self._tests.needs_check(stretch[unchecked[-1]].key)
-            )
-            if is_full or self._is_checked(checking):
-                if refused := (yield from self._settle(checking)):
+            is_full = step is not None and self._is_full(stretch, stride)
+            if is_full or not (checking or any(each.improves for each in stretch)):
+                self._is_checked(stretch)
+                checking.append(stretch)
+                stretch, stride = [], min(2 * stride, MOST_UNCHECKED) if is_full else stride
+            while checking and (len(checking) > most_waiting or self._is_checked(checking[0])):
+                if refused := (yield from self._settle(checking.popleft())):
                     return refused
-                checking = []
-            if is_full or not (checking or unchecked):
-                checking, stretch = stretch, []
-                stride = min(2 * stride, MOST_UNCHECKED) if is_full else stride
-                if self._is_checked(checking):
-                    if refused := (yield from self._settle(checking)):
-                        return refused
-                    checking = []
             if step is None:
                 yield None
-        return (yield from self._settle(checking)) or (yield from self._settle(stretch))
+        for rest in (*checking, stretch):
+            if refused := (yield from self._settle(rest)):
+                return refused
+        return None
+
+    def _is_full(self, stretch: Sequence[_Step[C, E]], stride: int) -> bool:
+        places = [n for n, step in enumerate(stretch) if step.improves]
+        if not places:
+            return False
+        last = stretch[places[-1]]
+        return (
+            sum(not stretch[n].is_assumed for n in places) >= stride
+            # What follows a step that was wrongly assumed is refused, and would be wasted.
+            or (last.is_assumed and stretch[-1].verdict in self._losses)
+            or len(stretch) - places[0] >= LONGEST_STRETCH
+            or not self._tests.needs_check(last.key)
+        )
 
     def _is_checked(self, stretch: Sequence[_Step[C, E]]) -> bool:
         """It starts the check if need be."""

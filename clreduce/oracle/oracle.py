@@ -22,6 +22,7 @@ from clreduce.oracle.run import Run
 from clreduce.oracle.runners import Runners
 from clreduce.oracle.signature import LAUNCH, same_bug, same_symptom
 from clreduce.system import Cancelled
+from clreduce.system.threads import in_background
 
 INVALID, BEHAVES, ALLOWED = "invalid", "does not fail", "allowed by the spec"
 OTHER_BUG, CANCELLED = "another bug", "cancelled"
@@ -83,9 +84,11 @@ class Oracle:
     def _check_later(self, run: Run, cancel: Event) -> str:
         run.cancel = cancel
         with suppress(Cancelled):
-            if self.needs_fresh_runs() and not self.showing(run.again(fresh=True)):
-                return BEHAVES
-            return self._check_thoroughly(run)
+            if not self.needs_fresh_runs():
+                return self._check_thoroughly(run)
+            shown = in_background(partial(self.showing, run.again(fresh=True)))
+            verdict = self._check_thoroughly(run)
+            return verdict if shown.result() else BEHAVES
         return CANCELLED
 
     def needs_fresh_runs(self) -> bool:

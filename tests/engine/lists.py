@@ -24,6 +24,13 @@ class Lists:
     def identity(self, case, edit):
         return repr(edit)
 
+    def removed(self, case, edit):
+        return frozenset([edit[0]]) - set(edit[1])
+
+    def followed(self, case, edits, parts):
+        new = dict(edits)
+        return {part: new.get(part, [part]) for part in parts}
+
 
 class Log:
     def __init__(self, history=None):

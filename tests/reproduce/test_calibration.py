@@ -4,6 +4,7 @@ import pytest
 
 from clreduce import Options, Watcher
 from clreduce.commands.starting import started
+from clreduce.driver.pool import Driver
 from clreduce.inputs.loading import load
 from tests import faults
 from tests.reduction.stops import KERNEL
@@ -20,6 +21,8 @@ def test_the_usual_crash_is_pinned_and_not_the_first(tmp_path, monkeypatch, pred
             said.append(message)
             simulate("segfault")
 
+    # A worker that is started ahead would keep the first fault.
+    monkeypatch.setattr(Driver, "prepare_for", lambda *_: None)
     said = []
     simulate("abort")
     (tmp_path / "big.cl").write_text(KERNEL)

@@ -18,7 +18,7 @@ def shrink_launches(case: Case) -> Iterator[Edit]:
     """Runs fewer work-groups, smaller ones, and in fewer dimensions."""
     for position, step in enumerate(case.steps):
         if isinstance(step, Launch):
-            kernel = kernel_of(case, step) if step.local_size else None
+            kernel = kernel_of(case, step) if prod(step.local_size) > 1 else None
             is_fixed = bool(kernel and required_group(*kernel))
             for smaller in dict.fromkeys(_smaller(step)):
                 keeps_group = prod(smaller.local_size) == prod(step.local_size)

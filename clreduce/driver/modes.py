@@ -16,7 +16,9 @@ FRESH = ExecutionMode(warm=False, reuse=False, name="fresh processes")
 def safe_mode(platform: Platform) -> ExecutionMode:
     # Oclgrind keeps no thread between calls, so that a copy of it lacks nothing.
     if platform.is_oclgrind and CAN_FORK:
-        return ExecutionMode(fork=True, cases_per_fork=50, launch=True, zeroed_heap=True, name="forked workers")
+        return ExecutionMode(
+            fork=True, cases_per_fork=50, launch=True, zeroed_heap=True, name="forked workers"
+        )
     return ExecutionMode()
 
 

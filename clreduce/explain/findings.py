@@ -68,7 +68,7 @@ def explain(
     later = in_background if jobs_for(oracle.predicates, oracle.runners.jobs) > 1 else _at_once
     host = later(partial(_confirmed, case, failure, oracle)) if is_on_device else None
     has_target = finished and oracle.runners.target_of(case)
-    changes = later(partial(workarounds, best, start, oracle)) if has_target else None
+    changes = later(partial(workarounds, best, start, oracle, shown)) if has_target else None
     evidence = evidence_for(shown, oracle, ask_all=finished)
     compared = any(predicate.uses_reference for predicate in oracle.predicates)
     findings = Findings(

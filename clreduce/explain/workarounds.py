@@ -13,6 +13,8 @@ from clreduce.case.steps import Launch
 from clreduce.case.units import options_of
 from clreduce.engine.search import INTERESTING
 from clreduce.oracle.oracle import BEHAVES, Oracle
+from clreduce.oracle.pace import Pace
+from clreduce.oracle.run import Run
 from clreduce.passes.listing import edits_of
 from clreduce.passes.table import PASSES
 from clreduce.report.findings import Workaround
@@ -32,9 +34,12 @@ MOST_EDITS = 6
 Alteration = Callable[[Case], Case]
 
 
-def workarounds(result: Case, original: Case, oracle: Oracle) -> tuple[Workaround, ...]:
+def workarounds(result: Case, original: Case, oracle: Oracle, shown: Run) -> tuple[Workaround, ...]:
+    """`shown` is a run of the result."""
+    quick = _paced_by(shown, oracle)
+
     def tried(change: str, alter: Alteration, on_original: bool) -> Workaround | None:
-        avoids = _avoids_failure(alter(result), oracle)
+        avoids = _avoids_failure(alter(result), quick)
         if avoids is None:
             return None
         altered = alter(original) if on_original else original
@@ -47,6 +52,16 @@ def workarounds(result: Case, original: Case, oracle: Oracle) -> tuple[Workaroun
     changes += [(change, alter, False) for change, alter in islice(telling, MOST_EDITS)]
     calls = (partial(tried, *change) for change in changes)
     return tuple(filter(None, side_by_side(calls, oracle.runners.jobs)))
+
+
+def _paced_by(shown: Run, oracle: Oracle) -> Oracle:
+    """A change that makes the driver hang is left out, and need not be waited for long."""
+    if any(predicate.waits_for_time_limit for predicate in oracle.predicates):
+        return oracle
+    (pace := Pace()).note(shown)
+    call = 2 * pace.limits_for(shown, oracle.criteria, is_hang=False).call
+    limits = replace(oracle.criteria.limits, call=min(call, oracle.criteria.limits.call))
+    return replace(oracle, criteria=replace(oracle.criteria, limits=limits))
 
 
 def _keeps_meaning(case: Case, edited: Case, oracle: Oracle) -> bool:

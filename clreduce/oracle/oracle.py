@@ -13,7 +13,9 @@ from clreduce.case.contents import total_size
 from clreduce.case.model import Case
 from clreduce.case.sequence.accesses import has_outputs
 from clreduce.engine.testing import INTERESTING, Check
+from clreduce.instrument.modern.features import may_be_modern
 from clreduce.oracle.blame import objection_to, objection_to_failure
+from clreduce.oracle.checkers.oclgrind.corrections import is_examined
 from clreduce.oracle.criteria import Criteria
 from clreduce.oracle.other_crashes import OtherCrashes, other_crash
 from clreduce.oracle.pace import Pace
@@ -45,7 +47,7 @@ class Oracle:
     """Each case runs in a fresh process, as it will for a vendor."""
     other_crashes: OtherCrashes | None = field(default=None, compare=False)
     """With these, `screen` lets more pass."""
-    _pace: Pace = field(default_factory=Pace, compare=False)
+    pace: Pace = field(default_factory=Pace, compare=False)
 
     def stricter(self) -> "Oracle":
         return replace(self, strict=True)
@@ -65,15 +67,14 @@ class Oracle:
 
     def screen(self, case: Case, cancel: Event) -> str | Check:
         """The verdict, or for a case that shows the failure the costly checks that remain."""
-        run, criteria = self.new_run(case, cancel), self.criteria
+        run = self.new_run(case, cancel)
         is_hang = any(predicate.waits_for_time_limit for predicate in self.predicates)
-        limits, may_hurry = run.limits, criteria.limits.call < criteria.strict_limits.call
-        run.limits = self._pace.limits_for(run, is_hang, may_hurry)
+        limits, run.limits = run.limits, self.pace.limits_for(run, self.criteria, is_hang)
         verdict = CANCELLED
         with suppress(Cancelled):
             verdict, run = self._try(run, self._failing_or_alike)
         if verdict == INTERESTING or (is_hang and verdict == BEHAVES):
-            self._pace.note(run)
+            self.pace.note(run)
         if verdict != INTERESTING:
             return verdict
         if is_hang and run.limits.call < limits.call:
@@ -114,13 +115,22 @@ class Oracle:
             return BEHAVES, run
         if _is_small(case) and not criteria.validity.passes_own_checks(case):
             return INVALID, run
-        # This comes first, as what rewrites a program for Oclgrind counts on its being valid.
-        if not criteria.validity.compiles(case, self.runners, run.cancel):
+        compiles = partial(criteria.validity.compiles, case, self.runners, run.cancel)
+        # Most candidates are refused, and for them a build on Oclgrind is check enough.
+        is_built = self._is_simulated_as_it_is(case) and not run.simulate().unchecked
+        if not (is_built or compiles()):
             return INVALID, run
         if objection := objection_to(run, criteria, with_guards=False):
             return objection, run
-        failing = find_failure(run)
-        return (INTERESTING, failing) if failing else (BEHAVES, run)
+        if not (failing := find_failure(run)):
+            return BEHAVES, run
+        return INVALID if is_built and not compiles() else INTERESTING, failing
+
+    def _is_simulated_as_it_is(self, case: Case) -> bool:
+        """What rewrites a program for Oclgrind counts on its being valid."""
+        if not case.launches or case.modules or self.criteria.policy == "any":
+            return False
+        return not (may_be_modern(case) or any(is_examined(case, p) for p in case.programs))
 
     def _check_thoroughly(self, run: Run) -> str:
         with nullcontext() if _is_small(run.case) else _PARSING:

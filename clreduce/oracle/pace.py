@@ -5,6 +5,7 @@ from dataclasses import replace
 from statistics import median
 
 from clreduce.case.order import tokens_of
+from clreduce.oracle.criteria import Criteria
 from clreduce.oracle.run import Limits, Run
 
 SLOWER = 6
@@ -25,9 +26,10 @@ class Pace:
         if (simulation := run.simulation) and simulation.ended and not simulation.unchecked:
             self._simulations.append(simulation.observation.seconds)
 
-    def limits_for(self, run: Run, is_hang: bool, may_hurry: bool) -> Limits:
-        """`may_hurry` is false where the user or the predicate has set the limit for a call."""
+    def limits_for(self, run: Run, criteria: Criteria, is_hang: bool) -> Limits:
         limits, driver = run.limits, run.runners.driver
+        # Otherwise the user or the predicate has set the limit.
+        may_hurry = criteria.limits.call < criteria.strict_limits.call
         if is_hang and tokens_of(run.case) <= QUICK_TO_BUILD and run.runners.on_cpu:
             usual = 3 * median(self._calls.copy() or [limits.call / 12])
             limits = replace(limits, call=min(limits.call, max(SHORTEST_HANG, usual)))

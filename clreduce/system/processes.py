@@ -164,7 +164,8 @@ def _remove_abandoned_scratch() -> None:
 def python_running(call: Call) -> list[str]:
     """The command that calls `main` of one of our modules, wherever we were imported from."""
     path = [os.path.abspath(entry) for entry in sys.path]
-    code = f"import sys; sys.path[:] = {path!a}; from {call.module} import main; main()"
+    start = f"import gc, sys; gc.set_threshold(100_000); sys.path[:] = {path!a}"
+    code = f"{start}; from {call.module} import main; main()"
     return [sys.executable, "-P", "-c", code, *call.arguments]
 
 

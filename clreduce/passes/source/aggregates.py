@@ -107,7 +107,9 @@ def unwrap_structs(code: Code) -> Iterator[Plan]:
             continue
         inner, uses = declaration_of(fields[0]).specifiers, references(fields[0])
         owner = record.parent.parent if record.parent else None
-        if uses is None or inner.definition or not isinstance(owner, Declaration):
+        if uses is None or not isinstance(owner, Declaration):
+            continue
+        if inner.definition and (not owner.declarators or (record.symbol and record.symbol.uses)):
             continue
         plans = [replace(record, inner) if owner.declarators else replace(owner)]
         for mention in record.symbol.uses if record.symbol else ():
@@ -118,9 +120,10 @@ def unwrap_structs(code: Code) -> Iterator[Plan]:
             plans.append(
                 reshape(use, *(fitted(use, PREFIX, "*", use.base) if use.arrow else [use.base]))
             )
-        plans += [
-            reshape(i, i.items[0]) for i in code.find(InitializerList) if i.type == kind and i.items
-        ]
+        for values in (i for i in code.find(InitializerList) if i.type == kind and i.items):
+            # In `{1}`, the braces of an inner struct may have been left out.
+            if values.items[0].type == fields[0].type or not isinstance(fields[0].type, Struct):
+                plans.append(reshape(values, values.items[0]))
         yield _for_host(together(plans), _host_changes(code, kind, [0], fields[0].type))
 
 

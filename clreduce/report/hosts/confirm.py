@@ -20,6 +20,7 @@ from clreduce.report.hosts.patterns import posix_pattern
 from clreduce.report.hosts.programs import host_files
 from clreduce.system import Finished, run_command, scratch_folder
 from clreduce.system.files import write_private
+from clreduce.system.symbols import readable
 from clreduce.system.toolchain import EXECUTABLE, OPENCL_LIBRARY, c_compiler
 
 _COMPILE_SECONDS = 120.0
@@ -65,6 +66,8 @@ def backtrace(case: Case, failure: Failure) -> str | None:
         return None
     commands = [
         "set debuginfod enabled off",
+        # gdb would take half a second over all names of a large driver.
+        "set demangle-style none",
         "set print frame-arguments presence",
         # PoCL catches this signal itself, so that kernels may divide by zero.
         *([] if failure.signature.detail == "SIGFPE" else ["handle SIGFPE nostop noprint pass"]),
@@ -74,7 +77,8 @@ def backtrace(case: Case, failure: Failure) -> str | None:
     debugger = ["gdb", "-nx", "-batch", *(word for c in commands for word in ("-ex", c)), "--args"]
     with _stage(case, failure, None, "repro.c") as stage:
         output = stage.run(debugger, failure).output
-    frames = re.findall(r"^#\d+ .*", re.sub(r" \[clone \S+\]", "", output), re.MULTILINE)
+    frames = re.findall(r"^#\d+ .*", output, re.MULTILINE)
+    frames = [re.sub(r"\b_Z[\w.]+", lambda name: readable(name[0].encode()), f) for f in frames]
     # A file's folder says nothing about the bug, and much about the user's machine.
     return re.sub(r" (from|at) /.*/", r" \1 ", "\n".join(frames)) or None
 

@@ -85,12 +85,25 @@ class Oracle:
     def _check_later(self, run: Run, cancel: Event) -> str:
         run.cancel = cancel
         with suppress(Cancelled):
+            if not self._crashes_again(run):
+                return OTHER_BUG
             if not self.needs_fresh_runs():
                 return self._check_thoroughly(run)
             shown = in_background(partial(self.showing, run.again(fresh=True)))
             verdict = self._check_thoroughly(run)
             return verdict if shown.result() else BEHAVES
         return CANCELLED
+
+    def _crashes_again(self, run: Run) -> bool:
+        """Where crashes have no fixed place, a case may have shown the pinned one by luck."""
+        others = self.other_crashes
+        if not (others and others.known) or others.has_let_pass(run.case):
+            return True
+        again = run.again()
+        if self.showing(again, tries=1):
+            return True
+        seen = other_crash(again, self.criteria.signatures[0])
+        return seen is not None and others.learns(run.case, seen)
 
     def needs_fresh_runs(self) -> bool:
         """Whether a wrong value could come from what an earlier case has left in the worker."""
@@ -168,8 +181,9 @@ class Oracle:
         def fails() -> bool:
             nonlocal run, failing
             shown = self.showing(run, STACK_TRIES * (1 + self.strict))
-            if not shown and self.dies_otherwise(run):
-                shown = self.showing(run.again())
+            for _ in range(STACK_TRIES if self.strict else 1):
+                if not shown and self.dies_otherwise(run):
+                    shown = self.showing(run := run.again())
             failing, run = shown or failing, run.again()
             return shown is not None
 
@@ -192,7 +206,7 @@ class Oracle:
         if others.lets_pass(run.case, seen):
             return run
         if failing := self.failing(run):
-            others.known.append(seen)
+            others.known.add(seen)
         return failing
 
 

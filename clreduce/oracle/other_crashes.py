@@ -25,14 +25,21 @@ def other_crash(run: Run, pinned: Signature) -> Signature | None:
 
 @dataclass
 class OtherCrashes:
-    known: list[Signature] = field(default_factory=list)
+    known: set[Signature] = field(default_factory=set)
     """Each was shown by a case that showed the pinned crash in another run."""
+    may_pass: bool = True
+    """If not, they only tell that one run with the pinned crash proves little."""
     _keys: set[str] = field(default_factory=set)
 
     def lets_pass(self, case: Case, seen: Signature) -> bool:
-        if is_known := any(same_bug(known, seen) for known in self.known):
+        if passes := self.may_pass and any(same_bug(known, seen) for known in [*self.known]):
             self._keys.add(key(case))
-        return is_known
+        return passes
+
+    def learns(self, case: Case, seen: Signature) -> bool:
+        """For a case that has shown the pinned crash too. It says whether the case may pass."""
+        self.known.add(seen)
+        return self.lets_pass(case, seen)
 
     def has_let_pass(self, case: Case) -> bool:
         return bool(self._keys) and key(case) in self._keys

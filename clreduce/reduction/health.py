@@ -79,7 +79,8 @@ class Health:
         self._refused = 0
         if not self._check_workers(self.confirmed, oracle):
             return Trouble.BAD_WORKER
-        if oracle.failing(oracle.new_run(best)) or still_fails(best, oracle):
+        run = oracle.new_run(best)
+        if oracle.failing(run) or oracle.dies_otherwise(run) or still_fails(best, oracle):
             is_fragile = keeps_meaning and any(p.compares_values for p in oracle.predicates)
             return (
                 Trouble.FADED if is_fragile and not self._shows_when_fresh(best, oracle) else None

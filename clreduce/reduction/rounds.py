@@ -13,7 +13,6 @@ from clreduce.engine.search import INTERESTING, Outcome, Search
 from clreduce.engine.testing import Check
 from clreduce.errors import InputError
 from clreduce.instrument.trace import Trace
-from clreduce.oracle.controls import still_fails
 from clreduce.oracle.criteria import Criteria
 from clreduce.oracle.oracle import BEHAVES, OTHER_BUG, Oracle
 from clreduce.passes.table import Entry
@@ -65,7 +64,7 @@ class Rounds:
                 if outcome and outcome.is_best and _has_become_clean(checkpoints.best, oracle):
                     return replace(oracle.criteria, policy="clean")
         if reached is not checkpoints.best:
-            if not still_fails(reached, oracle):
+            if not all(oracle.showing(run.again(), tries=1) for run in [oracle.new_run(reached)] * 2):
                 return Trouble.STRAYED
             checkpoints.keep(reached)
         checkpoints.tick("tidying")
@@ -77,8 +76,14 @@ class Rounds:
 
     def _screen(self, oracle: Oracle, strict: bool, case: Case, cancel: Event) -> str | Check:
         verdict = self.pool.screen(case, oracle, cancel)
-        is_in_doubt = strict and (verdict == INTERESTING or callable(verdict))
-        return partial(oracle.stricter().verdict, case) if is_in_doubt else verdict
+        if not strict or (isinstance(verdict, str) and verdict != INTERESTING):
+            return verdict
+
+        def check(cancel: Event) -> str:
+            quick = verdict(cancel) if callable(verdict) else verdict
+            return oracle.stricter().verdict(case, cancel) if quick == INTERESTING else quick
+
+        return check
 
     def _accepts(self, oracle: Oracle, strict: bool, case: Case) -> bool:
         verdict = self._screen(oracle, strict, case, Event())

@@ -99,7 +99,7 @@ class CaseSearch:
                     checkpoints.say(_BLIND)
                 case Trouble.STRAYED:
                     checkpoints.forget_verdicts()
-                    others = None
+                    others = others and OtherCrashes(others.known, may_pass=False)
                 case Trouble.BAD_WORKER:
                     checkpoints.forget_verdicts()
                     if not still_fails(checkpoints.best, self._oracle):

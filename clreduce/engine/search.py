@@ -54,8 +54,8 @@ class _Step(NamedTuple, Generic[C, E]):
     is_assumed: bool
 
     @property
-    def key(self) -> str:
-        return self.decision.candidate.key
+    def candidate(self) -> Measured[C]:
+        return self.decision.candidate
 
 
 class Search(Generic[C, E]):
@@ -76,6 +76,9 @@ class Search(Generic[C, E]):
         self._used = set(verdicts or ())
         self._refused = set(self._used)
         """Unlike the verdicts, these do not depend on what was tested ahead of time."""
+        self._assumed: list[Decision[C, E]] = []
+        """The assumed steps that have been taken and not yet reported."""
+        self._reached: Decision[C, E] | None = None
 
     def outcomes(
         self, case: C, refusals: Mapping[str, Refusal] | None = None
@@ -96,15 +99,15 @@ class Search(Generic[C, E]):
         """Walks on while earlier stretches are checked. Returns the step that fails its check."""
         checking: deque[list[_Step[C, E]]] = deque()
         stretch: list[_Step[C, E]] = []
-        stride, most_waiting = 1, 1 + self._jobs // FEW_JOBS
+        stride, most_waiting, self._assumed = 1, 1 + self._jobs // FEW_JOBS, []
         for step in self._steps(decision):
             stretch += [step] if step else []
             is_full = step is not None and self._is_full(stretch, stride)
             if is_full or not (checking or any(each.improves for each in stretch)):
-                self._is_checked(stretch)
                 checking.append(stretch)
                 stretch, stride = [], min(2 * stride, MOST_UNCHECKED) if is_full else stride
-            while checking and (len(checking) > most_waiting or self._is_checked(checking[0])):
+            are_checked = deque(map(self._is_checked, checking))
+            while checking and (are_checked.popleft() or len(checking) > most_waiting):
                 if refused := (yield from self._settle(checking.popleft())):
                     return refused
             if step is None:
@@ -119,18 +122,18 @@ class Search(Generic[C, E]):
         if not places:
             return False
         last = stretch[places[-1]]
+        is_doubted = last.is_assumed and stretch[-1].verdict in self._losses
         return (
             sum(not stretch[n].is_assumed for n in places) >= stride
-            # What follows a step that was wrongly assumed is refused, and would be wasted.
-            or (last.is_assumed and stretch[-1].verdict in self._losses)
+            or (is_doubted and self._tests.tested(last.candidate) != INTERESTING)
             or len(stretch) - places[0] >= LONGEST_STRETCH
-            or not self._tests.needs_check(last.key)
+            or not (last.is_assumed or self._tests.needs_check(last.candidate.key))
         )
 
     def _is_checked(self, stretch: Sequence[_Step[C, E]]) -> bool:
         """It starts the check if need be."""
         last = next((step for step in reversed(stretch) if step.improves), None)
-        return last is None or self._tests.checked(last.key) is not None
+        return last is None or self._tests.checked(last.candidate) is not None
 
     def _settle(
         self, stretch: Sequence[_Step[C, E]]
@@ -140,48 +143,52 @@ class Search(Generic[C, E]):
         good, bad, verdict = -1, len(places), ""
         while bad - good > 1:
             middle = (good + bad) // 2 if verdict else bad - 1
-            while (answer := self._tests.checked(stretch[places[middle]].key)) is None:
+            while (answer := self._tests.checked(stretch[places[middle]].candidate)) is None:
                 for place in places[good + 1 : bad] if verdict and self._jobs > FEW_JOBS else ():
-                    self._tests.checked(stretch[place].key)
-                self._tests.collect()
+                    self._tests.checked(stretch[place].candidate)
+                self._test_ahead(None if verdict else self._reached)
                 yield None
             if answer == INTERESTING:
                 good = middle
             else:
                 bad, verdict = middle, answer
-                self._tests.cancel_all_but(set())
         for place, step in enumerate(stretch[: places[bad]] if verdict else stretch):
             yield self._outcome(step, is_best=good >= 0 and place == places[good])
         if not verdict:
             return None
         refused = stretch[places[bad]]
-        self._tests.verdicts[refused.key] = verdict
-        self._refused.add(refused.key)
+        self._tests.verdicts[refused.candidate.key] = verdict
+        self._refused.add(refused.candidate.key)
         yield self._outcome(refused._replace(verdict=verdict), is_best=False)
         return refused.decision
 
     def _outcome(self, step: _Step[C, E], is_best: bool) -> Outcome[C]:
-        candidate, turn = step.decision.candidate, step.decision.turn
-        cached, refusals = step.key in self._used, turn.knowledge.refusals
-        self._used.add(step.key)
+        candidate, turn = step.candidate, step.decision.turn
+        cached, refusals = candidate.key in self._used, turn.knowledge.refusals
+        self._used.add(candidate.key)
+        self._assumed = [each for each in self._assumed if each is not step.decision]
         self._best = candidate if is_best else self._best
         return Outcome(turn.chosen.name, candidate, step.verdict, cached, is_best, refusals)
 
     def _steps(self, decision: Decision[C, E] | None) -> Iterator[_Step[C, E] | None]:
-        best = self._best
+        best, is_tested = self._best, True
         while decision is not None:
-            while (answer := self._answer(decision)) is None:
+            self._reached = decision
+            # What follows a step that was wrongly assumed is refused, and would be wasted.
+            while (answer := self._answer(decision)) is None or (
+                answer is Answer.LOST and not (is_tested or self._tests.tested(best))
+            ):
                 self._test_ahead(decision)
                 yield None
             if not decision.is_pointless:
-                improves = answer is Answer.YES and decision.candidate.rank < best.rank
-                best = decision.candidate if improves else best
-                is_assumed = self._is_assumed(decision)
-                verdict = (
-                    INTERESTING if is_assumed else self._tests.verdicts[decision.candidate.key]
-                )
+                candidate, is_assumed = decision.candidate, self._is_assumed(decision)
+                if improves := answer is Answer.YES and candidate.rank < best.rank:
+                    best, is_tested = candidate, not is_assumed
+                self._assumed += [decision] if is_assumed else []
+                verdict = INTERESTING if is_assumed else self._tests.verdicts[candidate.key]
                 yield _Step(decision, verdict, improves, is_assumed)
             decision = self._decisions.after(decision, answer)
+        self._reached = None
 
     def _is_assumed(self, decision: Decision[C, E]) -> bool:
         return decision.is_safe and decision.candidate.key not in self._refused
@@ -189,35 +196,47 @@ class Search(Generic[C, E]):
     def _answer(self, decision: Decision[C, E]) -> Answer | None:
         if decision.is_pointless:
             return Answer.UNFIT
-        if self._is_assumed(decision):
-            self._tests.put_off(decision.candidate)
-            return Answer.YES
+        return Answer.YES if self._is_assumed(decision) else self._known(decision)
+
+    def _known(self, decision: Decision[C, E]) -> Answer | None:
         verdict = self._tests.verdicts.get(decision.candidate.key)
         if verdict in (None, INTERESTING):
             return Answer.YES if verdict else None
         return Answer.LOST if verdict in self._losses else Answer.UNFIT
 
-    def _test_ahead(self, root: Decision[C, E]) -> None:
+    def _test_ahead(self, reached: Decision[C, E] | None) -> None:
+        """Tests what the walk waits for, and what it will most likely need after that."""
         wanted: set[str] = set()
+
+        def want(decision: Decision[C, E]) -> None:
+            if self._known(decision) is None:
+                wanted.add(decision.candidate.key)
+                self._tests.start(decision.candidate)
+
+        # Jobs to spare test the assumed steps too, to tell early where the walk will return to.
+        has_spare = self._jobs > FEW_JOBS
+        for decision in (*filter(None, [reached]), *(self._assumed if has_spare else ())):
+            if has_spare or self._answer(decision) is None:
+                want(decision)
+        wrong = (each for each in self._assumed if self._known(each) not in (None, Answer.YES))
+        root = next(wrong, reached)
         # Making a candidate takes time, so the frontier holds only ways to make them.
         frontier: list[_Branch[C, E]] = [(-1.0, 0, lambda: root, True)]
         order = count(1)
         while frontier and len(wanted) < self._jobs:
             weight, _, unfold, sure = heapq.heappop(frontier)
             is_crowded = len(wanted) >= max(FEW_JOBS, self._jobs // 2)
-            if (
-                -weight < (GOOD_CHANCE if is_crowded else LEAST_CHANCE)
-                or (decision := unfold()) is None
-            ):
+            if -weight < (GOOD_CHANCE if is_crowded else LEAST_CHANCE) or not (ahead := unfold()):
                 continue
-            answer = self._answer(decision)
-            if answer is None:
-                wanted.add(decision.candidate.key)
-                self._tests.start(decision.candidate)
-            for verdict, chance in self._chances(decision, answer):
+            answer = self._answer(ahead)
+            if not ahead.is_pointless:
+                answer = self._known(ahead) or answer
+                if has_spare or answer is None:
+                    want(ahead)
+            for verdict, chance in self._chances(ahead, answer):
                 # Preparing a pass may run the case, so that must be known to be interesting.
                 known = verdict is answer if verdict is Answer.YES else sure
-                unfold = partial(self._decisions.after, decision, verdict, may_list=known)
+                unfold = partial(self._decisions.after, ahead, verdict, may_list=known)
                 branch: _Branch[C, E] = (weight * chance, next(order), unfold, known)
                 heapq.heappush(frontier, branch)
         self._tests.cancel_all_but(wanted)

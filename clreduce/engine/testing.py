@@ -25,6 +25,7 @@ class Tests(Generic[C]):
         self._running: dict[Future[str | Check], tuple[str, Event]] = {}
         self._checks: dict[str, Check | Future[str]] = {}
         self._checking: set[Future[str]] = set()
+        self._awaited: set[str] = set()
         self._closed = Event()
 
     def close(self) -> None:
@@ -34,38 +35,39 @@ class Tests(Generic[C]):
 
     def start(self, candidate: Measured[C]) -> None:
         """Does nothing where no job is free."""
+        if len(self._running) + len(self._checking) < self._jobs:
+            self._start(candidate)
+
+    def _start(self, candidate: Measured[C]) -> None:
         under_way = (key for key, cancel in self._running.values() if not cancel.is_set())
-        is_free = len(self._running) + len(self._checking) < self._jobs
-        if is_free and candidate.key not in under_way:
+        if candidate.key not in self.verdicts and candidate.key not in under_way:
             cancel = Event()
             future = self._threads.submit(self._test, candidate.case, cancel)
             self._running[future] = candidate.key, cancel
 
     def cancel_all_but(self, wanted: Collection[str]) -> None:
+        """Those that `tested` has asked for go on, too."""
         for key, cancel in self._running.values():
-            if key not in wanted:
+            if self._closed.is_set() or (key not in wanted and key not in self._awaited):
                 cancel.set()
 
-    def put_off(self, candidate: Measured[C]) -> None:
-        """Makes the candidate's test a part of its check."""
-
-        def check(cancel: Event) -> str:
-            verdict = self._test(candidate.case, cancel)
-            return verdict if isinstance(verdict, str) else verdict(cancel)
-
-        self._checks.setdefault(candidate.key, check)
+    def tested(self, candidate: Measured[C]) -> str | None:
+        """It starts the test, or has it wait for a job, and gives None meanwhile."""
+        self._awaited.add(candidate.key)
+        self._start(candidate)
+        return self.verdicts.get(candidate.key)
 
     def needs_check(self, key: str) -> bool:
         """Whether the test put one off, even if it has been made since."""
         return key in self._checks
 
-    def checked(self, key: str) -> str | None:
-        """For a candidate that passed its test. It starts the check, and gives None meanwhile."""
-        check = self._checks.get(key)
-        if check is None:
-            return INTERESTING
+    def checked(self, candidate: Measured[C]) -> str | None:
+        """The same for the test and then its check."""
+        verdict, check = self.tested(candidate), self._checks.get(candidate.key)
+        if verdict != INTERESTING or check is None:
+            return verdict
         if not isinstance(check, Future):
-            check = self._checks[key] = self._threads.submit(check, self._closed)
+            check = self._checks[candidate.key] = self._threads.submit(check, self._closed)
             self._checking.add(check)
         return check.result() if check.done() else None
 

@@ -129,6 +129,9 @@ def _refusal_by_reference(run: Run) -> str:
 def _fault_of_installation(run: Run, predicate: Predicate, signature: Signature) -> str:
     if predicate.measures_time or not predicate.uses_device or run.case.compiler:
         return ""
+    is_fatal = run.observe().outcome in ("crash", "hang")
+    if run.runners.has_run_probe and not run.case.modules and is_fatal:
+        return ""  # That has just been such a kernel.
     trivial = Run(trivial_case(run.case), run.runners, run.limits, run.outputs, cancel=run.cancel)
     seen = predicate.match(trivial)
     if seen is None or not same_symptom(signature, seen):

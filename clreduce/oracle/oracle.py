@@ -137,6 +137,9 @@ class Oracle:
             return objection, run
         if not (failing := find_failure(run)):
             return BEHAVES, run
+        pins = zip(self.predicates, criteria.signatures, strict=True)
+        if not all(predicate.may_be_pinned_bug(failing, pinned) for predicate, pinned in pins):
+            return OTHER_BUG, failing
         return INVALID if is_built and not compiles() else INTERESTING, failing
 
     def _is_simulated_as_it_is(self, case: Case) -> bool:

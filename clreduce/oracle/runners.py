@@ -42,6 +42,8 @@ class Runners:
         self.driver = self._driver(setup.context)
         self.reference = self._driver(setup.reference)
         self.compiler = Compiler(jobs)
+        self.has_run_probe = False
+        """Whether the driver has built and run a kernel of ours, and given the right answer."""
         self._other_runs = 0
         self._overhead: float | None = None
         self._lock = Lock()

@@ -53,7 +53,9 @@ def with_macros(case: Case, runners: Runners, timeout: float) -> Case:
     """The case with the macros of what is under test."""
     if case.compiler:
         return _answered(case, partial(_ask_compiler, case, runners.compiler, timeout))
-    return with_driver_macros(case, runners.driver, timeout) if runners.driver else case
+    answered = with_driver_macros(case, runners.driver, timeout) if runners.driver else case
+    runners.has_run_probe |= answered is not case
+    return answered
 
 
 def with_driver_macros(case: Case, driver: Driver, timeout: float) -> Case:

@@ -65,6 +65,10 @@ class Predicate(ABC):
         """Adds to the input's signature what is too expensive for `match` to find."""
         return signature
 
+    def may_be_pinned_bug(self, run: Run, pinned: Signature) -> bool:
+        """The part of `is_pinned_bug` that costs no run."""
+        return True
+
     def is_pinned_bug(self, run: Run, pinned: Signature) -> bool:
         """Checks what `pin` has added."""
         return True

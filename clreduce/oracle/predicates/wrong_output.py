@@ -61,6 +61,11 @@ class WrongOutput(Predicate):
         others = tuple(name for name in dict.fromkeys(wrong) if name != output)
         return replace(signature, miscompile=Miscompile(output, needs_optimiser, others))
 
+    def may_be_pinned_bug(self, run: Run, pinned: Signature) -> bool:
+        output = pinned.miscompile.output if pinned.miscompile else None
+        is_there = any(memory.name == output for memory in run.case.memory)
+        return not is_there or any(each.memory == output for each in seen_differences(run))
+
     def is_pinned_bug(self, run: Run, pinned: Signature) -> bool:
         if pinned.miscompile is None:
             return True

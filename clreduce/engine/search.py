@@ -31,7 +31,7 @@ LEAST_CHANCE = 0.02
 """A candidate that is less likely than this to be needed is not worth a core."""
 GOOD_CHANCE, FEW_JOBS = 0.15, 4
 """Of many jobs, half are kept for such candidates. A needless run holds its job for long."""
-MOST_UNCHECKED, LONGEST_STRETCH = 8, 32
+MOST_UNCHECKED, LONGEST_STRETCH = 8, 48
 """The best cases and the steps in a stretch. After a failed check, stretches start short again."""
 
 
@@ -88,33 +88,39 @@ class Search(Generic[C, E]):
         The last outcome that `is_best` has the simplest interesting case that the passes lead to.
         """
         self._best = self._space.measure(case)
-        decision = self._decisions.first(Knowledge(self._best, refusals or {}))
+        decision, stride = self._decisions.first(Knowledge(self._best, refusals or {})), 1
         with closing(self._tests):
-            while refused := (yield from self._until_refused(decision)):
+            while found := (yield from self._until_refused(decision, stride)):
+                refused, stride = found
                 decision = self._decisions.after(refused, self._answer(refused) or Answer.UNFIT)
+                stride = 1 if self._tests.needs_check(refused.candidate.key) else stride
 
     def _until_refused(
-        self, decision: Decision[C, E] | None
-    ) -> Generator[Outcome[C] | None, None, Decision[C, E] | None]:
-        """Walks on while earlier stretches are checked. Returns the step that fails its check."""
-        checking: deque[list[_Step[C, E]]] = deque()
+        self, decision: Decision[C, E] | None, stride: int
+    ) -> Generator[Outcome[C] | None, None, tuple[Decision[C, E], int] | None]:
+        """Walks on while earlier stretches are checked. Returns the step to take back.
+
+        `stride` is the number of tested successes in a stretch. That of the step's comes with it.
+        """
+        checking: deque[tuple[list[_Step[C, E]], int]] = deque()
         stretch: list[_Step[C, E]] = []
-        stride, most_waiting, self._assumed = 1, 1 + self._jobs // FEW_JOBS, []
+        most_waiting, self._assumed = 1 + self._jobs // FEW_JOBS, []
         for step in self._steps(decision):
             stretch += [step] if step else []
             is_full = step is not None and self._is_full(stretch, stride)
             if is_full or not (checking or any(each.improves for each in stretch)):
-                checking.append(stretch)
+                checking.append((stretch, stride))
                 stretch, stride = [], min(2 * stride, MOST_UNCHECKED) if is_full else stride
-            are_checked = deque(map(self._is_checked, checking))
+            are_checked = deque(self._is_checked(steps) for steps, _ in checking)
             while checking and (are_checked.popleft() or len(checking) > most_waiting):
-                if refused := (yield from self._settle(checking.popleft())):
-                    return refused
+                steps, its_stride = checking.popleft()
+                if refused := (yield from self._settle(steps)):
+                    return refused, its_stride
             if step is None:
                 yield None
-        for rest in (*checking, stretch):
-            if refused := (yield from self._settle(rest)):
-                return refused
+        for steps, its_stride in (*checking, (stretch, stride)):
+            if refused := (yield from self._settle(steps)):
+                return refused, its_stride
         return None
 
     def _is_full(self, stretch: Sequence[_Step[C, E]], stride: int) -> bool:
@@ -140,20 +146,13 @@ class Search(Generic[C, E]):
     ) -> Generator[Outcome[C] | None, None, Decision[C, E] | None]:
         """Reports the steps up to one that fails its check, and returns that one."""
         places = [n for n, step in enumerate(stretch) if step.improves]
-        good, bad, verdict = -1, len(places), ""
-        while bad - good > 1:
-            middle = (good + bad) // 2 if verdict else bad - 1
-            while (answer := self._tests.checked(stretch[places[middle]].candidate)) is None:
-                for place in places[good + 1 : bad] if verdict and self._jobs > FEW_JOBS else ():
-                    self._tests.checked(stretch[place].candidate)
-                self._test_ahead(None if verdict else self._reached)
-                yield None
-            if answer == INTERESTING:
-                good = middle
-            else:
-                bad, verdict = middle, answer
+        bad, verdict = len(places), ""
+        for ask in (self._tests.tested, self._tests.checked):
+            candidates = [stretch[place].candidate for place in places[:bad]]
+            bad, refusal = yield from self._first_refused(candidates, ask)
+            verdict = refusal or verdict
         for place, step in enumerate(stretch[: places[bad]] if verdict else stretch):
-            yield self._outcome(step, is_best=good >= 0 and place == places[good])
+            yield self._outcome(step, is_best=bad > 0 and place == places[bad - 1])
         if not verdict:
             return None
         refused = stretch[places[bad]]
@@ -161,6 +160,22 @@ class Search(Generic[C, E]):
         self._refused.add(refused.candidate.key)
         yield self._outcome(refused._replace(verdict=verdict), is_best=False)
         return refused.decision
+
+    def _first_refused(
+        self, candidates: Sequence[Measured[C]], ask: Callable[[Measured[C]], str | None]
+    ) -> Generator[None, None, tuple[int, str]]:
+        """Its place and verdict, by bisection. If the last one passes, that speaks for all."""
+        good, bad, verdict = -1, len(candidates), ""
+        while bad - good > 1:
+            middle = (good + bad) // 2 if verdict else bad - 1
+            while (answer := ask(candidates[middle])) is None:
+                self._test_ahead(None if verdict else self._reached)
+                yield None
+            if answer == INTERESTING:
+                good = middle
+            else:
+                bad, verdict = middle, answer
+        return bad, verdict
 
     def _outcome(self, step: _Step[C, E], is_best: bool) -> Outcome[C]:
         candidate, turn = step.candidate, step.decision.turn

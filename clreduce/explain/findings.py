@@ -4,6 +4,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
+from itertools import chain, count
 from typing import Any
 
 from clreduce.case.model import Case, Program
@@ -58,9 +59,10 @@ def explain(
     tick("writing the report")
     # The user's names for buffers and programs are of no use to a vendor.
     case = with_plain_names(best) if finished else best
-    run = oracle.failing(oracle.new_run(case)) or oracle.failing(oracle.new_run(case))
+    first = oracle.new_run(case)
+    run = oracle.failing(first) or oracle.failing(first.again())
     if finished and (rate is None or rate.failures < rate.runs):
-        rate = _rate(case, oracle)
+        rate = _rate(first, oracle)
     shown, failure = run or oracle.new_run(case), failure_of(job, rate)
     for predicate in oracle.predicates:
         case, failure = predicate.for_hosts(run, case, failure) if run else (case, failure)
@@ -112,10 +114,10 @@ def _at_once(call: Callable[[], T]) -> Future[T]:
     return future
 
 
-def _rate(case: Case, oracle: Oracle) -> Rate:
-    run = oracle.new_run(case)
+def _rate(first: Run, oracle: Oracle) -> Rate:
+    runs = chain([first], (first.again() for _ in count()))
     is_slow = any(predicate.waits_for_time_limit for predicate in oracle.predicates)
-    return Rate(*measure_rate(lambda: bool(oracle.showing(run.again())), least=2 if is_slow else 5))
+    return Rate(*measure_rate(lambda: bool(oracle.showing(next(runs))), least=2 if is_slow else 5))
 
 
 def _reference(run: Run) -> str:

@@ -30,8 +30,8 @@ INVALID, BEHAVES, ALLOWED = "invalid", "does not fail", "allowed by the spec"
 OTHER_BUG, CANCELLED = "another bug", "cancelled"
 STACK_TRIES = 3
 """A driver that uses freed memory mostly dies in one place, and now and then elsewhere."""
-QUICK_TO_PARSE = 6000
-"""Characters. Below this, our own checks cost less than asking a compiler."""
+QUICK_TO_PARSE, SLOW_TO_PARSE = 800, 6000
+"""Characters. Our own checks come first below the one, and are put off above the other."""
 KEPT_BYTES = 1 << 20
 """A check that is put off holds the run's outputs, so one with more is made at once."""
 _PARSING = Semaphore(2)
@@ -126,12 +126,11 @@ class Oracle:
         case, criteria = run.case, self.criteria
         if not has_outputs(case) and any(pinned.call == LAUNCH for pinned in criteria.signatures):
             return BEHAVES, run
-        if _is_small(case) and not criteria.validity.passes_own_checks(case):
+        is_valid = partial(criteria.validity.passes_own_checks, case)
+        if _length(case) < QUICK_TO_PARSE and not is_valid():
             return INVALID, run
-        compiles = partial(criteria.validity.compiles, case, self.runners, run.cancel)
         # Most candidates are refused, and for them a build on Oclgrind is check enough.
-        is_built = self._is_simulated_as_it_is(case) and not run.simulate().unchecked
-        if not (is_built or compiles()):
+        if not (self._has_been_built(run) or self._compiles(run)):
             return INVALID, run
         if objection := objection_to(run, criteria, with_guards=False):
             return objection, run
@@ -140,16 +139,21 @@ class Oracle:
         pins = zip(self.predicates, criteria.signatures, strict=True)
         if not all(predicate.may_be_pinned_bug(failing, pinned) for predicate, pinned in pins):
             return OTHER_BUG, failing
-        return INVALID if is_built and not compiles() else INTERESTING, failing
+        return INTERESTING if _length(case) >= SLOW_TO_PARSE or is_valid() else INVALID, failing
 
-    def _is_simulated_as_it_is(self, case: Case) -> bool:
-        """What rewrites a program for Oclgrind counts on its being valid."""
+    def _compiles(self, run: Run) -> bool:
+        return self.criteria.validity.compiles(run.case, self.runners, run.cancel)
+
+    def _has_been_built(self, run: Run) -> bool:
+        """By its simulation. What rewrites a program for Oclgrind counts on its being valid."""
+        case = run.case
         if not case.launches or case.modules or self.criteria.policy == "any":
             return False
-        return not (may_be_modern(case) or any(is_examined(case, p) for p in case.programs))
+        is_rewritten = may_be_modern(case) or any(is_examined(case, p) for p in case.programs)
+        return not (is_rewritten or run.simulate().unchecked)
 
     def _check_thoroughly(self, run: Run) -> str:
-        with nullcontext() if _is_small(run.case) else _PARSING:
+        with nullcontext() if _length(run.case) < SLOW_TO_PARSE else _PARSING:
             return self._check(run)
 
     def _check(self, run: Run) -> str:
@@ -157,6 +161,8 @@ class Oracle:
         if run.cancel and run.cancel.is_set():
             raise Cancelled
         if not self.criteria.validity.passes_own_checks(run.case):
+            return INVALID
+        if self._has_been_built(run) and not self._compiles(run):
             return INVALID
         if objection := objection_to(run, self.criteria, with_guards=True):
             return objection
@@ -213,5 +219,5 @@ class Oracle:
         return failing
 
 
-def _is_small(case: Case) -> bool:
-    return sum(len(file.text) for p in case.programs for file in p.files) < QUICK_TO_PARSE
+def _length(case: Case) -> int:
+    return sum(len(file.text) for program in case.programs for file in program.files)

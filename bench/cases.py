@@ -19,12 +19,7 @@ def main(names: Annotated[list[str] | None, typer.Argument()] = None) -> None:
         options = {"predicates": [about["failure"]], "device": "portable"}
         if about["failure"] == "hang":
             options["timeout"] = PEERS_HANG_SECONDS
-        if name in WRONG_OUTPUT:
-            launch = about["big"]
-            options |= {"kernel": launch["kernel"], "args": launch["args"]}
-            options |= {"global_size": launch["global"], "local_size": launch["local"]}
-        cores = 1 if name in WITH_PEERS else 2
-        record("cases.json", name, measured(KERNELS / name / "big.cl", cores, {}, **options))
+        record("cases.json", name, measured(KERNELS / name / "big.cl", 1, {}, **options))
 
 
 if __name__ == "__main__":

@@ -103,6 +103,7 @@ def rank(case: Case) -> tuple[Any, ...]:
         sum(text.words for text in texts),
         sum(text.comments for text in texts),
         sum(text.length for text in texts),
+        -sum(text.joined.count(";") for text in texts),  # Statements read better than commas.
         [text.joined for text in texts],
         [[_magnitude(argument) for argument in launch.arguments] for launch in launches],
         [_plainness(module.parts) for module in case.modules],

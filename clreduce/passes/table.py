@@ -90,6 +90,7 @@ PASSES = (
     Entry(expressions.remove_parentheses, hope=ALL, keeps_meaning=True),
     Entry(expressions.fold_constants, hope=ALL, keeps_meaning=True),
     Entry(statements.unwrap_blocks, hope=ALL, keeps_meaning=True),
+    Entry(statements.split_commas, hope=ALL, keeps_meaning=True),
     Entry(types.resolve_enums, hope=ALL, keeps_meaning=True),
     Entry(types.resolve_typedefs, hope=ALL, keeps_meaning=True),
     Entry(unread.resolve_unread_types, reads="text"),

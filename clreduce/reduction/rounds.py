@@ -64,7 +64,9 @@ class Rounds:
                 if outcome and outcome.is_best and _has_become_clean(checkpoints.best, oracle):
                     return replace(oracle.criteria, policy="clean")
         if reached is not checkpoints.best:
-            if not all(oracle.showing(run.again(), tries=1) for run in [oracle.new_run(reached)] * 2):
+            if not all(
+                oracle.showing(run.again(), tries=1) for run in [oracle.new_run(reached)] * 2
+            ):
                 return Trouble.STRAYED
             checkpoints.keep(reached)
         checkpoints.tick("tidying")
@@ -109,7 +111,9 @@ class Rounds:
         if not case.launches or oracle.criteria.policy == "any":
             return None
         try:
-            return oracle.new_run(case).trace(program)
+            # After an assumed step the case may never end, and a trace would wait long for it.
+            run = oracle.new_run(case)
+            return run.trace(program) if run.simulate().ended else None
         except (OSError, InputError):
             raise  # A full disk or a lost device ends the search.
         except Exception as error:

@@ -4,7 +4,6 @@ cuts each down to the fewest edits."""
 import re
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -141,9 +140,9 @@ class Search:
 
         effects: list[Effect] = []
         jobs = self.tester.oracle.runners.jobs
-        with ThreadPoolExecutor(jobs) as threads:
-            while choices[len(effects) :] and Effect.CURES not in effects and self._has_time():
-                effects += threads.map(effect_of, choices[len(effects) :][:jobs])
+        while choices[len(effects) :] and Effect.CURES not in effects and self._has_time():
+            calls = (partial(effect_of, choice) for choice in choices[len(effects) :][:jobs])
+            effects += side_by_side(calls, jobs)
         is_settled = Effect.CURES in effects or len(effects) == len(choices)
         self._attempt(rewrite.change).on_reduced = _best(effects) if is_settled else None
         return choices[effects.index(Effect.CURES)] if Effect.CURES in effects else []

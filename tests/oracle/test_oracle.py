@@ -2,25 +2,29 @@
 
 import re
 from dataclasses import replace
+from threading import Event
 
 import pytest
 
 from clreduce.case.memory import Buffer
 from clreduce.case.order import tokens_of
+from clreduce.case.steps import Launch, MemoryArgument
 from clreduce.driver.devices import select
 from clreduce.engine.repeats import Repeats
 from clreduce.engine.search import INTERESTING
 from clreduce.oracle.blame import ENDLESS, UNDEFINED
 from clreduce.oracle.checkers.oclgrind.runner import Oclgrind
 from clreduce.oracle.criteria import Criteria
-from clreduce.oracle.oracle import ALLOWED, INVALID, Oracle
+from clreduce.oracle.oracle import ALLOWED, INVALID, OTHER_BUG, Oracle
+from clreduce.oracle.pace import SHORTEST_SIMULATION, Pace
 from clreduce.oracle.predicates.excess import Slow
 from clreduce.oracle.predicates.wrong_output import WrongOutput
 from clreduce.oracle.run import Limits
 from clreduce.oracle.runners import Runners, Setup
-from clreduce.oracle.signature import LAUNCH, Signature
+from clreduce.oracle.signature import LAUNCH, Miscompile, Signature
 from clreduce.oracle.validity import Validity
 from tests import faults
+from tests.driver.examples import built
 from tests.oracle.examples import SECONDS, kernel
 from tests.oracle.temptations import HELPERS, TEMPTATIONS
 
@@ -108,3 +112,28 @@ def test_slow_leaves_room_for_what_the_driver_needs_for_any_kernel(oracle):
 @pytest.mark.parametrize("code", ["return barrier(0);", "const implicit = 1;", "undeclared();"])
 def test_a_candidate_that_only_clang_would_take_is_refused(oracle, code):
     assert oracle.verdict(case_of(code)) == INVALID
+
+
+def test_a_candidate_in_which_only_another_output_is_wrong_needs_no_check(oracle):
+    def screened(body):
+        text = f"kernel void k(global int *o, global int *p) {{ {body} }}"
+        launch = Launch("p", "k", (1,), (1,), (MemoryArgument("o"), MemoryArgument("p")))
+        case = built(text, launch, memory=(Buffer("o", "int", 1), Buffer("p", "int", 1)))
+        pinned = Signature("wrong-output", LAUNCH, miscompile=Miscompile("o", True, ("p",)))
+        return amended(oracle, signatures=(pinned,)).screen(case, Event())
+
+    assert screened("*o = 1; *p = 12345;") == OTHER_BUG
+    assert screened("*o = 12345; *p = 1;")(Event()) == INTERESTING
+
+
+def test_time_limits_follow_the_last_successes_but_never_pass_the_fixed_ones(oracle):
+    pace, run = Pace(), oracle.new_run(case_of(""))
+
+    def limit_after(seconds):
+        simulation = run.simulate()
+        seen = replace(simulation.observation, seconds=seconds)
+        pace.note(replace(run, simulation=replace(simulation, observation=seen)))
+        return pace.limits_for(run, oracle.criteria, is_hang=False).reference
+
+    assert pace.limits_for(run, oracle.criteria, is_hang=False) == run.limits
+    assert [limit_after(s) for s in (0.001, 0.5, 0.1, 50)] == [SHORTEST_SIMULATION, 3, 3, SECONDS]

@@ -1,8 +1,14 @@
 """A device that stops working mid-run. A script, or a layer over PoCL, simulates that."""
 
+from dataclasses import replace
+
 import pytest
 
 from clreduce import InputError, Options, reduce, resume
+from clreduce.commands.starting import started
+from clreduce.inputs.loading import load
+from clreduce.oracle.oracle import BEHAVES
+from clreduce.reduction.health import Health, Trouble
 from tests import faults
 from tests.reduction.stops import (
     CRASH,
@@ -84,3 +90,20 @@ def test_a_device_that_is_lost_stops_the_run_and_keeps_the_case(tmp_path, monkey
     result = reduce(tmp_path / "big.cl", options, Listener(has_shrunk, lose_device))
     assert (result.status, result.stopped_by) == ("interrupted", "device")
     assert ".hi" in (result.out / "kernel.cl").read_text()
+
+
+def test_a_mode_that_hides_the_failure_gives_way_to_one_that_shows_it(tmp_path, monkeypatch):
+    """After calibration, the fast mode is made to lose the simulated fault."""
+    for name, value in faults.environment("crash", patterns="4711").items():
+        monkeypatch.setenv(name, value)
+    (tmp_path / "big.cl").write_text(KERNEL)
+    options = Options(predicates=["segfault"], device="portable", out=tmp_path / "out", jobs=1)
+    with started(load(tmp_path / "big.cl", options), options, None) as start:
+        driver, case, oracle = start.runners.driver, start.confirmed, start.oracle
+        health = Health(case, case, None, start.checkpoints.workdir, lambda *_: True)
+        assert driver.mode.fork and health.count(BEHAVES, True, case, oracle) is None
+        hiding = (*driver.mode.environment, ("OPENCL_FAULT_PATTERN_0", "never"))
+        driver.use_mode(replace(driver.mode, environment=hiding))
+        assert health.count(BEHAVES, False, case, oracle) is None
+        assert health.count(BEHAVES, True, case, oracle) is Trouble.BLIND
+        assert driver.mode == driver.safe_mode and oracle.accepts(case)

@@ -23,6 +23,10 @@ def test_a_context_of_mixed_models_ends_on_two_devices_and_three_parameters(tmp_
     assert failed.returncode == 1
     assert "FAIL: clCreateKernel returned -47" in failed.stdout + failed.stderr
     assert out.repro(environment=TWO_MODELS).returncode == 0
+    spent = out.result["time"]
+    assert {"start-up", "calibration", "own Python", "driver", "confirming", "report"} < set(spent)
+    assert abs(sum(each["wall"] for each in spent.values()) / out.result["seconds"] - 1) < 0.05
+    assert spent["driver"]["cpu"] > 0 and 0 < out.result["busy"] <= 1
 
 
 def test_a_crash_that_comes_and_goes_ends_on_an_empty_kernel(tmp_path):

@@ -8,6 +8,7 @@ from clreduce.passes.support.plan import Plan, replace, reshape, span, together
 from clreduce.passes.support.removal import is_listed, neighbour, remove_statement, returns_value
 from clreduce.passes.support.scopes import declared_in
 from clreduce.syntax.tree import (
+    Binary,
     Block,
     CaseLabel,
     Declaration,
@@ -125,6 +126,17 @@ def unwrap_blocks(code: Code) -> Iterator[Plan]:
         elif not is_listed(block) and _are_expressions(block.items):
             commas = [replace(item.end - 1, ",") for item in block.items[:-1]]
             yield together([reshape(block, inside), *commas])
+
+
+def split_commas(code: Code) -> Iterator[Plan]:
+    """Makes statements of the expressions that commas join in one."""
+    for statement in filter(is_listed, code.find(ExpressionStatement)):
+        commas, rest = [], statement.expression
+        while isinstance(rest, Binary) and rest.operator == "," and rest.first == statement.first:
+            commas.append(replace(rest.left.end, ";"))
+            rest = rest.left
+        if commas:
+            yield together(commas)
 
 
 def _can_stand_alone(block: Block) -> bool:

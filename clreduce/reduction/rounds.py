@@ -64,9 +64,8 @@ class Rounds:
                 if outcome and outcome.is_best and _has_become_clean(checkpoints.best, oracle):
                     return replace(oracle.criteria, policy="clean")
         if reached is not checkpoints.best:
-            if not all(
-                oracle.showing(run.again(), tries=1) for run in [oracle.new_run(reached)] * 2
-            ):
+            run = oracle.new_run(reached)
+            if not all(oracle.showing(run.again(), tries=1) for _ in range(2)):
                 return Trouble.STRAYED
             checkpoints.keep(reached)
         checkpoints.tick("tidying")

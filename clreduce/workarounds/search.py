@@ -14,6 +14,7 @@ from clreduce.case.units import options_of
 from clreduce.oracle.run import UNOPTIMISED, Limits
 from clreduce.syntax.options import split_options
 from clreduce.syntax.source import Source
+from clreduce.system.threads import side_by_side
 from clreduce.workarounds.edits import Site, compatible, new_texts, with_texts
 from clreduce.workarounds.effects import Effect, RewriteRunner
 from clreduce.workarounds.files import Project

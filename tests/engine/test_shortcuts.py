@@ -1,4 +1,4 @@
-"""The tests that the search spares itself: of safe steps, and of edits that remove what it needs."""
+"""The search need not test safe steps, or edits that remove what the failure needs."""
 
 import random
 import time

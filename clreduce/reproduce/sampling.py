@@ -113,6 +113,10 @@ def _fails_at_each_launch(found: Reproduction, run: Run) -> bool:
 
 def _in_this_mode(found: Reproduction, run: Run, may_vary: bool) -> Sample | None:
     sample, ends_process = Sample(found), found.found[0][0].ends_process
+    if not ends_process:
+        sample.add([run.again()])
+        if not sample.is_steady:
+            return None
     for _ in range(MOST_ROUNDS):
         more = range(max(sample.missing_runs, RUNS * ends_process))
         sample.add(run.again(fresh=ends_process and n == 0) for n in more)

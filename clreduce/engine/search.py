@@ -9,28 +9,20 @@ that does. A step that is nearly sure puts off its whole test in this way. No ca
 as the best before it has been checked.
 """
 
-import heapq
 from collections import deque
 from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from functools import partial
-from itertools import count
 from typing import Generic, NamedTuple
 
+from clreduce.engine.ahead import FEW_JOBS, Lookahead
+from clreduce.engine.answers import Answers
 from clreduce.engine.decisions import Answer, Decision, Decisions
 from clreduce.engine.schedule import Knowledge, Refusal, Schedule
 from clreduce.engine.space import C, E, Measured, Pass, Space
 from clreduce.engine.testing import INTERESTING as INTERESTING
 from clreduce.engine.testing import Test, Tests
 
-_Branch = tuple[float, int, Callable[[], Decision[C, E] | None], bool]
-"""Minus its chance, a tie-break, the way to it, and whether its case is known to be interesting."""
-
-LEAST_CHANCE = 0.02
-"""A candidate that is less likely than this to be needed is not worth a core."""
-GOOD_CHANCE, FEW_JOBS = 0.15, 4
-"""Of many jobs, half are kept for such candidates. A needless run holds its job for long."""
 MOST_UNCHECKED, LONGEST_STRETCH = 8, 48
 """The best cases and the steps in a stretch. After a failed check, stretches start short again."""
 
@@ -70,12 +62,12 @@ class Search(Generic[C, E]):
         losses: Collection[str] = (),
     ) -> None:
         """`losses` are the verdicts that mean `Answer.LOST`."""
-        self._space, self._jobs, self._losses = space, jobs, losses
+        self._space, self._jobs = space, jobs
         self._decisions = Decisions(space, Schedule(space, passes, on_broken_pass))
         self._tests = Tests(test, jobs, verdicts or {})
         self._used = set(verdicts or ())
-        self._refused = set(self._used)
-        """Unlike the verdicts, these do not depend on what was tested ahead of time."""
+        self._answers: Answers[C, E] = Answers(self._tests, losses, set(self._used))
+        self._ahead = Lookahead(self._decisions, self._answers, jobs)
         self._assumed: list[Decision[C, E]] = []
         """The assumed steps that have been taken and not yet reported."""
         self._reached: Decision[C, E] | None = None
@@ -92,7 +84,9 @@ class Search(Generic[C, E]):
         with closing(self._tests):
             while found := (yield from self._until_refused(decision, stride)):
                 refused, stride = found
-                decision = self._decisions.after(refused, self._answer(refused) or Answer.UNFIT)
+                decision = self._decisions.after(
+                    refused, self._answers.taken(refused) or Answer.UNFIT
+                )
                 stride = 1 if self._tests.needs_check(refused.candidate.key) else stride
 
     def _until_refused(
@@ -128,7 +122,7 @@ class Search(Generic[C, E]):
         if not places:
             return False
         last = stretch[places[-1]]
-        is_doubted = last.is_assumed and stretch[-1].verdict in self._losses
+        is_doubted = last.is_assumed and stretch[-1].verdict in self._answers.losses
         return (
             sum(not stretch[n].is_assumed for n in places) >= stride
             or (is_doubted and self._tests.tested(last.candidate) != INTERESTING)
@@ -157,7 +151,7 @@ class Search(Generic[C, E]):
             return None
         refused = stretch[places[bad]]
         self._tests.verdicts[refused.candidate.key] = verdict
-        self._refused.add(refused.candidate.key)
+        self._answers.refused.add(refused.candidate.key)
         yield self._outcome(refused._replace(verdict=verdict), is_best=False)
         return refused.decision
 
@@ -169,7 +163,7 @@ class Search(Generic[C, E]):
         while bad - good > 1:
             middle = (good + bad) // 2 if verdict else bad - 1
             while (answer := ask(candidates[middle])) is None:
-                self._test_ahead(None if verdict else self._reached)
+                self._ahead.test(None if verdict else self._reached, self._assumed)
                 yield None
             if answer == INTERESTING:
                 good = middle
@@ -190,13 +184,13 @@ class Search(Generic[C, E]):
         while decision is not None:
             self._reached = decision
             # What follows a step that was wrongly assumed is refused, and would be wasted.
-            while (answer := self._answer(decision)) is None or (
+            while (answer := self._answers.taken(decision)) is None or (
                 answer is Answer.LOST and not (is_tested or self._tests.tested(best))
             ):
-                self._test_ahead(decision)
+                self._ahead.test(decision, self._assumed)
                 yield None
             if not decision.is_pointless:
-                candidate, is_assumed = decision.candidate, self._is_assumed(decision)
+                candidate, is_assumed = decision.candidate, self._answers.is_assumed(decision)
                 if improves := answer is Answer.YES and candidate.rank < best.rank:
                     best, is_tested = candidate, not is_assumed
                 self._assumed += [decision] if is_assumed else []
@@ -204,63 +198,3 @@ class Search(Generic[C, E]):
                 yield _Step(decision, verdict, improves, is_assumed)
             decision = self._decisions.after(decision, answer)
         self._reached = None
-
-    def _is_assumed(self, decision: Decision[C, E]) -> bool:
-        return decision.is_safe and decision.candidate.key not in self._refused
-
-    def _answer(self, decision: Decision[C, E]) -> Answer | None:
-        if decision.is_pointless:
-            return Answer.UNFIT
-        return Answer.YES if self._is_assumed(decision) else self._known(decision)
-
-    def _known(self, decision: Decision[C, E]) -> Answer | None:
-        verdict = self._tests.verdicts.get(decision.candidate.key)
-        if verdict in (None, INTERESTING):
-            return Answer.YES if verdict else None
-        return Answer.LOST if verdict in self._losses else Answer.UNFIT
-
-    def _test_ahead(self, reached: Decision[C, E] | None) -> None:
-        """Tests what the walk waits for, and what it will most likely need after that."""
-        wanted: set[str] = set()
-
-        def want(decision: Decision[C, E]) -> None:
-            if self._known(decision) is None:
-                wanted.add(decision.candidate.key)
-                self._tests.start(decision.candidate)
-
-        # Jobs to spare test the assumed steps too, to tell early where the walk will return to.
-        has_spare = self._jobs > FEW_JOBS
-        for decision in (*filter(None, [reached]), *(self._assumed if has_spare else ())):
-            if has_spare or self._answer(decision) is None:
-                want(decision)
-        wrong = (each for each in self._assumed if self._known(each) not in (None, Answer.YES))
-        root = next(wrong, reached)
-        # Making a candidate takes time, so the frontier holds only ways to make them.
-        frontier: list[_Branch[C, E]] = [(-1.0, 0, lambda: root, True)]
-        order = count(1)
-        while frontier and len(wanted) < self._jobs:
-            weight, _, unfold, sure = heapq.heappop(frontier)
-            is_crowded = len(wanted) >= max(FEW_JOBS, self._jobs // 2)
-            if -weight < (GOOD_CHANCE if is_crowded else LEAST_CHANCE) or not (ahead := unfold()):
-                continue
-            answer = self._answer(ahead)
-            if not ahead.is_pointless:
-                answer = self._known(ahead) or answer
-                if has_spare or answer is None:
-                    want(ahead)
-            for verdict, chance in self._chances(ahead, answer):
-                # Preparing a pass may run the case, so that must be known to be interesting.
-                known = verdict is answer if verdict is Answer.YES else sure
-                unfold = partial(self._decisions.after, ahead, verdict, may_list=known)
-                branch: _Branch[C, E] = (weight * chance, next(order), unfold, known)
-                heapq.heappush(frontier, branch)
-        self._tests.cancel_all_but(wanted)
-        self._tests.collect()
-
-    def _chances(
-        self, decision: Decision[C, E], known: Answer | None
-    ) -> list[tuple[Answer, float]]:
-        if known is not None:
-            return [(known, 1.0)]
-        chance = 0.5 if decision.turn.sweep.suspects else decision.record.chance
-        return [(Answer.LOST if self._losses else Answer.UNFIT, 1 - chance), (Answer.YES, chance)]

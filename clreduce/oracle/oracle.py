@@ -31,7 +31,9 @@ OTHER_BUG, CANCELLED = "another bug", "cancelled"
 STACK_TRIES = 3
 """A driver that uses freed memory mostly dies in one place, and now and then elsewhere."""
 QUICK_TO_PARSE, SLOW_TO_PARSE = 800, 6000
-"""Characters. Our own checks come first below the one, and are put off above the other."""
+"""Characters. Above the first, our own checks wait for a quick driver's run. Above the second,
+they are put off with the costly ones.
+"""
 KEPT_BYTES = 1 << 20
 """A check that is put off holds the run's outputs, so one with more is made at once."""
 _PARSING = Semaphore(2)
@@ -127,7 +129,8 @@ class Oracle:
         if not has_outputs(case) and any(pinned.call == LAUNCH for pinned in criteria.signatures):
             return BEHAVES, run
         is_valid = partial(criteria.validity.passes_own_checks, case)
-        if _length(case) < QUICK_TO_PARSE and not is_valid():
+        is_quick = case.launches and self.runners.driver and self.runners.driver.mode.fork
+        if _length(case) < (QUICK_TO_PARSE if is_quick else SLOW_TO_PARSE) and not is_valid():
             return INVALID, run
         # Most candidates are refused, and for them a build on Oclgrind is check enough.
         if not (self._has_been_built(run) or self._compiles(run)):
@@ -139,7 +142,8 @@ class Oracle:
         pins = zip(self.predicates, criteria.signatures, strict=True)
         if not all(predicate.may_be_pinned_bug(failing, pinned) for predicate, pinned in pins):
             return OTHER_BUG, failing
-        return INTERESTING if _length(case) >= SLOW_TO_PARSE or is_valid() else INVALID, failing
+        is_put_off = _length(case) >= SLOW_TO_PARSE
+        return INTERESTING if is_put_off or is_valid() else INVALID, failing
 
     def _compiles(self, run: Run) -> bool:
         return self.criteria.validity.compiles(run.case, self.runners, run.cancel)

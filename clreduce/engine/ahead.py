@@ -31,9 +31,8 @@ class Lookahead(Generic[C, E]):
             self._want(decision)
         # The search will return to a step that was wrongly assumed.
         wrong = (each for each in assumed if answers.tested(each) not in (None, Answer.YES))
-        if root := next(wrong, reached):
-            self._explore(root)
-        answers.tests.cancel_all_but(self._wanted)
+        if (root := next(wrong, reached)) is None or self._explore(root):
+            answers.tests.cancel_all_but(self._wanted)
         answers.tests.collect()
 
     def _want(self, decision: Decision[C, E]) -> None:
@@ -44,11 +43,14 @@ class Lookahead(Generic[C, E]):
             self._wanted.add(decision.candidate.key)
             answers.tests.start(decision.candidate)
 
-    def _explore(self, root: Decision[C, E]) -> None:
+    def _explore(self, root: Decision[C, E]) -> bool:
+        """False if a verdict has come meanwhile, which may make the rest needless."""
         # Making a candidate takes time, so the frontier holds only ways to make them.
         frontier: list[_Branch[C, E]] = [(-1.0, 0, lambda: root, True)]
         order = count(1)
         while frontier and len(self._wanted) < self._jobs:
+            if self._answers.tests.has_news():
+                return False
             weight, _, unfold, sure = heapq.heappop(frontier)
             is_crowded = len(self._wanted) >= max(FEW_JOBS, self._jobs // 2)
             if -weight < (GOOD_CHANCE if is_crowded else LEAST_CHANCE) or not (ahead := unfold()):
@@ -60,6 +62,7 @@ class Lookahead(Generic[C, E]):
                 unfold = partial(self._decisions.after, ahead, answer, may_list=known)
                 branch: _Branch[C, E] = (weight * chance, next(order), unfold, known)
                 heapq.heappush(frontier, branch)
+        return True
 
     def _chances(self, decision: Decision[C, E]) -> list[tuple[Answer, float]]:
         answers = self._answers

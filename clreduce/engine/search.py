@@ -18,7 +18,7 @@ from typing import Generic, NamedTuple
 from clreduce.engine.ahead import FEW_JOBS, Lookahead
 from clreduce.engine.answers import Answers
 from clreduce.engine.decisions import Answer, Decision, Decisions
-from clreduce.engine.schedule import Knowledge, Refusal, Schedule
+from clreduce.engine.schedule import LARGE_CASE, Knowledge, Refusal, Schedule
 from clreduce.engine.space import C, E, Measured, Pass, Space
 from clreduce.engine.testing import INTERESTING as INTERESTING
 from clreduce.engine.testing import Test, Tests
@@ -80,7 +80,9 @@ class Search(Generic[C, E]):
         The last outcome that `is_best` has the simplest interesting case that the passes lead to.
         """
         self._best = self._space.measure(case)
-        decision, stride = self._decisions.first(Knowledge(self._best, refusals or {})), 1
+        decision = self._decisions.first(Knowledge(self._best, refusals or {}))
+        # A large case costs most to check, and its first step seldom makes it smaller.
+        stride = 2 if self._best.size >= LARGE_CASE else 1
         with closing(self._tests):
             while found := (yield from self._until_refused(decision, stride)):
                 refused, stride = found

@@ -71,6 +71,9 @@ class Tests(Generic[C]):
             self._checking.add(check)
         return check.result() if check.done() else None
 
+    def has_news(self) -> bool:
+        return any(future.done() for future in self._running)
+
     def collect(self) -> None:
         """Waits a moment for a test or a check to end."""
         futures: list[Future[Any]] = [*self._running, *self._checking]

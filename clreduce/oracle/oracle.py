@@ -196,7 +196,7 @@ class Oracle:
             shown = self.showing(run, STACK_TRIES * (1 + self.strict))
             for _ in range(STACK_TRIES if self.strict else 1):
                 if not shown and self.dies_otherwise(run):
-                    shown = self.showing(run := run.again())
+                    shown = self.showing(run := run.again(), tries=1)
             failing, run = shown or failing, run.again()
             return shown is not None
 

@@ -27,11 +27,15 @@ class History(Generic[C]):
             del self._cases[1:16:2]
 
     def back_up(self, holds: Callable[[C], bool]) -> C:
-        """Forgets the last case and those before it that do not hold. The input is trusted."""
-        good, bad = 0, len(self._cases) - 1
+        """Forgets the last case and those before it that do not hold. The input is trusted.
+
+        It looks near the end first, as a case in the middle may not hold although later ones do.
+        """
+        good, bad, reach = 0, len(self._cases) - 1, 1
         while bad - good > 1:
-            middle = (good + bad) // 2
+            middle = max(bad - reach, (good + bad) // 2)
             good, bad = (middle, bad) if holds(self._cases[middle]) else (good, middle)
+            reach *= 2
         del self._cases[good + 1 :]
         return self.last
 

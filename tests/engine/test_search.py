@@ -7,6 +7,7 @@ from threading import Barrier, BrokenBarrierError
 
 import pytest
 
+from clreduce.engine.history import History
 from clreduce.engine.space import Pass, Stage
 from tests.engine.lists import REMOVE, Log, search
 
@@ -110,3 +111,11 @@ def test_a_failure_while_a_pass_is_prepared_ends_the_search():
 
     with pytest.raises(OSError, match="No space"):
         search(range(9), lambda c: 3 in c, [replace(REMOVE, prepare=full_disk)])
+
+
+@pytest.mark.parametrize("last_good", [0, 3, 17, 19])
+def test_backing_up_is_not_misled_by_cases_in_the_middle_that_do_not_hold(last_good):
+    history = History(0)
+    for case in range(1, 21):
+        history.add(case)
+    assert history.back_up(lambda case: case <= last_good and not 8 <= case <= 12) == last_good

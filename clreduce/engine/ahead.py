@@ -56,18 +56,21 @@ class Lookahead(Generic[C, E]):
             if -weight < (GOOD_CHANCE if is_crowded else LEAST_CHANCE) or not (ahead := unfold()):
                 continue
             self._want(ahead)
-            for answer, chance in self._chances(ahead):
+            expected = self._expected(ahead)
+            for answer, chance in [(expected, 1.0)] if expected else self._chances(ahead):
                 # Preparing a pass may run the case, so that must be taken to be interesting.
-                known = chance == 1 if answer is Answer.YES else sure
+                known = answer is expected if answer is Answer.YES else sure
                 unfold = partial(self._decisions.after, ahead, answer, may_list=known)
                 branch: _Branch[C, E] = (weight * chance, next(order), unfold, known)
                 heapq.heappush(frontier, branch)
         return True
 
+    def _expected(self, decision: Decision[C, E]) -> Answer | None:
+        """Unlike the search, this goes by the test of an assumed step, once there is one."""
+        tested = None if decision.is_pointless else self._answers.tested(decision)
+        return tested or self._answers.taken(decision)
+
     def _chances(self, decision: Decision[C, E]) -> list[tuple[Answer, float]]:
-        answers = self._answers
-        tested = None if decision.is_pointless else answers.tested(decision)
-        if known := tested or answers.taken(decision):
-            return [(known, 1)]
-        chance = 0.5 if decision.turn.sweep.suspects else min(decision.record.chance, 0.99)
-        return [(Answer.LOST if answers.losses else Answer.UNFIT, 1 - chance), (Answer.YES, chance)]
+        chance = 0.5 if decision.turn.sweep.suspects else decision.record.chance
+        refusal = Answer.LOST if self._answers.losses else Answer.UNFIT
+        return [(refusal, 1 - chance), (Answer.YES, chance)]

@@ -104,8 +104,10 @@ class Oracle:
         again = run.again()
         if self.showing(again, tries=1):
             return True
-        seen = other_crash(again, self.criteria.signatures[0])
-        return seen is not None and others.learns(run.case, seen)
+        if (seen := other_crash(again, self.criteria.signatures[0])) is None:
+            return False
+        others.known.add(seen)
+        return others.lets_pass(run.case, seen)
 
     def needs_fresh_runs(self) -> bool:
         """Whether a wrong value could come from what an earlier case has left in the worker."""
@@ -130,7 +132,8 @@ class Oracle:
             return BEHAVES, run
         is_valid = partial(criteria.validity.passes_own_checks, case)
         is_quick = case.launches and self.runners.driver and self.runners.driver.mode.fork
-        if _length(case) < (QUICK_TO_PARSE if is_quick else SLOW_TO_PARSE) and not is_valid():
+        length, parsed_first = _length(case), QUICK_TO_PARSE if is_quick else SLOW_TO_PARSE
+        if length < parsed_first and not is_valid():
             return INVALID, run
         # Most candidates are refused, and for them a build on Oclgrind is check enough.
         if not (self._has_been_built(run) or self._compiles(run)):
@@ -142,8 +145,9 @@ class Oracle:
         pins = zip(self.predicates, criteria.signatures, strict=True)
         if not all(predicate.may_be_pinned_bug(failing, pinned) for predicate, pinned in pins):
             return OTHER_BUG, failing
-        is_put_off = _length(case) >= SLOW_TO_PARSE
-        return INTERESTING if is_put_off or is_valid() else INVALID, failing
+        if parsed_first <= length < SLOW_TO_PARSE and not is_valid():
+            return INVALID, failing
+        return INTERESTING, failing
 
     def _compiles(self, run: Run) -> bool:
         return self.criteria.validity.compiles(run.case, self.runners, run.cancel)

@@ -36,10 +36,5 @@ class OtherCrashes:
             self._keys.add(key(case))
         return passes
 
-    def learns(self, case: Case, seen: Signature) -> bool:
-        """For a case that has shown the pinned crash too. It says whether the case may pass."""
-        self.known.add(seen)
-        return self.lets_pass(case, seen)
-
     def has_let_pass(self, case: Case) -> bool:
         return bool(self._keys) and key(case) in self._keys
